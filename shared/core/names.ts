@@ -1,0 +1,23 @@
+// The storage objects that a deployment needs. `infra/` declares the same ones.
+
+export const QUEUES = {
+  requests: "trimtab-requests",
+  events: "trimtab-events",
+  webhook: "trimtab-webhook",
+  advance: "trimtab-advance",
+  check: "trimtab-check",
+  put: "trimtab-put",
+  poll: "trimtab-poll",
+  readback: "trimtab-readback",
+  delete: "trimtab-delete",
+} as const;
+export type QueueName = (typeof QUEUES)[keyof typeof QUEUES];
+
+export const TABLES = {
+  /** Leases, journals and mail: one partition for each stack and endpoint, and one for named locks. */
+  state: "trimtabstate",
+  /** Finished runs, saved plans and request outcomes, until they expire. */
+  records: "trimtabrecords",
+  /** The names of stacks and endpoints, and the proof of which state key is in use. */
+  directory: "trimtabdirectory",
+} as const;

@@ -1,0 +1,50 @@
+// Every setting that the function app reads. `infra/` and the docs are held to this list.
+import { z } from "zod";
+
+const list = z
+  .string()
+  .default("")
+  .transform((text) => text.split(",").flatMap((item) => (item.trim() === "" ? [] : [item.trim()])));
+
+export const settingsSchema = z.object({
+  TRIMTAB_STORAGE: z.string().optional(),
+  TRIMTAB_STORAGE__queueServiceUri: z.url().optional(),
+  TRIMTAB_STORAGE__tableServiceUri: z.url().optional(),
+  TRIMTAB_STORAGE__clientId: z.string().optional(),
+  /** Trimtab checks keys itself, since the host's own cannot tell a reader from a writer. */
+  TRIMTAB_KEY: z.string().optional(),
+  TRIMTAB_PLAN_KEY: z.string().optional(),
+  /** Set only where App Service authentication is on; the app roles Trimtab.Operator and Trimtab.Reader then count. */
+  TRIMTAB_ENTRA_SIGN_IN: z.stringbool().default(false),
+  TRIMTAB_STATE_KEY: list,
+  TRIMTAB_ALLOWED_HOSTS: list,
+  TRIMTAB_TYPES: z.string().optional(),
+  /** PEM file of further authorities to trust for calls to managed services. */
+  TRIMTAB_CA_FILE: z.string().optional(),
+  TRIMTAB_LEASE_SECONDS: z.coerce.number().min(1).max(600).default(30),
+  /** How long an invocation may carry on into further phases. Zero sends every phase through its queue. */
+  TRIMTAB_RUN_THROUGH_SECONDS: z.coerce.number().min(0).max(1200).default(120),
+  /** Read by the host, which refuses to start the timer without it. */
+  TRIMTAB_SWEEP_SCHEDULE: z.string().optional(),
+  /** A sweep's stacks start at times spread over this many seconds, or one second each if that is less. */
+  TRIMTAB_SWEEP_SPREAD_SECONDS: z.coerce.number().min(0).max(86_400).default(300),
+  /** Entries of `[host=]percent` of a service's published limit, or `[host=]N/s`, or `unlimited`. */
+  TRIMTAB_RATE_LIMITS: list,
+  /** How long a 401 or 403 is taken for a role that is not yet in effect. */
+  TRIMTAB_ACCESS_WAIT_SECONDS: z.coerce.number().min(0).default(900),
+  TRIMTAB_WEBHOOK_URL: z.url().optional(),
+  TRIMTAB_LOG_LEVEL: z.enum(["debug", "info", "warn", "error"]).default("info"),
+});
+export type Settings = z.infer<typeof settingsSchema>;
+
+/** A setting is wrong or missing. Nothing is changed until it is put right. */
+export class SettingsError extends Error {
+  override readonly name = "SettingsError";
+}
+
+export function readSettings(environment: Record<string, string | undefined>): Settings {
+  const given = Object.fromEntries(Object.entries(environment).filter(([, value]) => value !== ""));
+  const parsed = settingsSchema.safeParse(given);
+  if (parsed.success) return parsed.data;
+  throw new SettingsError(parsed.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`).join("\n"));
+}
