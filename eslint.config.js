@@ -1,0 +1,66 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import typescript from "typescript-eslint";
+
+/** Forbids the files to import from the named top-level folders, and anything that matches the further patterns. */
+function keepOut(files, folders, ...patterns) {
+  const regex = `^(\\.\\./)+(${folders.join("|")})/`;
+  const boundary = { regex, message: "See the folder table in docs/architecture.md." };
+  return { files, rules: { "no-restricted-imports": ["error", { patterns: [boundary, ...patterns] }] } };
+}
+
+export default defineConfig(
+  { ignores: ["dist/", "**/.trimtab/", ".azure/", "test/fixtures/"] },
+  js.configs.recommended,
+  {
+    files: ["**/*.{ts,tsx}"],
+    extends: [typescript.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      "@typescript-eslint/consistent-type-imports": ["error", { disallowTypeAnnotations: false }],
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+      "@typescript-eslint/no-unnecessary-condition": ["error", { allowConstantLoopConditions: true }],
+      "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }],
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true, allowBoolean: true }],
+      "@typescript-eslint/switch-exhaustiveness-check": ["error", { considerDefaultExhaustiveForUnions: true }],
+      eqeqeq: ["error", "smart"],
+    },
+  },
+  {
+    files: ["**/*.{js,mjs}"],
+    languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly" } },
+  },
+
+  keepOut(["shared/**"], ["functions", "cli", "client", "dashboard", "local", "scripts", "test"]),
+  keepOut(["shared/planning/**"], ["functions", "cli", "client", "dashboard", "local", "scripts", "test"], {
+    regex: "^(node:(fs|net|https?|child_process)|undici|@azure/|\\.\\./storage/)",
+    message: "Planning does no I/O.",
+  }),
+  keepOut(["functions/**"], ["cli", "client", "dashboard", "local", "scripts", "test"]),
+  // The rule sees static imports only, which leaves the command line free to load local/ on demand.
+  keepOut(["cli/**", "client/**", "dashboard/**"], ["functions", "scripts", "test"], {
+    regex: "^(\\.\\./)+(local|shared/(engine|storage))/",
+    allowTypeImports: true,
+    message: "Clients use the HTTP API. The command line loads local/ with import().",
+  }),
+  keepOut(["local/**"], ["cli", "client", "dashboard", "scripts", "test"]),
+  // The demo shows what the command line shows.
+  keepOut(["local/demo.ts"], ["dashboard", "scripts", "test"]),
+
+  {
+    files: ["test/**/*.{ts,tsx}"],
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": "off",
+      "@typescript-eslint/no-dynamic-delete": "off",
+      "@typescript-eslint/no-explicit-any": "off",
+      "@typescript-eslint/no-non-null-assertion": "off",
+      "@typescript-eslint/no-unsafe-argument": "off",
+      "@typescript-eslint/no-unsafe-assignment": "off",
+      "@typescript-eslint/no-unsafe-call": "off",
+      "@typescript-eslint/no-unsafe-member-access": "off",
+      "@typescript-eslint/no-unsafe-return": "off",
+      "@typescript-eslint/restrict-template-expressions": "off",
+    },
+  },
+);
