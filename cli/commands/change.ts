@@ -1,0 +1,90 @@
+// plan, apply and destroy.
+import type { RunOptions } from "../../shared/api/inputs.ts";
+import type { Plan } from "../../shared/api/views.ts";
+import type { JsonObject } from "../../shared/core/json.ts";
+import { exitCode, follow, type ExitOptions } from "../follow.ts";
+import { savedPlanId, writePlanFile } from "../plan-file.ts";
+import { changesOf, isBlocked, planLines, planMarkdown } from "../render/plan.ts";
+import { counted } from "../render/text.ts";
+import { withSession, type GlobalOptions, type Session } from "../session.ts";
+import { withStack, type ValueOptions } from "../stack-input.ts";
+
+export interface ChangeOptions extends GlobalOptions, ValueOptions, ExitOptions {
+  target?: string[];
+  replace?: string[];
+  allowDataLoss?: string[];
+  destroy?: boolean;
+  autoApprove?: boolean;
+  markdown?: boolean;
+  out?: string;
+}
+
+function runOptionsOf({ target, replace, allowDataLoss, destroy }: ChangeOptions): RunOptions {
+  return { target, replace, allow_data_loss: allowDataLoss, destroy };
+}
+
+export async function plan(file: string, options: ChangeOptions): Promise<number> {
+  if (options.json && options.markdown) throw new Error("Give --json or --markdown, not both.");
+  return withStack(file, options, (document) =>
+    withSession(options, async ({ client, terminal }) => {
+      const planned = await client.plan(document, runOptionsOf(options));
+      if (options.out !== undefined) await writePlanFile(options.out, planned);
+      terminal.result(planned, () => (options.markdown ? planMarkdown(planned) : planLines(planned)));
+      const changes = changesOf(planned);
+      return exitCode({ failed: changes.some(isBlocked), changed: changes.length > 0 }, options);
+    }),
+  );
+}
+
+export async function apply(file: string, options: ChangeOptions): Promise<number> {
+  const planId = await savedPlanId(file);
+  if (planId === undefined) {
+    return withStack(file, options, (document) =>
+      withSession(options, (session) => applyStack(session, document, options)),
+    );
+  }
+  if (options.destroy) throw new Error(`${file} is a saved plan. Use: trimtab apply ${file}`);
+  if (options.var ?? options.varFile ?? options.target ?? options.replace) {
+    throw new Error("A saved plan is applied as it was made: give --var, --var-file, --target and --replace to plan.");
+  }
+  return withSession(options, (session) =>
+    follow(session, session.client.applyPlan(planId, { allow_data_loss: options.allowDataLoss }), options),
+  );
+}
+
+export function destroy(file: string, options: ChangeOptions): Promise<number> {
+  return apply(file, { ...options, destroy: true });
+}
+
+async function applyStack(session: Session, document: JsonObject, options: ChangeOptions): Promise<number> {
+  const { client, terminal, engine } = session;
+  if (options.autoApprove || (engine === "simulated" && !process.stdin.isTTY)) {
+    return follow(session, client.apply(document, runOptionsOf(options)), options);
+  }
+
+  const planned = await client.plan(document, runOptionsOf(options));
+  const changes = changesOf(planned);
+  // A plan with no changes is applied unasked, since outputs and values may still be new.
+  if (changes.length > 0) {
+    if (changes.every(isBlocked)) {
+      terminal.result(planned, () => planLines(planned));
+      return 1;
+    }
+    terminal.show(planLines(planned));
+    await approve(session, planned);
+  }
+  const starting = client.applyPlan(planned.id, { allow_data_loss: options.allowDataLoss });
+  return follow(session, starting, { ...options, reviewed: true });
+}
+
+async function approve({ terminal, signal }: Session, planned: Plan): Promise<void> {
+  const blocked = planned.changes.filter(isBlocked).length;
+  if (blocked > 0) {
+    terminal.note(["", { text: `${counted(blocked, "resource")} cannot be applied as planned.`, tone: "red" }]);
+  }
+  const question = planned.destroy ? `Destroy these resources of ${planned.stack}?` : "Apply these changes?";
+  const answer = await terminal.ask(`${question} Type yes to go ahead:`, signal);
+  if (answer === undefined)
+    throw new Error("No answer came, so nothing was changed. Pass --auto-approve to go ahead unasked.");
+  if (answer.trim().toLowerCase() !== "yes") throw new Error("The answer was not yes, so nothing was changed.");
+}

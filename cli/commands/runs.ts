@@ -1,0 +1,26 @@
+// drift, attach and cancel.
+import { follow, waitFor, type ExitOptions } from "../follow.ts";
+import { runLines } from "../render/run.ts";
+import { withSession, type GlobalOptions } from "../session.ts";
+
+export function drift(
+  stack: string,
+  options: GlobalOptions & ExitOptions & { repair?: boolean; target?: string[] },
+): Promise<number> {
+  const { repair, target } = options;
+  return withSession(options, (session) => follow(session, session.client.drift(stack, { repair, target }), options));
+}
+
+export function attach(runId: string, options: GlobalOptions & ExitOptions): Promise<number> {
+  return withSession(options, (session) => follow(session, session.client.run(runId), options));
+}
+
+export function cancel(runId: string, options: GlobalOptions): Promise<number> {
+  return withSession(options, async (session) => {
+    const run = await waitFor(session, session.client.cancel(runId));
+    session.terminal.result(run, () => runLines(run));
+    if (run.status === "cancelled") return 0;
+    session.terminal.note([`Run ${run.id} ended before it could be cancelled.`]);
+    return 1;
+  });
+}

@@ -1,0 +1,42 @@
+import { CommanderError } from "commander";
+import { TrimtabError } from "../client/transport.ts";
+import { describeProblem, InputError, messageOf } from "../shared/core/problems.ts";
+import { createProgram } from "./program.ts";
+import { counted, type Line } from "./render/text.ts";
+import { Interruption, type GlobalOptions } from "./session.ts";
+import { Terminal } from "./terminal.ts";
+
+const INTERRUPTED = 130;
+
+function errorLines(error: unknown): Line[] {
+  // Commander has printed its own.
+  if (error instanceof CommanderError) return [];
+  if (error instanceof Interruption) return ["", ...error.message.split("\n")];
+  if (error instanceof InputError) {
+    const heading: Line = { text: `Error: ${counted(error.problems.length, "problem")} found.`, tone: "red" };
+    return [heading, ...error.problems.map((problem) => `  ${describeProblem(problem)}`)];
+  }
+  return `Error: ${messageOf(error)}`.split("\n").map((text) => ({ text, tone: "red" }));
+}
+
+function report(error: unknown, options: GlobalOptions): number {
+  if (error instanceof CommanderError && error.exitCode === 0) return 0;
+  const terminal = new Terminal(options);
+  terminal.note(errorLines(error));
+  const status = error instanceof TrimtabError ? error.status : undefined;
+  const problems = error instanceof InputError ? error.problems : undefined;
+  terminal.result({ error: { message: messageOf(error), status, problems } }, () => []);
+  return error instanceof Interruption ? INTERRUPTED : 1;
+}
+
+// A reader such as `head` may leave early; the command still finishes its work and closes the engine.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
+const program = createProgram();
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = report(error, program.opts());
+}

@@ -1,0 +1,158 @@
+// The commands and their flags. Each command's code is loaded only when it runs, to keep start-up short.
+import { Command, InvalidArgumentError, Option } from "commander";
+import manifest from "../package.json" with { type: "json" };
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const FLAGS = {
+  var: () => new Option("--var <name=value>", "set a value (repeatable)").argParser(collect),
+  varFile: () => new Option("--var-file <file>", "read values from a file (repeatable)").argParser(collect),
+  target: () => new Option("--target <key>", "only these keys or globs (repeatable)").argParser(collect),
+  replace: () => new Option("--replace <key>", "replace these even if unchanged (repeatable)").argParser(collect),
+  allowDataLoss: () =>
+    new Option("--allow-data-loss <key>", "let these keys or globs lose data (repeatable)").argParser(collect),
+  autoApprove: () => new Option("--auto-approve", "do not ask first"),
+  exitCode: () => new Option("--detailed-exitcode", "exit 2 when there are changes or drift"),
+  stack: () => new Option("--stack <name>", "the new stack's name"),
+};
+
+function parsePort(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("A port is 0 to 65535.");
+  return Number(text);
+}
+
+/** Declares a command. `load` gives a function of its arguments and then its options, which returns the exit code. */
+function define(
+  parent: Command,
+  usage: string,
+  summary: string,
+  flags: (keyof typeof FLAGS)[],
+  load: () => Promise<(...args: never[]) => Promise<number> | number>,
+): Command {
+  const command = parent.command(usage).description(summary);
+  for (const flag of flags) command.addOption(FLAGS[flag]());
+  return command.action(async () => {
+    const run = await load();
+    process.exitCode = await run(...(command.processedArgs as never[]), command.optsWithGlobals() as never);
+  });
+}
+
+export function createProgram(): Command {
+  const program = new Command("trimtab")
+    .description(manifest.description)
+    .version(manifest.version)
+    .option("--simulate", "run on this machine against the simulator, never against Azure")
+    .option("--json", "print one JSON document on standard output")
+    .option("--no-color", "print without colour")
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText("after", "\nWith TRIMTAB_URL and TRIMTAB_KEY set, commands go to that deployment.")
+    .exitOverride();
+  defineChanges(program);
+  defineOperations(program);
+  defineAuthoring(program);
+  defineMoving(program);
+  return program;
+}
+
+function defineChanges(program: Command): void {
+  const change = (): Promise<typeof import("./commands/change.ts")> => import("./commands/change.ts");
+  const common = ["var", "varFile", "target", "allowDataLoss", "exitCode"] as const;
+  program.commandsGroup("Change:");
+  define(program, "plan <file>", "show what apply would do", [...common, "replace"], async () => (await change()).plan)
+    .option("--out <file>", "save the plan for apply; the file holds no secret")
+    .option("--markdown", "print the plan for a pull request")
+    .option("--destroy", "plan to remove everything in the stack");
+  define(
+    program,
+    "apply <file>",
+    "apply a stack, or a plan saved with --out",
+    [...common, "replace", "autoApprove"],
+    async () => (await change()).apply,
+  );
+  define(
+    program,
+    "destroy <file>",
+    "remove everything in a stack",
+    [...common, "autoApprove"],
+    async () => (await change()).destroy,
+  );
+}
+
+function defineOperations(program: Command): void {
+  const runs = (): Promise<typeof import("./commands/runs.ts")> => import("./commands/runs.ts");
+  const inspect = (): Promise<typeof import("./commands/inspect.ts")> => import("./commands/inspect.ts");
+  program.commandsGroup("Operate:");
+  define(
+    program,
+    "drift <stack>",
+    "check a stack for drift now",
+    ["target", "exitCode"],
+    async () => (await runs()).drift,
+  )
+    .option("--repair", "repair all drift, whatever on_drift says")
+    .option("--no-repair", "only report, whatever on_drift says");
+  define(program, "status [stack]", "show one stack, or list all", ["exitCode"], async () => (await inspect()).status);
+  define(program, "output <stack> [name]", "show a stack's outputs", [], async () => (await inspect()).output)
+    .option("--raw", "print one text output without quotes")
+    .option("--show-sensitive", "print secrets too");
+  define(program, "attach <run>", "follow a run to its end", ["exitCode"], async () => (await runs()).attach);
+  define(program, "cancel <run>", "cancel a run", [], async () => (await runs()).cancel);
+  define(program, "doctor", "check storage, keys and access to endpoints", [], async () => (await inspect()).doctor);
+  define(
+    program,
+    "serve",
+    "run the service on this machine",
+    [],
+    async () => (await import("./commands/serve.ts")).serve,
+  ).option("--port <number>", "the port on loopback; 0 picks a free one", parsePort, 7071);
+}
+
+function defineAuthoring(program: Command): void {
+  const authoring = (): Promise<typeof import("./commands/authoring.ts")> => import("./commands/authoring.ts");
+  program.commandsGroup("Write stacks:");
+  define(program, "init [file]", "write a first stack.yaml", [], async () => (await authoring()).init);
+  define(
+    program,
+    "validate <file>",
+    "check a stack offline",
+    ["var", "varFile"],
+    async () => (await authoring()).validate,
+  );
+  define(
+    program,
+    "types [name]",
+    "list the resource types, or describe some",
+    [],
+    async () => (await authoring()).types,
+  );
+  define(program, "schema", "print the JSON Schema of a stack", [], async () => (await authoring()).schema);
+}
+
+function defineMoving(program: Command): void {
+  const imports = (): Promise<typeof import("./commands/import.ts")> => import("./commands/import.ts");
+  const backup = (): Promise<typeof import("./commands/backup.ts")> => import("./commands/backup.ts");
+  const secrets = (): Option =>
+    new Option("--secrets <how>", "leave secrets as the service has them, or take them as sensitive values")
+      .choices(["ignore", "values"])
+      .default("ignore");
+  program.commandsGroup("Move in and out:");
+  const from = program.command("import").description("print a stack that adopts what exists");
+  define(
+    from,
+    "terraform <file>",
+    "from a state file or show -json",
+    ["stack"],
+    async () => (await imports()).terraform,
+  ).addOption(secrets());
+  define(from, "live <endpoint>", "from a running service", ["stack"], async () => (await imports()).live)
+    .option("--type <type>", "only this type (repeatable)", collect)
+    .option("--name <glob>", "only these names")
+    .option("--label <glob>", "only these labels; '' is no label")
+    .addOption(secrets());
+  define(program, "export <stack>", "print a stack's backup", [], async () => (await backup()).exportStack).option(
+    "--declarations",
+    "print only the declarations, as a stack file",
+  );
+  define(program, "restore <file>", "restore a stack's state from a backup", [], async () => (await backup()).restore);
+  program.commandsGroup("Help:").helpCommand("help [command]");
+}

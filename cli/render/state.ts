@@ -1,0 +1,51 @@
+import type { Diagnosis, StackList, StackState, StackSummary } from "../../shared/api/views.ts";
+import { fieldLines, footerLines, placeOf } from "./changes.ts";
+import { columns, tally, type Line } from "./text.ts";
+
+const STATUS_WORDS = {
+  failed: "failed",
+  unknown: "unknown",
+  drifted: "drifted",
+  changing: "changing",
+  in_sync: "in sync",
+};
+
+function summaryCells({ counts, last_run: run, last_sweep: sweep }: StackSummary): [string, string, string] {
+  return [
+    tally(counts, STATUS_WORDS) || "no resources",
+    run ? `${run.kind} ${run.status} (${run.id})` : "none",
+    sweep ?? "never",
+  ];
+}
+
+export function stackListLines({ stacks }: StackList): Line[] {
+  if (stacks.length === 0) return ["No stacks."];
+  const rows = stacks.map((stack) => [stack.stack, ...summaryCells(stack)]);
+  return columns([["STACK", "RESOURCES", "LAST RUN", "LAST DRIFT CHECK"], ...rows]);
+}
+
+export function stackLines(state: StackState): Line[] {
+  // Trouble comes last, where a long list leaves it on the screen.
+  const resources = state.resources.toSorted((a, b) => Number(a.status !== "in_sync") - Number(b.status !== "in_sync"));
+  const rows = columns(resources.map((resource) => [STATUS_WORDS[resource.status], resource.key, placeOf(resource)]));
+  const [counts, run, sweep] = summaryCells(state);
+  return [
+    ...resources.flatMap(({ status, reason, drift = [] }, i): Line[] => {
+      const text = rows[i] ?? "";
+      if (status === "in_sync") return [text];
+      const tone = status === "drifted" || status === "changing" ? "yellow" : "red";
+      return [{ text, tone }, ...(reason ? [`    ${reason}`] : []), ...drift.flatMap(fieldLines)];
+    }),
+    ...(resources.length > 0 ? [""] : []),
+    { text: `Stack ${state.stack}: ${counts}.`, tone: "bold" },
+    `Last run: ${run}. Last drift check: ${sweep}.`,
+    ...footerLines({ outputs: state.outputs, skipped: [] }),
+  ];
+}
+
+export function diagnosisLines({ checks }: Diagnosis): Line[] {
+  return checks.flatMap(({ name, ok, detail, next }): Line[] => [
+    { text: `${ok ? "ok    " : "FAILED"}  ${name}: ${detail}`, tone: ok ? "green" : "red" },
+    ...(next === undefined ? [] : [`        Next: ${next}`]),
+  ]);
+}

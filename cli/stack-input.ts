@@ -1,0 +1,42 @@
+import { TrimtabError } from "../client/transport.ts";
+import type { JsonObject } from "../shared/core/json.ts";
+import { InputError } from "../shared/core/problems.ts";
+import { loadStack } from "./stack-files/load.ts";
+
+export interface ValueOptions {
+  var?: string[];
+  varFile?: string[];
+}
+
+/** The API reads these beside a stack's own members. In a file they would act without having been asked for. */
+const RUN_MEMBERS = {
+  target: "--target",
+  replace: "--replace",
+  allow_data_loss: "--allow-data-loss",
+  destroy: "trimtab destroy",
+  plan_id: "the file from plan --out",
+};
+
+/** Loads a stack for `work`, and gives the problems that it or the server finds their file and line. */
+export async function withStack<T>(
+  file: string,
+  options: ValueOptions,
+  work: (document: JsonObject) => Promise<T>,
+): Promise<T> {
+  const stack = await loadStack(file, {
+    vars: options.var ?? [],
+    varFiles: options.varFile ?? [],
+    environment: process.env,
+  });
+  try {
+    const misplaced = Object.entries(RUN_MEMBERS)
+      .filter(([name]) => Object.hasOwn(stack.document, name))
+      .map(([name, instead]) => ({ path: [name], message: `is not part of a stack; use ${instead}` }));
+    if (misplaced.length > 0) throw new InputError(misplaced);
+    return await work(stack.document);
+  } catch (error) {
+    const source = error instanceof TrimtabError ? error.problem : error instanceof InputError ? error : undefined;
+    if (!source?.problems?.length) throw error;
+    throw new InputError(source.problems.map(({ path, message }) => stack.place({ path, message })));
+  }
+}

@@ -1,0 +1,185 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { DiscoverInput, DriftInput, RestoreInput, RunOptions, SavedPlanInput } from "../shared/api/inputs.ts";
+import type {
+  Diagnosis,
+  Discovery,
+  Health,
+  Plan,
+  PlanList,
+  Resource,
+  Run,
+  RunList,
+  StackExport,
+  StackList,
+  StackState,
+} from "../shared/api/views.ts";
+import type { JsonObject } from "../shared/core/json.ts";
+import type { ResourceMessage } from "./enqueue.ts";
+import { Transport, TrimtabError, type Answer, type Connection } from "./transport.ts";
+
+const LONGEST_POLL_SECONDS = 20;
+/** How long a wait outlasts a deployment that is restarting, or a request that is still in the queue. */
+const PATIENCE_MS = 120_000;
+const PASSING_STATUSES = [undefined, 429, 500, 502, 503, 504];
+
+export interface WaitOptions {
+  /** Called with the run as it stands, about every `everySeconds` while it is changing. */
+  onProgress?: (run: Run) => void;
+  /** Default 1. A run that ends sooner costs one request. */
+  everySeconds?: number;
+}
+
+/** The HTTP API. Methods that start a run return once it is accepted; `wait` sees it out. */
+export class TrimtabClient {
+  readonly #transport: Transport;
+  readonly #signal: AbortSignal | undefined;
+
+  constructor(connection: Connection) {
+    this.#transport = new Transport(connection);
+    this.#signal = connection.signal;
+  }
+
+  async plan(stack: JsonObject, options: RunOptions = {}): Promise<Plan> {
+    let answer = await this.#transport.send<Plan>("POST", "api/plan", { ...stack, ...options });
+    const { location } = answer.headers;
+    for (let attempt = 0; answer.status === 202; attempt++) {
+      if (location === undefined) throw new TrimtabError("The plan was accepted with no Location.", { status: 202 });
+      if (attempt > 0) await this.#pause(attempt);
+      answer = await this.#poll<Plan>(location);
+    }
+    return answer.body;
+  }
+
+  apply(stack: JsonObject, options: RunOptions = {}): Promise<Run> {
+    return this.#post("api/apply", { ...stack, ...options });
+  }
+
+  applyPlan(id: string, options: Omit<SavedPlanInput, "plan_id"> = {}): Promise<Run> {
+    return this.#post("api/apply", { ...options, plan_id: id });
+  }
+
+  drift(stack: string, options: DriftInput = {}): Promise<Run> {
+    return this.#post(route`stacks/${stack}/drift`, options);
+  }
+
+  /** For bodies that are too large or too secret for the queue. */
+  request(message: ResourceMessage): Promise<Run> {
+    return this.#post("api/requests", message);
+  }
+
+  cancel(runId: string): Promise<Run> {
+    return this.#post(route`runs/${runId}/cancel`, {});
+  }
+
+  /** Resolves when the run has ended, well or badly: look at its `status`. */
+  async wait(started: Run, { onProgress, everySeconds = 1 }: WaitOptions = {}): Promise<Run> {
+    let run = started;
+    let idle = false;
+    while (!run.done) {
+      // A timed poll bounds the traffic of a busy run, yet answers the moment it ends. An idle run is left to call us.
+      const seconds = idle || !onProgress ? LONGEST_POLL_SECONDS : Math.min(everySeconds, LONGEST_POLL_SECONDS);
+      const query = `?wait=${String(seconds)}${idle && onProgress ? `&after=${String(run.revision)}` : ""}`;
+      const { body: next }: Answer<Run> = await this.#poll<Run>(route`runs/${run.id}` + query);
+      idle = next.revision === run.revision;
+      run = next;
+      if (!run.done) onProgress?.(run);
+    }
+    return run;
+  }
+
+  /** The outcome of a message, which has none until a worker has taken it from the queue. */
+  async waitForRequest(requestId: string): Promise<Run> {
+    const reference = `${route`requests/${requestId}`}?wait=${String(LONGEST_POLL_SECONDS)}`;
+    for (;;) {
+      const { body } = await this.#poll<Run>(reference, [...PASSING_STATUSES, 404]);
+      if (body.done) return body;
+    }
+  }
+
+  run(id: string): Promise<Run> {
+    return this.#get(route`runs/${id}`);
+  }
+
+  savedPlan(id: string): Promise<Plan> {
+    return this.#get(route`plans/${id}`);
+  }
+
+  stacks(): Promise<StackList> {
+    return this.#get("api/stacks");
+  }
+
+  stack(stack: string): Promise<StackState> {
+    return this.#get(route`stacks/${stack}`);
+  }
+
+  resource(stack: string, key: string): Promise<Resource> {
+    return this.#get(route`stacks/${stack}/resource?key=${key}`);
+  }
+
+  /** `reveal` shows secrets, and needs the full key. */
+  async outputs(stack: string, { reveal = false } = {}): Promise<JsonObject> {
+    const reference = route`stacks/${stack}/outputs` + (reveal ? "?reveal=true" : "");
+    return (await this.#get<{ outputs: JsonObject }>(reference)).outputs;
+  }
+
+  runs(stack: string): Promise<RunList> {
+    return this.#get(route`stacks/${stack}/runs`);
+  }
+
+  plans(stack: string): Promise<PlanList> {
+    return this.#get(route`stacks/${stack}/plans`);
+  }
+
+  export(stack: string): Promise<StackExport> {
+    return this.#get(route`stacks/${stack}/export`);
+  }
+
+  restore(stack: string, { sealed }: RestoreInput): Promise<Run> {
+    return this.#post(route`stacks/${stack}/restore`, { sealed });
+  }
+
+  discover(input: DiscoverInput): Promise<Discovery> {
+    return this.#post("api/discover", input);
+  }
+
+  doctor(): Promise<Diagnosis> {
+    return this.#get("api/doctor");
+  }
+
+  health(): Promise<Health> {
+    return this.#get("api/health");
+  }
+
+  async #get<Body>(reference: string): Promise<Body> {
+    return (await this.#transport.send<Body>("GET", reference)).body;
+  }
+
+  async #post<Body>(reference: string, body: unknown): Promise<Body> {
+    return (await this.#transport.send<Body>("POST", reference, body)).body;
+  }
+
+  /** Work goes on at the server through a restart or a dropped connection, so a wait for it does too. */
+  async #poll<Body>(reference: string, passing = PASSING_STATUSES): Promise<Answer<Body>> {
+    let deadline: number | undefined;
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return await this.#transport.send<Body>("GET", reference);
+      } catch (error) {
+        deadline ??= Date.now() + PATIENCE_MS;
+        if (!(error instanceof TrimtabError && passing.includes(error.status)) || Date.now() > deadline) throw error;
+        await this.#pause(attempt);
+      }
+    }
+  }
+
+  #pause(attempt: number): Promise<void> {
+    return sleep(Math.min(50 * 1.5 ** attempt, 2000), undefined, { signal: this.#signal });
+  }
+}
+
+/** Keeps each name one segment of the path. URLs have no way to spell a segment that is only dots. */
+function route(parts: TemplateStringsArray, ...names: string[]): string {
+  const unusable = names.find((name) => /^\.{0,2}$/.test(name));
+  if (unusable !== undefined) throw new Error(`"${unusable}" is not a name or an id.`);
+  return `api/${String.raw(parts, ...names.map(encodeURIComponent))}`;
+}
