@@ -3,6 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/global-setup.ts",
     // Generous on purpose: these only end a test that hangs, also on a busy machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -1,0 +1,15 @@
+// Azurite ships no types. Its modules are CommonJS, so each class is the `default` member of the default import.
+declare module "azurite/dist/src/*Configuration.js" {
+  const exported: { default: new () => object };
+  export default exported;
+}
+
+declare module "azurite/dist/src/*Server.js" {
+  interface Server {
+    start(): Promise<void>;
+    close(): Promise<void>;
+    getHttpServerAddress(): string;
+  }
+  const exported: { default: new (configuration: object) => Server };
+  export default exported;
+}

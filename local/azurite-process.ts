@@ -1,0 +1,77 @@
+// The child process behind `startAzurite`. It runs Azurite's queue and table servers, and saves and ends when its
+// parent disconnects or dies. Telemetry is switched on only by Azurite's own command, which is not used.
+import { once } from "node:events";
+import { join } from "node:path";
+import queueConfiguration from "azurite/dist/src/queue/QueueConfiguration.js";
+import queueServer from "azurite/dist/src/queue/QueueServer.js";
+import tableConfiguration from "azurite/dist/src/table/TableConfiguration.js";
+import tableServer from "azurite/dist/src/table/TableServer.js";
+import { messageOf } from "../shared/core/problems.ts";
+import type { AzuriteReply, AzuriteRequest } from "./azurite.ts";
+import { lockFolder } from "./folder-lock.ts";
+import { untilSignal } from "./signals.ts";
+
+const PREDECESSOR_TIMEOUT_MS = 30_000;
+
+/** The Azurite of a command that was just killed may still be saving. */
+async function takeFolder(folder: string): Promise<void> {
+  for (;;) {
+    const attempt = await lockFolder(folder, (visitor) => visitor.unref());
+    if ("lock" in attempt) return;
+    const { holder } = attempt;
+    await new Promise((resolve, reject) => {
+      holder.on("close", resolve).resume();
+      holder.setTimeout(PREDECESSOR_TIMEOUT_MS, () => {
+        reject(new Error(`another Azurite is still using ${folder}`));
+        holder.destroy();
+      });
+    });
+  }
+}
+
+async function run({ folder, accounts, ports }: AzuriteRequest, stop: Promise<unknown>): Promise<void> {
+  if (folder) await takeFolder(folder);
+  process.env.AZURITE_ACCOUNTS = accounts.map(({ name, key }) => `${name}:${key}`).join(";");
+  const file = (name: string): string => join(folder ?? "in-memory", name);
+  const common = {
+    host: "127.0.0.1",
+    keepAliveTimeout: 600,
+    enableAccessLog: false,
+    // The storage SDKs run ahead of the versions that Azurite lists.
+    skipApiVersionCheck: true,
+    isMemoryPersistence: folder === undefined,
+  };
+  const queue = new queueServer.default(
+    Object.assign(new queueConfiguration.default(), common, {
+      port: ports?.queue ?? 0,
+      metadataDBPath: file("queues.json"),
+      extentDBPath: file("extents.json"),
+      persistencePathArray: [{ locationId: "Default", locationPath: file("messages"), maxConcurrency: 1 }],
+    }),
+  );
+  const table = new tableServer.default(
+    Object.assign(new tableConfiguration.default(), common, {
+      port: ports?.table ?? 0,
+      metadataDBPath: file("tables.json"),
+    }),
+  );
+  await Promise.all([queue.start(), table.start()]);
+  const portOf = (server: typeof queue): number => Number(new URL(server.getHttpServerAddress()).port);
+  reply({ ports: { queue: portOf(queue), table: portOf(table) } });
+  await stop;
+  await Promise.all([queue.close(), table.close()]);
+}
+
+function reply(message: AzuriteReply, then?: () => void): void {
+  process.send?.(message, () => then?.());
+}
+
+process.umask(0o077);
+const stop = Promise.race([once(process, "disconnect"), untilSignal()]);
+process.once("message", (request: AzuriteRequest) => {
+  run(request, stop).then(
+    // Not process.exit: a periodic save may be under way, and the lock must outlast it.
+    () => process.connected && process.disconnect(),
+    (error: unknown) => reply({ error: messageOf(error) }, () => process.exit(1)),
+  );
+});

@@ -1,0 +1,168 @@
+// One queue trigger: polls, invokes, and then deletes, releases or poisons each message as the real host does.
+import type { DequeuedMessageItem, QueueClient, QueueServiceClient } from "@azure/storage-queue";
+import { messageOf } from "../../shared/core/problems.ts";
+import type { QueueSettings } from "./host-json.ts";
+import type { Log } from "./log.ts";
+import { decode, triggerMetadata } from "./queue-message.ts";
+import type { AppFunction } from "./worker.ts";
+
+const HIDDEN_SECONDS = 600;
+const MIN_POLLING_MS = 100;
+/** A host wakes its own listener when it poisons a message, so polling is only for what other hosts left behind. */
+const POISON_POLLING_MS = 30_000;
+const POISON_SUFFIX = "-poison";
+const LONGEST_NAME_WITH_POISON = 56;
+
+export interface ListenerOptions {
+  target: AppFunction;
+  queueName: string;
+  service: QueueServiceClient;
+  settings: QueueSettings;
+  log: Log;
+  wake(queueName: string): void;
+  track(work: Promise<void>): void;
+}
+
+export class QueueListener {
+  private readonly options: ListenerOptions;
+  private readonly queue: QueueClient;
+  private readonly poison: QueueClient | undefined;
+  private readonly running = new Set<DequeuedMessageItem>();
+  private stopped = false;
+  private woken = false;
+  private unreachable = false;
+  private resume: (() => void) | undefined;
+
+  constructor(options: ListenerOptions) {
+    const { service, queueName } = options;
+    this.options = options;
+    this.queue = service.getQueueClient(queueName);
+    const hasPoison = !queueName.endsWith(POISON_SUFFIX) && queueName.length <= LONGEST_NAME_WITH_POISON;
+    this.poison = hasPoison ? service.getQueueClient(queueName + POISON_SUFFIX) : undefined;
+    options.track(this.listen());
+  }
+
+  wake(): void {
+    this.woken = true;
+    this.resume?.();
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.resume?.();
+  }
+
+  /** Gives back what is still running at shutdown, which would otherwise stay hidden for ten minutes. */
+  async abandon(): Promise<void> {
+    await Promise.allSettled([...this.running].map((message) => this.hide(message, 0)));
+  }
+
+  private async listen(): Promise<void> {
+    const { settings, queueName } = this.options;
+    const slowest = Math.max(settings.maxPollingMs, queueName.endsWith(POISON_SUFFIX) ? POISON_POLLING_MS : 0);
+    // Starting as if long idle spares every command a burst of empty polls.
+    let misses = Infinity;
+    while (!this.stopped) {
+      if (this.running.size > settings.newBatchThreshold) {
+        await this.pause(slowest);
+        continue;
+      }
+      this.woken = false;
+      const messages = await this.receive();
+      for (const message of messages) this.options.track(this.handle(message));
+      misses = messages.length > 0 ? 0 : misses + 1;
+      if (messages.length === settings.batchSize) continue;
+      const backOff = misses === 0 ? 0 : (0.8 + Math.random() * 0.4) * MIN_POLLING_MS * 2 ** (misses - 1);
+      await this.pauseUnlessWoken(Math.min(MIN_POLLING_MS + backOff, slowest));
+    }
+  }
+
+  private async pauseUnlessWoken(milliseconds: number): Promise<void> {
+    if (!this.woken && !this.stopped) await this.pause(milliseconds);
+  }
+
+  private pause(milliseconds: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, milliseconds);
+      this.resume = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+
+  private async receive(): Promise<DequeuedMessageItem[]> {
+    try {
+      const request = { numberOfMessages: this.options.settings.batchSize, visibilityTimeout: HIDDEN_SECONDS };
+      const { receivedMessageItems } = await this.queue.receiveMessages(request);
+      this.unreachable = false;
+      return receivedMessageItems;
+    } catch (error) {
+      // A trigger does not create its queue; it waits for it.
+      if (isNotFound(error)) return [];
+      if (!this.unreachable) this.warn("queue.unreachable", error);
+      this.unreachable = true;
+      return [];
+    }
+  }
+
+  private async handle(message: DequeuedMessageItem): Promise<void> {
+    this.running.add(message);
+    const renewal = setInterval(
+      () => void this.hide(message, HIDDEN_SECONDS).catch((error: unknown) => this.warn("queue.not_renewed", error)),
+      (HIDDEN_SECONDS / 2) * 1000,
+    ).unref();
+    try {
+      await this.process(message);
+    } catch (error) {
+      this.warn("queue.not_settled", error);
+    } finally {
+      clearInterval(renewal);
+      this.running.delete(message);
+      if (this.running.size === this.options.settings.newBatchThreshold) this.resume?.();
+    }
+  }
+
+  private async process(message: DequeuedMessageItem): Promise<void> {
+    const { target, settings } = this.options;
+    const text = decode(message.messageText, settings.base64);
+    if (text === undefined || message.dequeueCount > settings.maxDequeueCount) return this.moveToPoison(message);
+    try {
+      await target.invoke({ string: text }, triggerMetadata(message, text));
+    } catch {
+      if (message.dequeueCount >= settings.maxDequeueCount) return this.moveToPoison(message);
+      if (!this.poison) return;
+      await this.hide(message, settings.retryDelaySeconds);
+      setTimeout(() => this.wake(), settings.retryDelaySeconds * 1000).unref();
+      return;
+    }
+    await this.queue.deleteMessage(message.messageId, message.popReceipt);
+  }
+
+  private async moveToPoison(message: DequeuedMessageItem): Promise<void> {
+    if (!this.poison) return;
+    await this.poison.createIfNotExists();
+    await this.poison.sendMessage(message.messageText);
+    this.options.wake(this.poison.name);
+    await this.queue.deleteMessage(message.messageId, message.popReceipt);
+  }
+
+  private async hide(message: DequeuedMessageItem, seconds: number): Promise<void> {
+    // Azurite expects the text in an update.
+    const { popReceipt } = await this.queue.updateMessage(
+      message.messageId,
+      message.popReceipt,
+      message.messageText,
+      seconds,
+    );
+    message.popReceipt = popReceipt ?? message.popReceipt;
+  }
+
+  private warn(event: string, error: unknown): void {
+    this.options.log("warning", messageOf(error), { event, queue: this.options.queueName });
+  }
+}
+
+function isNotFound(error: unknown): boolean {
+  return (error as { statusCode?: number }).statusCode === 404;
+}

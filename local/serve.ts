@@ -1,0 +1,129 @@
+// Runs Trimtab on this machine: the deployable app in the local host, with storage and, if asked, the simulator.
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import { startAzurite } from "./azurite.ts";
+import { createHostLog } from "./host/log.ts";
+import { loadApp } from "./host/worker.ts";
+import { ownOrVisit, type Address, type Environment } from "./sharing.ts";
+import type { Simulator } from "./simulator/simulator.ts";
+import { lastingStateKey, openLogFile, openStateFolder } from "./state-folder.ts";
+
+const DEFAULT_SWEEP_SCHEDULE = "0 */15 * * * *";
+
+export interface ServeOptions {
+  /** By default, a free one. */
+  port?: number;
+  simulate: boolean;
+  /** The state folder, `.trimtab`. */
+  directory: string;
+  /** Copied into `process.env` until `close`, since that is where a function app reads its settings. */
+  environment: Environment;
+  /** Logs to `host.log` in the state folder, not to standard output. */
+  quiet?: boolean;
+  /** False is for a one-off command: no scheduled sweep, and a host already running in the folder is shared. */
+  sweep?: boolean;
+}
+
+export interface Serving extends Address {
+  simulator?: Simulator;
+  close(): Promise<void>;
+}
+
+type Cleanup = () => Promise<void> | void;
+
+export async function serve(options: ServeOptions): Promise<Serving> {
+  const { simulate, sweep = true } = options;
+  const environment = { ...options.environment };
+  const folder = await openStateFolder(options.directory, simulate);
+  if (simulate) await refuseRealStorage(environment);
+
+  // With storage elsewhere and no simulator, the folder holds nothing that two hosts could spoil.
+  const claim = simulate || !hasStorage(environment) ? await ownOrVisit(folder, environment) : undefined;
+  if (claim && "leave" in claim) {
+    if (!sweep)
+      return { url: claim.url, key: claim.key, storage: claim.storage, close: () => Promise.resolve(claim.leave()) };
+    claim.leave();
+    throw new Error(`Trimtab is already running in this folder, at ${claim.url}.`);
+  }
+
+  const cleanups: Cleanup[] = [() => claim?.release()];
+  try {
+    const { simulator, ...address } = await start({ ...options, environment }, folder, cleanups);
+    await claim?.welcome(address, environment);
+    let closing: Promise<void> | undefined;
+    const close = async (): Promise<void> => {
+      if (!sweep) await claim?.untilGuestsLeave();
+      claim?.turnAway();
+      await unwind(cleanups);
+    };
+    return { ...address, simulator, close: () => (closing ??= close()) };
+  } catch (error) {
+    await unwind(cleanups);
+    throw error;
+  }
+}
+
+async function start(options: ServeOptions, folder: string, cleanups: Cleanup[]): Promise<Omit<Serving, "close">> {
+  const { environment, port, simulate, quiet, sweep } = options;
+  const log = createHostLog(quiet ? openLogFile(folder) : (line) => process.stdout.write(line));
+  cleanups.push(restoreEnvironment({ ...process.env }));
+  for (const [name, value] of Object.entries(environment)) if (value !== undefined) process.env[name] = value;
+
+  async function closedLater<T extends { close(): Promise<void> }>(starting: Promise<T>): Promise<T> {
+    const started = await starting;
+    cleanups.push(() => started.close());
+    return started;
+  }
+  async function startSimulator(): Promise<Simulator> {
+    return (await import("./simulator/simulator.ts")).startSimulator({ directory: join(folder, "simulator") });
+  }
+  // Azurite boots in its own process while this one loads the rest.
+  const parts = [
+    hasStorage(environment) ? undefined : closedLater(startAzurite({ folder: join(folder, "storage") })),
+    simulate ? closedLater(startSimulator()) : undefined,
+    loadApp(join(import.meta.dirname, "../app"), log),
+    import("./host/host.ts"),
+  ] as const;
+  await Promise.allSettled(parts);
+  const [azurite, simulator, app, { startHost }] = await Promise.all(parts);
+
+  const key = environment.TRIMTAB_KEY || randomBytes(24).toString("base64url");
+  const storage = azurite?.connectionString();
+  Object.assign(process.env, simulator?.environment, storage && { TRIMTAB_STORAGE: storage }, {
+    TRIMTAB_KEY: key,
+    TRIMTAB_STATE_KEY: environment.TRIMTAB_STATE_KEY || (await lastingStateKey(folder)),
+    TRIMTAB_SWEEP_SCHEDULE: environment.TRIMTAB_SWEEP_SCHEDULE || DEFAULT_SWEEP_SCHEDULE,
+  });
+  const { url } = await closedLater(startHost({ app, key, log, port, schedules: sweep }));
+  return { url, key, storage, simulator };
+}
+
+function hasStorage(environment: Environment): boolean {
+  return Boolean(environment.TRIMTAB_STORAGE || environment.TRIMTAB_STORAGE__queueServiceUri);
+}
+
+/** A simulating host would take a real deployment's messages and record made-up results in its state. */
+async function refuseRealStorage(environment: Environment): Promise<void> {
+  if (!hasStorage(environment)) return;
+  const { isOnThisMachine } = await import("./host/queue-service.ts");
+  if (environment.TRIMTAB_STORAGE && isOnThisMachine("TRIMTAB_STORAGE", environment.TRIMTAB_STORAGE)) return;
+  throw new Error("--simulate keeps its state on this machine, but TRIMTAB_STORAGE names storage elsewhere. Unset it.");
+}
+
+function restoreEnvironment(before: Environment): Cleanup {
+  return () => {
+    for (const name of Object.keys(process.env)) if (!(name in before)) Reflect.deleteProperty(process.env, name);
+    Object.assign(process.env, before);
+  };
+}
+
+/** Newest first, and all of them even if one fails. */
+async function unwind(cleanups: Cleanup[]): Promise<void> {
+  const cleanup = cleanups.pop();
+  if (!cleanup) return;
+  try {
+    await cleanup();
+  } finally {
+    await unwind(cleanups);
+  }
+}

@@ -1,0 +1,36 @@
+// Writes dist/: app (the deployable package), cli, azurite, client and demo.
+import { execFile } from "node:child_process";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { parseArgs, promisify } from "node:util";
+import { buildApp, buildAppDashboard, buildAzurite, buildCli, bundle, ROOT } from "./bundles.ts";
+import { writeNotices } from "./notices.ts";
+
+const out = join(ROOT, "dist");
+
+const parts = {
+  async app() {
+    const [metafile] = await Promise.all([buildApp(out), buildAppDashboard(out)]);
+    await writeNotices(join(out, "app"), metafile);
+  },
+  cli: async () => writeNotices(join(out, "cli"), await buildCli(out)),
+  azurite: async () => writeNotices(join(out, "azurite"), await buildAzurite(out)),
+  demo: () => bundle({ entryPoints: { main: "local/demo.ts" }, outdir: join(out, "demo"), splitting: true }),
+  async client() {
+    await bundle({ entryPoints: ["client/index.ts"], outdir: join(out, "client"), packages: "external", banner: {} });
+    const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
+    await promisify(execFile)(process.execPath, [tsc, "--project", join(ROOT, "scripts/tsconfig.client.json")]);
+  },
+} satisfies Record<string, () => Promise<unknown>>;
+
+const { positionals } = parseArgs({ allowPositionals: true });
+const unknown = positionals.find((name) => !Object.hasOwn(parts, name));
+if (unknown) throw new Error(`There is no part called ${unknown}. Choose from ${Object.keys(parts).join(", ")}.`);
+
+await Promise.all(
+  Object.entries(parts).map(async ([name, buildPart]) => {
+    if (positionals.length > 0 && !positionals.includes(name)) return;
+    await rm(join(out, name), { recursive: true, force: true });
+    await buildPart();
+  }),
+);

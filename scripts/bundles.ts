@@ -1,0 +1,83 @@
+// The parts of a build. Each writes into its own folder under `out`, which is `dist/` or a test run's scratch folder.
+import { chmod, cp, mkdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { build, type BuildOptions, type Metafile, type Plugin } from "esbuild";
+
+export const ROOT = join(import.meta.dirname, "..");
+
+/** Bundled CommonJS needs a real `require`; @azure/functions also reaches its host through it. */
+const REQUIRE = `import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);`;
+
+const LAUNCHER = `#!/usr/bin/env node
+import module from "node:module";
+module.enableCompileCache?.();
+await import("./trimtab.js");
+`;
+
+export async function bundle(options: BuildOptions): Promise<Metafile> {
+  const { metafile } = await build({
+    absWorkingDir: ROOT,
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    format: "esm",
+    mainFields: ["module", "main"],
+    external: ["@azure/functions-core"],
+    banner: { js: REQUIRE },
+    legalComments: "none",
+    logLevel: "error",
+    ...options,
+    metafile: true,
+  });
+  return metafile;
+}
+
+async function writeManifest(folder: string, members: object = {}): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  await writeFile(join(folder, "package.json"), `${JSON.stringify({ type: "module", ...members }, null, 2)}\n`);
+}
+
+/** The deployable package, apart from the dashboard. */
+export async function buildApp(out: string, entry = "functions/index.ts"): Promise<Metafile> {
+  const folder = join(out, "app");
+  const { version } = JSON.parse(await readFile(join(ROOT, "package.json"), "utf8")) as { version: string };
+  await writeManifest(folder, { name: "trimtab-app", version, private: true, main: "index.js" });
+  await cp(join(ROOT, "host.json"), join(folder, "host.json"));
+  return bundle({ entryPoints: [entry], outfile: join(folder, "index.js") });
+}
+
+export async function buildAppDashboard(out: string): Promise<void> {
+  const { buildDashboard } = await import("../dashboard/build.ts");
+  await buildDashboard(join(out, "app/dashboard"));
+}
+
+/** Split, so that a command loads only what it uses. Chunks stay flat: code finds `../app` from any of them. */
+export async function buildCli(out: string): Promise<Metafile> {
+  const folder = join(out, "cli");
+  await writeManifest(folder);
+  await writeFile(join(folder, "main.js"), LAUNCHER);
+  await chmod(join(folder, "main.js"), 0o755);
+  return bundle({ entryPoints: { trimtab: "cli/main.ts" }, outdir: folder, splitting: true });
+}
+
+/** Leaves out Azurite's telemetry client and its debug logger, which are never switched on and are slow to load. */
+const withoutTelemetry: Plugin = {
+  name: "azurite-without-telemetry",
+  setup(builder) {
+    builder.onLoad({ filter: /azurite.dist.src.common.Telemetry\.js$/ }, () => ({
+      contents: "exports.AzuriteTelemetryClient = { TraceRequest() {} };",
+    }));
+    builder.onLoad({ filter: /azurite.dist.src.common.WinstonLoggerStrategy\.js$/ }, () => ({ contents: "" }));
+  },
+};
+
+export async function buildAzurite(out: string): Promise<Metafile> {
+  const folder = join(out, "azurite");
+  await writeManifest(folder);
+  return bundle({
+    entryPoints: ["local/azurite-process.ts"],
+    outfile: join(folder, "main.js"),
+    mainFields: ["main"],
+    plugins: [withoutTelemetry],
+  });
+}

@@ -1,0 +1,44 @@
+// Builds and storage for one test run, each made on first use and shared by every test file.
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { startAzurite, type Azurite } from "../../local/azurite.ts";
+import { buildApp, buildAppDashboard, buildAzurite, buildCli, bundle } from "../../scripts/bundles.ts";
+
+const ACCOUNTS = 5000;
+
+const PARTS = {
+  app: buildApp,
+  azurite: buildAzurite,
+  cli: buildCli,
+  dashboard: buildAppDashboard,
+  host: (out: string) => bundle({ entryPoints: ["test/support/host-process.ts"], outfile: join(out, "host.mjs") }),
+};
+export type Part = keyof typeof PARTS;
+
+export async function openWorkshop() {
+  const out = await mkdtemp(join(tmpdir(), "trimtab-test-"));
+  const builds = new Map<Part, Promise<unknown>>();
+  let azurite: Promise<Azurite> | undefined;
+  let accountsTaken = 0;
+
+  async function build(parts: Part[]) {
+    for (const part of parts) if (!builds.has(part)) builds.set(part, PARTS[part](out));
+    await Promise.all(parts.map((part) => builds.get(part)!));
+    return out;
+  }
+
+  return {
+    build,
+    async storage() {
+      azurite ??= build(["azurite"]).then(() =>
+        startAzurite({ program: join(out, "azurite/main.js"), accounts: ACCOUNTS }),
+      );
+      return (await azurite).connectionString(accountsTaken++);
+    },
+    async close() {
+      await (await azurite?.catch(() => undefined))?.close();
+      await rm(out, { recursive: true, force: true });
+    },
+  };
+}
