@@ -17,6 +17,8 @@ export interface Address {
   id: string;
   /** Equal exactly when two addresses are one resource: label included, case folded where the service folds it. */
   identity: string;
+  /** `parent_id` said `http://`, which is honoured only for an allowed loopback host. */
+  plainHttp?: true;
 }
 
 export interface AddressInput {
@@ -66,7 +68,10 @@ export interface Present {
   body: JsonObject;
   /** The service's own answer, for outputs. Left out when it is the same as `body`. */
   raw?: JsonObject;
-  /** ETag or version: moves whenever someone writes. Left out where the service has none. */
+  /**
+   * ETag or version; left out where the service has none. A vault object's or an agent's moves only with new content,
+   * not with tags or attributes, so an equal version does not prove an equal body.
+   */
   version?: string;
   /** An id that the service assigned; it comes back in every later `Call`. */
   remoteId?: string;
@@ -74,6 +79,8 @@ export interface Present {
   unreadable?: Path[];
   /** An operation that is still running on it; `poll` follows it. */
   busy?: Json;
+  /** Why it is not usable though its body may match (a certificate never issued). It must be written again. */
+  failed?: string;
 }
 
 /** A failed read is none of these: it throws `ServiceError`. */

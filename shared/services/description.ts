@@ -1,4 +1,7 @@
 import { z } from "zod";
+import { exampleParent } from "./addresses.ts";
+import type { Definition } from "./definition.ts";
+import type { TypeLogic } from "./toolkit.ts";
 
 /** What `trimtab types` and the table in the manual say about one type. */
 export const typeDescription = z.object({
@@ -21,3 +24,32 @@ export const typeDescription = z.object({
   notes: z.string().optional(),
 });
 export type TypeDescription = z.infer<typeof typeDescription>;
+
+export function describeType(
+  { definition, logic }: { definition: Definition; logic: TypeLogic },
+  verified: TypeDescription["verified"],
+): TypeDescription {
+  const { name, fields, names, api_version: apiVersion = "" } = definition;
+  const verb = (call: false | { method: string; only_versions?: string[] }): string | null =>
+    call && (call.only_versions?.includes(apiVersion) ?? true) ? call.method : null;
+  const spell = (patterns: string[][]): string[] => patterns.map((pattern) => pattern.join("."));
+  return {
+    name,
+    service: definition.service ?? name.replace(/\/.*/, ""),
+    api_version: apiVersion,
+    parent_id: exampleParent(definition),
+    path: definition.path.replace("{name}", names.fixed ?? "{name}"),
+    create: verb(definition.create),
+    update: verb(definition.update),
+    delete: verb(definition.delete),
+    list: definition.list !== undefined || logic.list !== undefined,
+    conditional: definition.conditional,
+    long_running: definition.polling !== undefined || logic.poll !== undefined,
+    soft_delete: definition.soft_deletes,
+    holds_data: definition.holds_data,
+    secret_fields: spell(fields.secret),
+    immutable_fields: spell(fields.immutable),
+    verified,
+    notes: definition.notes,
+  };
+}

@@ -36,15 +36,23 @@ export class TransportError extends RestError {
   }
 }
 
+export interface HttpClientOptions {
+  environment: Environment;
+  /** A PEM file of authorities to trust beside the usual ones. */
+  caFile?: string;
+  /** PEM text of the only authorities to trust. */
+  ca?: string;
+}
+
 /** Keeps connections alive, follows no redirect, and takes its proxy from `environment`. Loopback is never proxied. */
-export function createHttpClient(options: { environment: Environment; caFile?: string }): ClosableHttpClient {
-  const { environment, caFile } = options;
+export function createHttpClient(options: HttpClientOptions): ClosableHttpClient {
+  const { environment } = options;
   const noProxy = environment.NO_PROXY ?? environment.no_proxy ?? "";
   const dispatcher = new EnvHttpProxyAgent({
     httpProxy: environment.HTTP_PROXY ?? environment.http_proxy ?? "",
     httpsProxy: environment.HTTPS_PROXY ?? environment.https_proxy ?? "",
     noProxy: noProxy === "*" ? noProxy : `${noProxy},localhost,127.0.0.1,[::1]`,
-    connect: { timeout: CONNECT_TIMEOUT_MS, secureContext: caFile ? trusting(caFile, environment) : undefined },
+    connect: { timeout: CONNECT_TIMEOUT_MS, secureContext: trusting(options) },
     proxyTls: { timeout: CONNECT_TIMEOUT_MS },
     maxResponseSize: MAX_ANSWER_BYTES,
     // One timer in `exchange` covers the whole request.
@@ -55,7 +63,8 @@ export function createHttpClient(options: { environment: Environment; caFile?: s
 }
 
 /** Built once, since parsing the authorities for each connection would cost more than its handshake. */
-function trusting(caFile: string, environment: Environment): SecureContext {
+function trusting({ ca, caFile, environment }: HttpClientOptions): SecureContext {
+  if (!caFile || ca) return createSecureContext({ ca });
   try {
     const files = [caFile, environment.NODE_EXTRA_CA_CERTS].flatMap((file) => (file ? [readFileSync(file)] : []));
     return createSecureContext({ ca: [...rootCertificates, ...files] });

@@ -1,0 +1,152 @@
+import { isObject, type JsonObject } from "../../core/json.ts";
+import { InputError, type InputProblem } from "../../core/problems.ts";
+import { ServiceError, type Address, type Call, type Observation } from "../contract.ts";
+import { only, textOf, without } from "../field-patterns.ts";
+import { objectIn } from "../rest/listing.ts";
+import { withKept } from "../rest/patches.ts";
+import { ABSENT } from "../rest/rest-driver.ts";
+import type { Toolkit, TypeLogic } from "../toolkit.ts";
+import type { Send } from "../transport.ts";
+import { createKeyLister, NO_LABEL } from "./app-configuration-listing.ts";
+import { family } from "./azure-type.ts";
+
+const FLAG_PREFIX = ".appconfig.featureflag/";
+const FLAG_CONTENT_TYPE = "application/vnd.microsoft.appconfig.ff+json;charset=utf-8";
+const WRITABLE = ["value", "content_type", "tags", "description"];
+const SYNC_TOKEN = "sync-token:";
+
+function holdsJson(address: Address, { content_type: contentType }: JsonObject): boolean {
+  if (address.name.startsWith(FLAG_PREFIX)) return true;
+  return typeof contentType === "string" && /^application\/([^;]*\+)?json\s*(;|$)/i.test(contentType);
+}
+
+function prepare(address: Address, declared: JsonObject): JsonObject {
+  const problems: InputProblem[] = [];
+  const refuse = (message: string, ...path: string[]): number => problems.push({ path, message });
+  const body = without(declared, ["key", "label", "locked"]);
+  if ((declared.key ?? address.name) !== address.name) refuse("must equal name, or be left out", "key");
+  if (declared.label && declared.label !== address.label)
+    refuse("the service ignores it here; put label beside name", "label");
+  if (declared.locked) refuse("the service ignores it in a write, and Trimtab does not lock keys", "locked");
+
+  if (address.name.startsWith(FLAG_PREFIX)) {
+    body.content_type ??= FLAG_CONTENT_TYPE;
+    if (isObject(body.value)) {
+      const id = address.name.slice(FLAG_PREFIX.length);
+      if (typeof (body.value.enabled ?? false) !== "boolean") refuse("must be true or false", "value", "enabled");
+      body.value = { id, ...body.value };
+    }
+  }
+  if (problems.length > 0) throw new InputError(problems);
+  if (body.value && typeof body.value === "object" && holdsJson(address, body)) body.value = JSON.stringify(body.value);
+  return body;
+}
+
+/** Without the newest token of each replica, a read may not see our own write. */
+function withSyncTokens(send: Send): Send {
+  return async (call, request) => {
+    const { memory } = call.session;
+    const known = Object.entries(memory).filter(([key]) => key.startsWith(SYNC_TOKEN));
+    const tokens = known.map(([, token]) => token.slice(0, token.lastIndexOf(";"))).join(",");
+    const answer = await send(
+      call,
+      tokens ? { ...request, headers: { ...request.headers, "sync-token": tokens } } : request,
+    );
+    for (const token of answer.headers.get("sync-token")?.split(",") ?? []) {
+      const [, pair, id = "", sequence = ""] = /^\s*(([^=;]+)=[^;]*);\s*sn=(\d+)/.exec(token) ?? [];
+      const newest = memory[SYNC_TOKEN + id]?.split(";")[1] ?? -1;
+      if (pair && Number(sequence) > Number(newest)) memory[SYNC_TOKEN + id] = `${pair};${sequence}`;
+    }
+    return answer;
+  };
+}
+
+function keyValues({ send: plainSend, rest }: Toolkit): TypeLogic {
+  const send = withSyncTokens(plainSend);
+  // On one item an omitted label means none, and on a list it means all, so it is always stated.
+  const labelOf = ({ address }: Call): Record<string, string> => ({ label: address.label ?? NO_LABEL });
+  // The body's ETag lacks the quotes that the header needs.
+  const conditionOn = (live: Observation): Record<string, string> =>
+    live.state === "present" ? { "if-match": `"${live.version ?? ""}"` } : { "if-none-match": "*" };
+
+  return {
+    ...createKeyLister(send, rest),
+    prepare,
+    rules: (address, body) => (holdsJson(address, body) ? { json: [["value"]] } : undefined),
+    toDeclaration({ body }) {
+      const untagged = isObject(body.tags) && Object.keys(body.tags).length === 0;
+      return without(only(body, WRITABLE), untagged ? ["tags"] : []);
+    },
+    async read(call) {
+      const answer = await send(call, { step: "read", query: labelOf(call) });
+      return answer.outcome === "absent" ? ABSENT : rest.present(objectIn(call, answer));
+    },
+    async write(call, request) {
+      const body = withKept(request, WRITABLE);
+      const headers = conditionOn(request.live);
+      const answer = await send(call, { step: "create", method: "PUT", query: labelOf(call), headers, body });
+      const item = objectIn(call, answer);
+      if (textOf(item, ["etag"]) === undefined) throw new ServiceError("transient", "the write's answer has no ETag");
+      const live = rest.present(item);
+      return { kind: "done", live, version: live.version };
+    },
+    async remove(call, { live }) {
+      const headers = live.state === "present" ? conditionOn(live) : undefined;
+      await send(call, { step: "delete", method: "DELETE", query: labelOf(call), headers });
+      return { kind: "done" };
+    },
+  };
+}
+
+const define = family("Microsoft.AppConfiguration/configurationStores", {
+  service: "App Configuration",
+  api_version: "1.0",
+  hosts: [
+    "*.azconfig.io",
+    "*.appconfig.azure.com",
+    { host: "*.azconfig.azure.us", audience: "https://appconfig.azure.us", cloud: "usgov" },
+    { host: "*.appconfig.azure.us", audience: "https://appconfig.azure.us", cloud: "usgov" },
+    { host: "*.azconfig.azure.cn", audience: "https://appconfig.azure.cn", cloud: "china" },
+    { host: "*.appconfig.azure.cn", audience: "https://appconfig.azure.cn", cloud: "china" },
+  ],
+  auth: { kind: "entra", audience: "https://appconfig.azure.com", role: "App Configuration Data Owner" },
+});
+
+export const APP_CONFIGURATION_TYPES = [
+  define("keyValues", {
+    path: "/kv/{name}",
+    names: { pattern: "^[^%]+$", rule: "not contain %", slashes: true, labels: true },
+    headers: {
+      accept:
+        "application/vnd.microsoft.appconfig.kv+json, application/vnd.microsoft.appconfig.kvset+json, application/problem+json, application/json",
+    },
+    list: { path: "/kv", complete: true },
+    version_field: "etag",
+    conditional: ["create", "update", "delete"],
+    // The Standard tier's.
+    rates: { read: 300, write: 60 },
+    fields: {
+      text: ["value", "content_type", "description", "tags.*"],
+      closed: ["tags"],
+      read_only: ["etag", "key", "label", "last_modified", "locked"],
+    },
+    errors: {
+      classes: [
+        {
+          code: "key-locked",
+          kind: "refused",
+          next: "The key is locked. Unlock it (az appconfig kv unlock), then apply again.",
+        },
+        {
+          status: 429,
+          message: "[Ss]torage",
+          kind: "refused",
+          next: "The store is full, and waiting will not help. Delete keys or move to a larger tier.",
+        },
+      ],
+    },
+    notes: "Takes `label`. A feature flag, or any value with a JSON content type, may be written as an object.",
+    driver: keyValues,
+    verified: "recorded traffic",
+  }),
+];

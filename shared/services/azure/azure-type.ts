@@ -1,0 +1,30 @@
+import type { DefinitionInput } from "../definition.ts";
+import type { TypeDescription } from "../description.ts";
+import type { BuiltIn } from "../operator-types.ts";
+import type { DriverFactory } from "../toolkit.ts";
+
+export interface AzureType extends BuiltIn {
+  /** Claimed only where a test in test/services does it. */
+  verified?: TypeDescription["verified"];
+}
+
+type Common = Partial<DefinitionInput> & Pick<DefinitionInput, "auth">;
+export type Particular = Partial<DefinitionInput> &
+  Pick<DefinitionInput, "path"> & { driver?: DriverFactory; verified?: AzureType["verified"] };
+
+/** Returns the function that defines one service's types. A type's `names` and `fields` add to the service's. */
+export function family(prefix: string, common: Common): (name: string, own: Particular) => AzureType {
+  return (name, { driver, verified, ...own }) => ({
+    definition: {
+      ...common,
+      ...own,
+      name: `${prefix}/${name}`,
+      names: { ...common.names, ...own.names },
+      fields: { ...common.fields, ...own.fields },
+    },
+    driver,
+    verified,
+  });
+}
+
+export const GUID = { pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", rule: "be a GUID" };

@@ -1,0 +1,103 @@
+import { valueAt, type JsonObject } from "../../core/json.ts";
+import type { Answer } from "../answers.ts";
+import { ServiceError, type Call, type Difference } from "../contract.ts";
+import { only, textOf } from "../field-patterns.ts";
+import { objectIn } from "../rest/listing.ts";
+import { touches, withKept } from "../rest/patches.ts";
+import { pending } from "../rest/polling.ts";
+import type { Toolkit, TypeLogic } from "../toolkit.ts";
+import { amendment, patchVersion, vaultObject, withVersion } from "./key-vault-objects.ts";
+
+const PENDING_PATH = "/certificates/{name}/pending";
+const ISSUING = { step: "issuing" };
+
+const statusOf = ({ body }: Answer): string | undefined => textOf(body, ["status"])?.toLowerCase();
+
+/** With no issuer, the request stays open until someone merges a certificate signed elsewhere. */
+const awaitsMerge = ({ body }: Answer): boolean =>
+  (textOf(body, ["issuer", "name"]) ?? "Unknown").toLowerCase() === "unknown";
+
+function whyNotIssued(operation: Answer): string {
+  if (operation.outcome === "absent") return "the request for it was removed before it was issued";
+  if (statusOf(operation) === "inprogress") return "it waits for a signed certificate to be merged";
+  const reason = textOf(operation.body, ["error", "message"]) ?? textOf(operation.body, ["status_details"]);
+  return `its issuance ended as ${statusOf(operation) ?? "unknown"}${reason ? `: ${reason}` : ""}`;
+}
+
+/** The policy governs only the next version, so a change to what a certificate says has to issue one. */
+function needsVersion(body: JsonObject, _: unknown, differences: Difference[]): boolean {
+  if (body.value !== undefined) return touches(differences, "value", "pwd");
+  return differences.some(
+    ({ path: [top, part] }) => top === "policy" && part !== "lifetime_actions" && part !== "attributes",
+  );
+}
+
+export function certificates(toolkit: Toolkit): TypeLogic {
+  const { send, rest } = toolkit;
+  const operationOf = (call: Call): Promise<Answer> => send(call, { step: "poll", path: PENDING_PATH });
+
+  return {
+    toDeclaration: ({ body }) => only(body, ["policy", "attributes", "tags"]),
+    ...vaultObject(toolkit, {
+      needsVersion,
+      async get(call) {
+        const found = await rest.read(call);
+        if (found.state !== "present") return found;
+        const live = withVersion(found, ["id"]);
+        // One that was never issued reads as 200 too, only without `cer`.
+        const issued = live.body.cer !== undefined;
+        if (issued && live.body.pending === undefined) return live;
+        const operation = await operationOf(call);
+        const status = statusOf(operation);
+        if (status === "inprogress" && !awaitsMerge(operation)) return { ...live, busy: ISSUING };
+        if (status === "completed" && !issued) return { ...live, busy: ISSUING };
+        // An import leaves the record of an earlier request behind, which then says nothing of the certificate.
+        const sameIssuer =
+          textOf(operation.body, ["issuer", "name"]) === textOf(live.body, ["policy", "issuer", "name"]);
+        return issued && !(status === "failed" && sameIssuer) ? live : { ...live, failed: whyNotIssued(operation) };
+      },
+      async addVersion(call, request) {
+        const body = withKept(request, ["tags"]);
+        if (request.live.state === "present" && request.live.failed !== undefined) {
+          const operation = await operationOf(call);
+          if (statusOf(operation) === "inprogress") {
+            // A new request would orphan the signing request that is out.
+            if (request.differences.length === 0 && body.value === undefined) return pending(ISSUING, operation);
+            await send(call, { step: "delete", method: "DELETE", path: PENDING_PATH });
+          }
+        }
+        if (body.value === undefined) {
+          const path = "/certificates/{name}/create";
+          return pending(ISSUING, await send(call, { step: "create", method: "POST", path, body, rate: "create-key" }));
+        }
+        const path = "/certificates/{name}/import";
+        const answer = await send(call, { step: "create", method: "POST", path, body, rate: "create" });
+        return { kind: "done", version: withVersion(rest.present(objectIn(call, answer)), ["id"]).version };
+      },
+      async amend(call, request) {
+        const { body, differences, live } = request;
+        if (touches(differences, "policy")) {
+          const policy = valueAt(body, ["policy"]) ?? {};
+          await send(call, { step: "create", method: "PATCH", path: "/certificates/{name}/policy", body: policy });
+        }
+        if (!touches(differences, "tags", "attributes")) return { kind: "done", version: live.version };
+        return patchVersion(send, call, live.version, amendment(request, ["tags", "attributes"]));
+      },
+      // The poll answers 200 all along; only its `status` tells.
+      async poll(call, stored) {
+        const operation = await operationOf(call);
+        if (statusOf(operation) === "completed") return { kind: "done" };
+        if (statusOf(operation) === "inprogress") return pending(stored, operation);
+        throw new ServiceError(
+          "refused",
+          `the certificate ${call.address.name} was not issued: ${whyNotIssued(operation)}`,
+          {
+            code: textOf(operation.body, ["error", "code"]),
+            answer: operation.text,
+            next: "Put right the policy or the issuer, then apply again.",
+          },
+        );
+      },
+    }),
+  };
+}

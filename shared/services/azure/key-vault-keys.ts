@@ -1,0 +1,102 @@
+import { isObject, member, sameJson, valueAt, type Json, type JsonObject } from "../../core/json.ts";
+import { only, textOf, without } from "../field-patterns.ts";
+import { objectIn } from "../rest/listing.ts";
+import { withKept } from "../rest/patches.ts";
+import { ABSENT } from "../rest/rest-driver.ts";
+import type { Toolkit, TypeLogic } from "../toolkit.ts";
+import { amendment, clearsDate, patchVersion, vaultObject, withVersion } from "./key-vault-objects.ts";
+
+const MATERIAL = ["kty", "key_size", "crv", "public_exponent", "Hsm"];
+
+function integerIn(key: JsonObject, name: string): bigint | undefined {
+  const encoded = textOf(key, [name]);
+  return encoded ? BigInt(`0x0${Buffer.from(encoded, "base64url").toString("hex")}`) : undefined;
+}
+
+/** What is written at the top is read under `key`, and an RSA key's size shows only in its modulus. */
+function toBody(raw: JsonObject): JsonObject {
+  const key = isObject(raw.key) ? raw.key : {};
+  const [modulus, exponent] = [integerIn(key, "n"), integerIn(key, "e")];
+  return {
+    ...raw,
+    ...only(key, ["kty", "crv", "key_ops"]),
+    ...(modulus !== undefined && { key_size: Math.ceil(modulus.toString(2).length / 8) * 8 }),
+    ...(exponent !== undefined && { public_exponent: Number(exponent) }),
+  };
+}
+
+export function keys(toolkit: Toolkit): TypeLogic {
+  const { send, rest } = toolkit;
+  return {
+    toBody,
+    toDeclaration: ({ body }) => (body.managed ? undefined : without(body, ["key", "public_exponent"])),
+    ...vaultObject(toolkit, {
+      async get(call) {
+        const live = await rest.read(call);
+        return live.state === "present" ? withVersion(live, ["key", "kid"]) : live;
+      },
+      // Merely ceasing to declare a size or a curve is no reason to make a new key.
+      needsVersion: (body, live, differences) =>
+        clearsDate(body, live, differences) ||
+        differences.some(({ path, after }) => {
+          const [top, inner] = path;
+          const isMaterial = MATERIAL.includes(String(top)) || (top === "key" && inner !== "key_ops");
+          return after !== undefined && (isMaterial || (top === "attributes" && inner === "exportable"));
+        }),
+      async addVersion(call, request) {
+        const imports = isObject(request.body.key);
+        const body = withKept(request, imports ? ["tags"] : ["tags", "key_ops"]);
+        const inHsm = textOf(body, ["kty"])?.endsWith("-HSM");
+        const how = imports
+          ? ({ method: "PUT", rate: "create" } as const)
+          : ({ method: "POST", path: "/keys/{name}/create", rate: inHsm ? "create-hsm-key" : "create-key" } as const);
+        const answer = await send(call, { step: "create", ...how, body });
+        return { kind: "done", version: withVersion(rest.present(objectIn(call, answer)), ["key", "kid"]).version };
+      },
+      amend(call, request) {
+        const patch = amendment(request, ["key_ops", "attributes", "tags", "release_policy"]);
+        const imported = valueAt(request.body, ["key", "key_ops"]);
+        return patchVersion(send, call, request.live.version, imported ? { ...patch, key_ops: imported } : patch);
+      },
+    }),
+  };
+}
+
+const DEFAULT_ACTION = { trigger: { timeBeforeExpiry: "P30D" }, action: { type: "Notify" } };
+
+/** The vault adds its default action to a policy that has no Notify, so that action is left out on both sides. */
+function withoutDefaultAction(policy: JsonObject): JsonObject {
+  if (!Array.isArray(policy.lifetimeActions)) return policy;
+  const respell = (entry: Json): Json => {
+    const type = textOf(entry, ["action", "type"]);
+    const trigger = member(entry, "trigger");
+    if (!isObject(entry) || type === undefined || !isObject(trigger)) return entry;
+    return {
+      ...entry,
+      trigger: Object.fromEntries(Object.entries(trigger).filter(([, value]) => value !== null)),
+      action: { type: type.charAt(0).toUpperCase() + type.slice(1).toLowerCase() },
+    };
+  };
+  return {
+    ...policy,
+    lifetimeActions: policy.lifetimeActions.map(respell).filter((one) => !sameJson(one, DEFAULT_ACTION)),
+  };
+}
+
+export function rotationPolicies({ rest }: Toolkit): TypeLogic {
+  return {
+    prepare: (_, body) => withoutDefaultAction(body),
+    toBody: withoutDefaultAction,
+    async read(call) {
+      const live = await rest.read(call);
+      if (live.state !== "present") return live;
+      // Every key answers with a policy, so one that nobody has set counts as absent.
+      const set = [
+        ["attributes", "created"],
+        ["attributes", "expiryTime"],
+        ["lifetimeActions", 0],
+      ];
+      return set.some((path) => valueAt(live.body, path)) ? live : ABSENT;
+    },
+  };
+}

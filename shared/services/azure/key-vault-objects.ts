@@ -1,0 +1,220 @@
+// What secrets, keys and certificates have in common: versions, soft delete, and lists that hold no content.
+import { isObject, valueAt, type Json, type JsonObject } from "../../core/json.ts";
+import { ServiceError } from "../contract.ts";
+import type { Call, Cost, Difference, Observation, Present, Progress, WriteRequest } from "../contract.ts";
+import { only, textOf } from "../field-patterns.ts";
+import { ignoreRefusal, listable } from "../rest/listing.ts";
+import { touches } from "../rest/patches.ts";
+import { pending } from "../rest/polling.ts";
+import { ABSENT } from "../rest/rest-driver.ts";
+import type { Page, Toolkit, TypeLogic } from "../toolkit.ts";
+import type { Send } from "../transport.ts";
+
+const SOFT_DELETED: Observation = { state: "soft-deleted" };
+const PROBES = 3;
+const FEWEST_TO_LIST = 8;
+/** Pages come one after another while single reads go side by side, so a long list is slower even where it is cheaper. */
+const MAX_PAGES = 60;
+/** A deleted object that never shows among the deleted ones was purged by someone else. */
+const DELETION_WAIT_MS = 10 * 60_000;
+
+const RECOVERY_CHOICES =
+  "Grant the right to recover, recover or purge it yourself, or use another name. Trimtab never purges to free a name.";
+
+interface Waiting extends JsonObject {
+  step: "recovering" | "deleting" | "purge" | "purging";
+  purge: boolean;
+  since: number;
+}
+
+export interface VaultObject {
+  /** Reads the object that is not deleted. */
+  get(call: Call): Promise<Observation>;
+  /** Whether these differences need new content. None at all is a forced replacement, which always does. */
+  needsVersion(body: JsonObject, live: Present, differences: Difference[]): boolean;
+  addVersion(call: Call, request: WriteRequest): Promise<Progress>;
+  amend(call: Call, request: WriteRequest & { live: Present }): Promise<Progress>;
+  poll?(call: Call, operation: Json): Promise<Progress>;
+}
+
+export function hasCode(error: unknown, code: string): error is ServiceError {
+  return error instanceof ServiceError && error.details.code === code;
+}
+
+/** The last step of an id such as `https://v.vault.azure.net/secrets/name/version`. */
+export function withVersion(live: Present, idField: string[]): Present {
+  return { ...live, version: textOf(live.raw ?? live.body, idField)?.split("/")[5] };
+}
+
+/** A PATCH cannot be relied on to clear a date, whereas a new version starts without one. */
+export function clearsDate(body: JsonObject, live: Present, differences: Difference[]): boolean {
+  return ["exp", "nbf"].some(
+    (date) =>
+      valueAt(live.body, ["attributes", date]) &&
+      !valueAt(body, ["attributes", date]) &&
+      differences.some(({ path }) => path[0] === "attributes" && (path[1] ?? date) === date),
+  );
+}
+
+/** A PATCH keeps what it omits, so a member that is no longer declared is sent as its default. */
+export function amendment({ body, differences }: WriteRequest, members: string[]): JsonObject {
+  const patch = only(body, members);
+  if (touches(differences, "tags")) patch.tags ??= {};
+  if (touches(differences, "contentType")) patch.contentType ??= "";
+  if (differences.some(({ path }) => path[0] === "attributes" && (path[1] ?? "enabled") === "enabled")) {
+    const attributes = isObject(patch.attributes) ? patch.attributes : {};
+    patch.attributes = { ...attributes, enabled: attributes.enabled ?? true };
+  }
+  return patch;
+}
+
+/** Without a version it is the current one that is changed. */
+export async function patchVersion(
+  send: Send,
+  call: Call,
+  version: string | undefined,
+  body: JsonObject,
+): Promise<Progress> {
+  const path = `${call.address.id.slice(call.address.parent.length)}/${version === undefined ? "" : "{id}"}`;
+  const answer = await send(call, { step: "update", method: "PATCH", path, values: { id: version }, body });
+  if (answer.outcome === "absent") throw new ServiceError("stale", `${call.address.id} was deleted meanwhile`);
+  return { kind: "done", version };
+}
+
+/** Undefined where the list is longer than `pages`, or may not be read. */
+async function namesIn(listing: AsyncGenerator<Page>, pages: number): Promise<Set<string> | undefined> {
+  const names = new Set<string>();
+  let pagesLeft = pages;
+  for await (const { items, last } of listing) {
+    for (const { name } of items) names.add(name.toLowerCase());
+    if (last) return names;
+    if (--pagesLeft < 1) break;
+  }
+  return undefined;
+}
+
+export function vaultObject({ definition, send, rest }: Toolkit, object: VaultObject): TypeLogic {
+  const deletedPath = definition.path.replace("/", "/deleted");
+  const waiting = (step: Waiting["step"], purge = false): Progress =>
+    pending({ step, purge, since: Date.now() } satisfies Waiting);
+
+  async function deletedState(call: Call): Promise<"deleted" | "none" | "hidden"> {
+    const answer = await send(call, { step: "read", path: deletedPath }).catch(ignoreRefusal);
+    if (!answer) return "hidden";
+    return answer.outcome === "ok" ? "deleted" : "none";
+  }
+
+  async function read(call: Call): Promise<Observation> {
+    const live = await object.get(call);
+    if (live.state === "present" || call.readOnly) return live;
+    return (await deletedState(call)) === "deleted" ? SOFT_DELETED : ABSENT;
+  }
+
+  /** Lists can show only that names are free, so a few reads first tell whether many are. */
+  async function readGroup(calls: [Call, ...Call[]], found: Map<string, Observation>): Promise<void> {
+    const probes = Array.from({ length: PROBES }, (_, i) => calls[Math.floor((i * (calls.length - 1)) / (PROBES - 1))]);
+    let missing = 0;
+    await Promise.all(
+      probes.map(async (call = calls[0]) => {
+        const live = await object.get(call);
+        if (live.state === "present") found.set(call.address.identity, live);
+        else missing++;
+      }),
+    );
+    if (missing === 0) return;
+
+    const pages = Math.min(MAX_PAGES, (calls.length * missing) / PROBES / 4);
+    const deletedList = { path: deletedPath.replace("/{name}", "") };
+    const [current, deleted] = await Promise.all([
+      namesIn(rest.list(calls[0]), pages),
+      calls.every(({ readOnly }) => readOnly) ? undefined : namesIn(rest.list(calls[0], deletedList), pages),
+    ]);
+    for (const { address, readOnly } of calls) {
+      const name = address.name.toLowerCase();
+      if (!current || current.has(name) || found.has(address.identity) || !(deleted ?? readOnly)) continue;
+      found.set(address.identity, deleted?.has(name) ? SOFT_DELETED : ABSENT);
+    }
+  }
+
+  function cannotRecover({ address }: Call, cause: ServiceError): ServiceError {
+    const message = `${address.name} is soft-deleted, and Trimtab is not permitted to recover it: ${cause.message}`;
+    return new ServiceError("refused", message, { ...cause.details, next: RECOVERY_CHOICES, cause });
+  }
+
+  async function recover(call: Call): Promise<Progress> {
+    try {
+      const answer = await send(call, { step: "update", method: "POST", path: `${deletedPath}/recover` });
+      return answer.outcome === "absent" ? { kind: "prepared" } : waiting("recovering");
+    } catch (error) {
+      throw error instanceof ServiceError && error.kind === "access" && error.details.status === 403
+        ? cannotRecover(call, error)
+        : error;
+    }
+  }
+
+  async function purge(call: Call): Promise<Progress> {
+    try {
+      const answer = await send(call, { step: "delete", method: "DELETE", path: deletedPath });
+      return answer.outcome === "absent" ? { kind: "done" } : waiting("purging");
+    } catch (error) {
+      if (!(error instanceof ServiceError) || error.kind !== "access" || error.details.status !== 403) throw error;
+      throw new ServiceError("refused", `${call.address.name} is deleted, but may not be purged: ${error.message}`, {
+        ...error.details,
+        next: "Purging needs its own permission and a vault without purge protection. Otherwise use on_delete: delete.",
+      });
+    }
+  }
+
+  const needsVersion = (body: JsonObject, live: Present, differences: Difference[]): boolean =>
+    differences.length === 0 || live.failed !== undefined || object.needsVersion(body, live, differences);
+
+  return {
+    read,
+    async readMany(calls) {
+      const found = new Map<string, Observation>();
+      const groups = listable(calls).filter(({ length }) => length >= FEWEST_TO_LIST);
+      await Promise.all(groups.map((group) => readGroup(group, found).catch(ignoreRefusal)));
+      return found;
+    },
+    cost(_, body, live, differences): Cost {
+      if (live.state === "soft-deleted") return { note: "it is soft-deleted, so it is recovered and then set" };
+      if (live.state === "absent") return {};
+      return { note: needsVersion(body, live, differences) ? "adds a new version" : "changes the current version" };
+    },
+    async write(call, request) {
+      const { body, live, differences } = request;
+      if (live.state === "soft-deleted") return recover(call);
+      try {
+        const amends = live.state === "present" && !needsVersion(body, live, differences);
+        return await (amends ? object.amend(call, { ...request, live }) : object.addVersion(call, request));
+      } catch (error) {
+        // Reading again is of no use to a caller who may not see deleted objects.
+        if (hasCode(error, "ObjectIsDeletedButRecoverable") && (await deletedState(call)) === "hidden") {
+          throw cannotRecover(call, error);
+        }
+        throw error;
+      }
+    },
+    async remove(call, { live, purge: purges }) {
+      if (live.state === "soft-deleted") return purges ? purge(call) : { kind: "done" };
+      const answer = await send(call, { step: "delete", method: "DELETE" });
+      if (answer.outcome === "absent") return purges ? purge(call) : { kind: "done" };
+      // A vault without soft delete gives no recovery id.
+      return textOf(answer.body, ["recoveryId"]) === undefined ? { kind: "done" } : waiting("deleting", purges);
+    },
+    async poll(call, operation) {
+      if (object.poll && valueAt(operation, ["step"]) === "issuing") return object.poll(call, operation);
+      const { step, purge: purges, since } = operation as Waiting;
+      if (step === "purge") return purge(call);
+      if (step === "recovering")
+        return (await object.get(call)).state === "present" ? { kind: "prepared" } : pending(operation);
+      const state = await deletedState(call);
+      if (step === "purging") return state === "deleted" ? pending(operation) : { kind: "done" };
+      if (state === "none") return Date.now() - since < DELETION_WAIT_MS ? pending(operation) : { kind: "prepared" };
+      // The purge is a step of its own, or a worker that died after it would wait for a deletion that never shows.
+      return purges
+        ? { kind: "pending", operation: { step: "purge", purge: true, since }, retryAfterMs: 0 }
+        : { kind: "done" };
+    },
+  };
+}

@@ -1,0 +1,114 @@
+import { family, GUID, type AzureType, type Particular } from "./azure-type.ts";
+
+const PREFIX = "Microsoft.Purview/accounts";
+const as = (role: string) => ({ kind: "entra", audience: "https://purview.azure.net", role }) as const;
+const named = (field: string, type: string) => ({ field, type: `${PREFIX}/${type}` });
+const under = (parameter: string, type: string) => ({ parameter, type: `${PREFIX}/Scanning/${type}` });
+
+const define = family(PREFIX, {
+  service: "Purview",
+  hosts: [
+    "*.purview.azure.com",
+    { host: "*.purview.azure.us", audience: "https://purview.azure.us", cloud: "usgov" },
+    { host: "*.purview.azure.cn", audience: "https://purview.azure.cn", cloud: "china" },
+  ],
+  auth: as("Data Source Administrator"),
+  names: { ignore_case: true },
+});
+
+// AzAPI's examples leave out the base path of the account and workflow APIs.
+const account = { api_version: "2019-11-01-preview", parent: "/account", parent_also: [""] };
+const BOOKKEEPING = ["id", "properties.createdAt", "properties.lastModifiedAt", "properties.collection.lastModifiedAt"];
+const IN_COLLECTION = named("properties.collection.referenceName", "Account/collections");
+
+function scanning(name: string, own: Partial<Particular> = {}): AzureType {
+  const collection = `/${name.slice(name.lastIndexOf("/") + 1)}`;
+  return define(`Scanning/${name}`, {
+    api_version: "2023-09-01",
+    parent: "/scan",
+    path: `${collection}/{name}`,
+    list: { path: collection },
+    ...own,
+    fields: { read_only: BOOKKEEPING, ...own.fields },
+  });
+}
+
+export const PURVIEW_TYPES = [
+  define("Account/collections", {
+    ...account,
+    auth: as("Collection Administrator"),
+    path: "/collections/{name}",
+    list: { path: "/collections" },
+    polling: { style: "resource", status: "collectionProvisioningState", running: ["Creating", "Moving", "Deleting"] },
+    fields: { read_only: ["systemData", "collectionProvisioningState"] },
+    references: [named("parentCollection.referenceName", "Account/collections")],
+  }),
+  define("Account/resourceSetRuleConfigs", {
+    ...account,
+    auth: as("Data Curator"),
+    path: "/resourceSetRuleConfigs/{name}",
+    names: { fixed: "defaultResourceSetRuleConfig" },
+    fields: { read_only: ["**.lastUpdatedTimestamp", "**.modifiedBy", "**.modifiedAt", "**.version"] },
+  }),
+  scanning("azureKeyVaults"),
+  scanning("classificationrules", {
+    update: { note: "adds a new version" },
+    fields: { read_only: [...BOOKKEEPING, "properties.version", "properties.classificationAction"] },
+  }),
+  scanning("credentials", { references: [named("**.store.referenceName", "Scanning/azureKeyVaults")] }),
+  scanning("datasources", { fields: { read_only: [...BOOKKEEPING, "scans"] }, references: [IN_COLLECTION] }),
+  scanning("datasources/scans", {
+    parent: "/scan/datasources/{dataSource}",
+    fields: { read_only: [...BOOKKEEPING, "lastRunResult", "scanResults"] },
+    references: [
+      under("dataSource", "datasources"),
+      IN_COLLECTION,
+      named("properties.credential.referenceName", "Scanning/credentials"),
+      named("properties.connectedVia.referenceName", "Scanning/integrationruntimes"),
+    ],
+  }),
+  scanning("datasources/scans/triggers", {
+    parent: "/scan/datasources/{dataSource}/scans/{scan}",
+    names: { fixed: "default" },
+    list: undefined,
+    fields: { read_only: [...BOOKKEEPING, "properties.lastScheduled"] },
+    references: [under("scan", "datasources/scans")],
+  }),
+  scanning("integrationruntimes", {
+    fields: { immutable: ["kind"] },
+    references: [named("properties.managedVirtualNetwork.referenceName", "Scanning/managedvirtualnetworks")],
+  }),
+  scanning("managedvirtualnetworks", { delete: false }),
+  scanning("managedvirtualnetworks/managedprivateendpoints", {
+    parent: "/scan/managedvirtualnetworks/{network}",
+    polling: {
+      style: "resource",
+      status: "properties.provisioningState",
+      running: ["Provisioning", "Creating", "Updating", "Deleting", "Accepted"],
+    },
+    // A network can be reported missing for a while after it was made.
+    errors: { classes: [{ code: "ManagedVNet_NotFound", on: "create", kind: "busy" }] },
+    fields: {
+      immutable: ["properties.privateLinkResourceId", "properties.groupId"],
+      read_only: [
+        ...BOOKKEEPING,
+        "properties.provisioningState",
+        "properties.connectionState",
+        "properties.isReserved",
+      ],
+    },
+    references: [under("network", "managedvirtualnetworks")],
+    notes: "Waits until it is provisioned, not until it is approved.",
+  }),
+  define("Workflow/workflows", {
+    api_version: "2023-10-01-preview",
+    auth: as("Workflow Administrator"),
+    parent: "/workflow",
+    parent_also: [""],
+    path: "/workflows/{name}",
+    names: GUID,
+    list: { path: "/workflows", name: "id" },
+    fields: { read_only: ["id", "createdTime", "createdBy", "lastUpdateTime", "updatedBy"] },
+    notes: "`name` is a GUID; the body's `name` is what people see.",
+  }),
+];

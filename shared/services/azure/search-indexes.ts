@@ -1,0 +1,132 @@
+// What a change to an index costs: nothing, a few seconds offline, or its documents.
+import { isObject, member, sameJson, startsWith, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import type { Difference } from "../contract.ts";
+import { findAll, textOf } from "../field-patterns.ts";
+import { withKept } from "../rest/patches.ts";
+
+const FIXED_ATTRIBUTES = [
+  ...["type", "key", "searchable", "filterable", "sortable", "facetable", "stored"],
+  ...["analyzer", "indexAnalyzer", "normalizer", "dimensions", "vectorSearchProfile", "vectorEncoding"],
+];
+const ANALYSIS = ["analyzers", "tokenizers", "tokenFilters", "charFilters", "normalizers"];
+/** Not `vectorSearch` or `encryptionKey`: their secrets are read back masked. */
+const KEPT = [
+  ...ANALYSIS,
+  "suggesters",
+  "similarity",
+  "scoringProfiles",
+  "defaultScoringProfile",
+  "corsOptions",
+  "semantic",
+];
+
+function byName(list: Json | undefined): Map<string, JsonObject> {
+  const items = Array.isArray(list) ? list.filter(isObject) : [];
+  return new Map(items.map((item) => [textOf(item, ["name"]) ?? "", item]));
+}
+
+/** What the service makes of an attribute that is left out. */
+function defaultOf(attribute: string, field: JsonObject, inCollection: boolean): Json {
+  const type = textOf(field, ["type"]) ?? "";
+  const isVector = typeof field.dimensions === "number";
+  const defaults: JsonObject = {
+    key: false,
+    stored: true,
+    searchable: type.includes("Edm.String") || isVector,
+    filterable: !isVector,
+    sortable: !inCollection && !type.startsWith("Collection("),
+    facetable: !isVector && !type.includes("GeographyPoint"),
+  };
+  return defaults[attribute] ?? null;
+}
+
+/** Whether everything that is declared is as the service has it. */
+function covers(live: Json | undefined, declared: Json): boolean {
+  if (isObject(declared)) return Object.entries(declared).every(([key, value]) => covers(member(live, key), value));
+  if (!Array.isArray(declared)) return declared === null || sameJson(live, declared);
+  const items = Array.isArray(live) ? live : [];
+  return items.length === declared.length && declared.every((item, i) => covers(items[i], item));
+}
+
+export interface IndexChange {
+  /** What to send: fixed attributes that were never declared keep their live values, or the service would refuse. */
+  body: JsonObject;
+  /** Why it must be rebuilt. */
+  rebuild: string[];
+  downtime: boolean;
+}
+
+export function planIndexChange(declared: JsonObject, live: JsonObject, differences: Difference[]): IndexChange {
+  const rebuild: string[] = [];
+  const changed = new Set(differences.map(({ path }) => JSON.stringify(path)));
+  const existing = new Set<string>();
+
+  function reconcile(
+    fields: Json[],
+    liveFields: Json | undefined,
+    path: Path,
+    above: string,
+    inCollection: boolean,
+  ): Json[] {
+    const before = byName(liveFields);
+    const names = byName(fields);
+    for (const name of before.keys()) if (!names.has(name)) rebuild.push(`the field ${above}${name} is removed`);
+    return fields.map((field, i) => {
+      const name = textOf(field, ["name"]) ?? "";
+      const old = before.get(name);
+      if (!old || !isObject(field)) return field;
+      existing.add(above + name);
+      const sent = { ...field };
+      for (const attribute of FIXED_ATTRIBUTES) {
+        const was = old[attribute] ?? null;
+        if (field[attribute] === undefined && !changed.has(JSON.stringify([...path, i, attribute]))) {
+          if (was !== null) sent[attribute] = was;
+          continue;
+        }
+        const fallback = defaultOf(attribute, old, inCollection);
+        if (!sameJson(field[attribute] ?? fallback, was ?? fallback))
+          rebuild.push(`${attribute} of the field ${above}${name} changes`);
+      }
+      if (Array.isArray(field.fields)) {
+        const nested = inCollection || (textOf(old, ["type"]) ?? "").startsWith("Collection(");
+        sent.fields = reconcile(field.fields, old.fields, [...path, i, "fields"], `${above}${name}/`, nested);
+      }
+      return sent;
+    });
+  }
+
+  const body = { ...withKept({ body: declared, live: { state: "present", body: live }, differences }, KEPT) };
+  if (Array.isArray(body.fields)) body.fields = reconcile(body.fields, live.fields, ["fields"], "", false);
+
+  let downtime = false;
+  for (const kind of ANALYSIS) {
+    const [before, after] = [byName(live[kind]), byName(body[kind])];
+    for (const name of before.keys()) if (!after.has(name)) rebuild.push(`${name} is removed from ${kind}`);
+    for (const [i, [name, item]] of [...after].entries()) {
+      const old = before.get(name);
+      const differs = differences.some(({ path }) => path.length > 2 && startsWith(path, [kind, i]));
+      if (!old) downtime = true;
+      else if (
+        differs ||
+        (differences.some(({ path }) => path[0] === kind && path.length === 1) && !covers(old, item))
+      ) {
+        rebuild.push(`${name} in ${kind} changes`);
+      }
+    }
+  }
+
+  const suggested = (index: JsonObject): Json[] =>
+    findAll(index, ["suggesters", "*", "sourceFields", "*"]).map(({ value }) => value);
+  const alreadySuggested = new Set(suggested(live));
+  for (const name of suggested(body)) {
+    if (typeof name === "string" && existing.has(name) && !alreadySuggested.has(name)) {
+      rebuild.push(`the existing field ${name} joins a suggester`);
+    }
+  }
+
+  const [wanted, current] = [body, live].map((index) => textOf(index, ["similarity", "@odata.type"]));
+  if (wanted !== undefined && current !== undefined && wanted !== current)
+    rebuild.push("the kind of similarity changes");
+  else if (differences.some(({ path }) => path[0] === "similarity")) downtime = true;
+  return { body, rebuild, downtime };
+}

@@ -1,0 +1,244 @@
+import { valueAt, type JsonObject } from "../../core/json.ts";
+import { InputError } from "../../core/problems.ts";
+import { ServiceError, type Call, type Progress, type WriteRequest } from "../contract.ts";
+import { findAll, replaced } from "../field-patterns.ts";
+import { withKept } from "../rest/patches.ts";
+import type { Toolkit, TypeLogic } from "../toolkit.ts";
+import { family, type AzureType, type Particular } from "./azure-type.ts";
+import { planIndexChange } from "./search-indexes.ts";
+
+const PREFIX = "Microsoft.Search/searchServices";
+const CONNECTION_STRING = ["credentials", "connectionString"];
+const REDACTED = "<redacted>";
+const UNCHANGED = "<unchanged>";
+
+function searchObject({ definition, rest, send }: Toolkit): TypeLogic & { put: typeof put } {
+  const redactedIn = (body: JsonObject) =>
+    definition.fields.secret.flatMap((pattern) => findAll(body, pattern)).filter(({ value }) => value === REDACTED);
+
+  async function put(call: Call, request: WriteRequest, query?: Record<string, string>): Promise<Progress> {
+    const { live } = request;
+    // An ignored secret comes back as it was read, and sending that would erase it.
+    const body = redactedIn(request.body).reduce(
+      (sent, { path }) => replaced(sent, path, UNCHANGED),
+      withKept(request, definition.fields.kept),
+    );
+    const condition: Record<string, string> =
+      live.state === "present" ? { "if-match": live.version ?? "*" } : { "if-none-match": "*" };
+    const step = live.state === "present" ? "update" : "create";
+    const headers = { prefer: "return=representation", ...condition };
+    const rate = definition.update ? definition.update.rate : undefined;
+    const answer = await send(call, { step, method: "PUT", query, headers, body, rate });
+    if (answer.outcome === "absent") throw new ServiceError("stale", `${call.address.id} was deleted meanwhile`);
+    // An update may answer 204, with the ETag only in a header and there in its weak form.
+    const version = valueAt(answer.body, ["@odata.etag"]) ?? answer.headers.get("etag")?.replace(/^W\//, "");
+    return { kind: "done", version: typeof version === "string" ? version : undefined };
+  }
+
+  return {
+    put,
+    write: (call, request) => put(call, request),
+    prepare(_, body) {
+      const message = `${REDACTED} is how the service hides a secret, and sending it erases the secret; give the real value`;
+      const problems = redactedIn(body).map(({ path }) => ({ path, message }));
+      if (problems.length > 0) throw new InputError(problems);
+      return body;
+    },
+    async readMany(calls) {
+      const found = await rest.readMany(calls);
+      // Some previews cut a list short without a next link.
+      for (const { address } of calls) {
+        if (/preview/i.test(address.apiVersion) && found.get(address.identity)?.state === "absent")
+          found.delete(address.identity);
+      }
+      return found;
+    },
+  };
+}
+
+function indexes(toolkit: Toolkit): TypeLogic {
+  const common = searchObject(toolkit);
+  return {
+    ...common,
+    async read(call) {
+      const live = await toolkit.rest.read(call);
+      // An alias answers for the index that it points to, and a write would change that index.
+      if (live.state !== "present" || live.body.name === call.address.name) return live;
+      throw new ServiceError(
+        "refused",
+        `${call.address.name} is an alias of the index ${JSON.stringify(live.body.name)}`,
+        {
+          next: "Declare the index under its own name.",
+        },
+      );
+    },
+    cost(_, body, live, differences) {
+      if (live.state !== "present") return {};
+      const { rebuild, downtime } = planIndexChange(body, live.body, differences);
+      if (rebuild.length > 0)
+        return { replace: true, note: `${rebuild.join(", ")}, so it is rebuilt and loses its documents` };
+      return downtime ? { note: "takes the index offline for a few seconds" } : {};
+    },
+    write(call, request) {
+      if (request.live.state !== "present") return common.put(call, request);
+      const { body, downtime } = planIndexChange(request.body, request.live.body, request.differences);
+      return common.put(call, { ...request, body }, downtime ? { allowIndexDowntime: "true" } : undefined);
+    },
+  };
+}
+
+function dataSources(toolkit: Toolkit): TypeLogic {
+  const common = searchObject(toolkit);
+  return {
+    ...common,
+    write(call, request) {
+      const keeps = request.live.state === "present" && !valueAt(request.body, CONNECTION_STRING);
+      return common.put(
+        call,
+        keeps ? { ...request, body: replaced(request.body, CONNECTION_STRING, UNCHANGED) } : request,
+      );
+    },
+  };
+}
+
+function indexers(toolkit: Toolkit): TypeLogic {
+  const { send, rest, definition } = toolkit;
+  return {
+    ...searchObject(toolkit),
+    cost: (_, body, live) =>
+      live.state === "present" || body.disabled === true ? {} : { note: "starts its first run" },
+    // The indexer remembers how far it got, and without a reset would leave the new index empty.
+    async afterRebuild(call) {
+      const live = await rest.read(call);
+      if (live.state !== "present") return { kind: "done" };
+      for (const action of live.body.disabled === true ? ["reset"] : ["reset", "run"]) {
+        await send(call, { step: "update", method: "POST", path: `${definition.path}/search.${action}` });
+      }
+      return { kind: "done" };
+    },
+  };
+}
+
+const define = family(PREFIX, {
+  service: "AI Search",
+  api_version: "2024-07-01",
+  hosts: [
+    "*.search.windows.net",
+    { host: "*.search.azure.us", audience: "https://search.azure.us", cloud: "usgov" },
+    { host: "*.search.azure.cn", audience: "https://search.azure.cn", cloud: "china" },
+  ],
+  auth: { kind: "entra", audience: "https://search.azure.com", role: "Search Service Contributor" },
+  // Looser than the documented rule for some collections, which services have been seen to exceed.
+  names: {
+    pattern: "^[a-z0-9][a-z0-9_-]{0,127}$",
+    rule: "be up to 128 lower-case letters, digits, - and _",
+    in_body: "name",
+  },
+  version_field: ["@odata.etag"],
+  conditional: ["create", "update", "delete"],
+  // For one search unit.
+  rates: { "list-indexes": 3, "read-index": 10, "write-index": 6, "delete-index": 12 / 60 },
+  errors: {
+    classes: [
+      {
+        status: 429,
+        message: "[Qq]uota|[Mm]aximum number",
+        on: "create",
+        kind: "refused",
+        next: "The tier has no room for another, and waiting will not help. Delete one or move to a larger tier.",
+      },
+      { status: 409, message: "[Aa]lias|[Kk]nowledge ?([Ss]ource|[Bb]ase)|referenced", on: "delete", kind: "refused" },
+      { status: 409, kind: "busy" },
+      {
+        code: ["CannotChangeExistingField", "CannotDeleteExistingField"],
+        kind: "refused",
+        next: "This needs a rebuild, which loses the documents: apply with --replace and --allow-data-loss.",
+      },
+      { status: 401, kind: "access", next: "The service must also have role-based access switched on." },
+    ],
+  },
+});
+
+function collection(name: string, secrets: string[], own: Partial<Particular> = {}): AzureType {
+  const secret = [...secrets, "encryptionKey.accessCredentials.applicationSecret"];
+  const path = `/${name.toLowerCase()}`;
+  return define(name, {
+    path: `${path}('{name}')`,
+    driver: searchObject,
+    ...own,
+    // A list's items lack the context, and outputs must not depend on how a resource was read.
+    read: { omit: ["@odata.context"], ...own.read },
+    list: { path, next_link: ["@odata.nextLink"], complete: true, proves_absence: true, rate: own.list?.rate },
+    fields: {
+      secret,
+      write_only: secret,
+      read_only: [["@odata.etag"], ["@odata.context"], "*.createdResources"],
+      ...own.fields,
+    },
+  });
+}
+
+const names = (field: string, type: string) => ({ field, type: `${PREFIX}/${type}` });
+const WEB_API_SECRETS = ["**.apiKey", "**.httpHeaders.*"];
+const recorded = "recorded traffic";
+
+export const SEARCH_TYPES = [
+  collection(
+    "indexes",
+    WEB_API_SECRETS.map((field) => `vectorSearch.${field}`),
+    {
+      read: { rate: "read-index" },
+      list: { path: "/indexes", rate: "list-indexes" },
+      update: { rate: "write-index" },
+      delete: { rate: "delete-index" },
+      fields: {
+        unordered: ["corsOptions.allowedOrigins", "suggesters.*.sourceFields"],
+        closed: ["scoringProfiles.*.text.weights"],
+      },
+      references: [names("fields.**.synonymMaps", "synonymmaps")],
+      holds_data: "its documents",
+      notes: "The plan tells a change in place from one that needs downtime or a rebuild.",
+      driver: indexes,
+      verified: recorded,
+    },
+  ),
+  collection("datasources", ["credentials.connectionString"], {
+    fields: { immutable: ["type"] },
+    notes: "An update without a connection string keeps the present one.",
+    driver: dataSources,
+    verified: recorded,
+  }),
+  collection("indexers", ["cache.storageConnectionString"], {
+    references: [
+      names("dataSourceName", "datasources"),
+      names("targetIndexName", "indexes"),
+      names("skillsetName", "skillsets"),
+    ],
+    fields: { unordered: ["fieldMappings", "outputFieldMappings"] },
+    notes: "Reset and run after its index is rebuilt.",
+    driver: indexers,
+  }),
+  collection("skillsets", [...WEB_API_SECRETS, "cognitiveServices.key", "knowledgeStore.storageConnectionString"], {
+    references: [names("indexProjections.selectors.*.targetIndexName", "indexes")],
+    // A function's key is often part of a web skill's address.
+    fields: { secret_outputs: ["skills.*.uri"] },
+  }),
+  collection("synonymmaps", [], { defaults: { format: "solr" }, fields: { text: ["synonyms"] }, verified: recorded }),
+  collection("aliases", [], {
+    api_version: "2026-04-01",
+    references: [names("indexes", "indexes")],
+    blocks_rebuild: true,
+  }),
+  collection("knowledgeSources", [...WEB_API_SECRETS, "**.connectionString"], {
+    api_version: "2026-04-01",
+    references: [names("searchIndexParameters.searchIndexName", "indexes")],
+    fields: { immutable: ["kind"] },
+    holds_data: "any index that it generated",
+    blocks_rebuild: true,
+  }),
+  collection("knowledgeBases", WEB_API_SECRETS, {
+    api_version: "2026-04-01",
+    references: [names("knowledgeSources.*.name", "knowledgeSources")],
+    blocks_rebuild: true,
+  }),
+];

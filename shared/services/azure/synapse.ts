@@ -1,0 +1,239 @@
+import type { JsonObject } from "../../core/json.ts";
+import { InputError } from "../../core/problems.ts";
+import { ServiceError, type Call, type Observation, type Progress } from "../contract.ts";
+import { findAll, textOf } from "../field-patterns.ts";
+import { operationIn, pending, type Operation } from "../rest/polling.ts";
+import type { Toolkit, TypeLogic } from "../toolkit.ts";
+import type { Send, ServiceRequest } from "../transport.ts";
+import { family, GUID, type AzureType, type Particular } from "./azure-type.ts";
+
+const PREFIX = "Microsoft.Synapse/workspaces";
+const LIBRARY_CHUNK_BYTES = 4 * 1024 * 1024;
+
+async function begin(send: Send, call: Call, request: ServiceRequest, goal: Operation["goal"]): Promise<Progress> {
+  const answer = await send(call, request);
+  const operation = operationIn(call, answer, goal);
+  if (operation) return pending(operation, answer);
+  return goal === "prepared" ? { kind: "prepared" } : { kind: "done" };
+}
+
+/** `{type: SecureString, value}` may stand anywhere in an artifact, and reads back as asterisks. */
+function artifacts(): TypeLogic {
+  return {
+    rules(_, body) {
+      const secure = findAll(body, ["**", "type"]).filter(({ value }) => value === "SecureString");
+      const secret = secure.map(({ path }) => [...path.slice(0, -1).map(String), "value"]);
+      return secret.length > 0 ? { secret, writeOnly: secret } : undefined;
+    },
+  };
+}
+
+/** A started trigger can be neither changed nor deleted. */
+function triggers({ send, rest }: Toolkit): TypeLogic {
+  const started = (live: Observation): boolean =>
+    live.state === "present" && textOf(live.body, ["properties", "runtimeState"]) === "Started";
+  const stop = (call: Call): Promise<Progress> =>
+    begin(send, call, { step: "update", method: "POST", path: "/triggers/{name}/stop" }, "prepared");
+  return {
+    ...artifacts(),
+    cost: (_address, _body, live) => (started(live) ? { note: "stops the trigger and starts it again" } : {}),
+    write: (call, request) => (started(request.live) ? stop(call) : rest.write(call, request)),
+    remove: (call, request) => (started(request.live) ? stop(call) : rest.remove(call, request)),
+    async finish(call, before) {
+      if (!started(before)) return { kind: "done" };
+      const live = await rest.read(call);
+      if (live.state !== "present" || started(live)) return { kind: "done" };
+      return begin(send, call, { step: "update", method: "POST", path: "/triggers/{name}/start" }, "written");
+    },
+  };
+}
+
+/** An upload has three steps: make an empty library, append its blocks, flush. */
+function libraries({ send }: Toolkit): TypeLogic {
+  const unfinished = (body: JsonObject): boolean => textOf(body, ["properties", "provisioningStatus"]) === "Incomplete";
+
+  async function upload(call: Call, content: Buffer): Promise<Progress> {
+    try {
+      for (let at = 0; at < content.length; at += LIBRARY_CHUNK_BYTES) {
+        const headers = { "content-type": "application/octet-stream", "x-ms-blob-condition-appendpos": String(at) };
+        const body = content.subarray(at, at + LIBRARY_CHUNK_BYTES);
+        await send(call, { step: "create", method: "PUT", query: { comp: "appendblock" }, headers, body });
+      }
+    } catch (error) {
+      if (!(error instanceof ServiceError) || error.kind !== "stale") throw error;
+      // An earlier attempt left blocks behind, and there is no telling whose.
+      return begin(send, call, { step: "delete", method: "DELETE" }, "prepared");
+    }
+    return begin(send, call, { step: "create", method: "POST", path: "/libraries/{name}/flush" }, "written");
+  }
+
+  return {
+    prepare(_, body) {
+      const content = body.content_base64;
+      if (content === null || (typeof content === "string" && /^[A-Za-z0-9+/\s]+={0,2}\s*$/.test(content))) {
+        return { ...body, uploaded: true };
+      }
+      throw new InputError([{ path: ["content_base64"], message: "must be the library's file in base64" }]);
+    },
+    toBody: (raw) => ({ uploaded: !unfinished(raw) }),
+    cost: (_address, _body, live) => (live.state === "present" && live.body.uploaded ? { replace: true } : {}),
+    write(call, { body, live }) {
+      if (live.state !== "present") return begin(send, call, { step: "create", method: "PUT" }, "prepared");
+      if (live.body.uploaded) return begin(send, call, { step: "delete", method: "DELETE" }, "prepared");
+      return upload(call, Buffer.from(textOf(body, ["content_base64"]) ?? "", "base64"));
+    },
+  };
+}
+
+const define = family(PREFIX, {
+  service: "Synapse",
+  api_version: "2020-12-01",
+  hosts: [
+    "*.dev.azuresynapse.net",
+    {
+      host: "*.dev.azuresynapse.usgovcloudapi.net",
+      audience: "https://dev.azuresynapse.usgovcloudapi.net",
+      cloud: "usgov",
+    },
+    { host: "*.dev.azuresynapse.azure.cn", audience: "https://dev.azuresynapse.azure.cn", cloud: "china" },
+  ],
+  auth: { kind: "entra", audience: "https://dev.azuresynapse.net", role: "Synapse Artifact Publisher" },
+  names: { ignore_case: true },
+  errors: {
+    classes: [
+      { code: "PreconditionFailed", kind: "stale" },
+      { code: "TriggerEnabledCannotUpdate", kind: "stale" },
+      {
+        message: "referenced by",
+        kind: "refused",
+        next: "Remove it from what refers to it first, or delete that too.",
+      },
+      { code: "ResourceNotDeletable", kind: "refused", next: "It belongs to the workspace. Use on_delete: release." },
+      {
+        code: "RoleAssignmentAlreadyExists",
+        kind: "refused",
+        next: "Adopt the existing assignment under its own GUID.",
+      },
+      { status: 409, message: "[Ii]n ?[Pp]rogress|[Aa]nother (operation|request)", kind: "busy" },
+    ],
+  },
+});
+
+const REFERENCES = Object.entries({
+  LinkedServiceReference: "linkedservices",
+  DatasetReference: "datasets",
+  DataFlowReference: "dataflows",
+  PipelineReference: "pipelines",
+  TriggerReference: "triggers",
+  NotebookReference: "notebooks",
+  SparkJobDefinitionReference: "sparkJobDefinitions",
+  SparkConfigurationReference: "sparkconfigurations",
+}).map(([type, target]) => ({ field: "**.referenceName", where: { type }, type: `${PREFIX}/${target}` }));
+
+const SERVER_FIELDS = ["id", "type", "etag", "properties.lastPublishTime"];
+const SECRET_PROPERTIES = ["connectionString", "password", "accountKey", "sasUri", "sasToken", "servicePrincipalKey"];
+
+function artifact(name: string, own: Partial<Particular> = {}): AzureType {
+  return define(name, {
+    path: `/${name}/{name}`,
+    list: { path: `/${name}`, complete: true },
+    polling: { style: "operation" },
+    version_field: "etag",
+    conditional: ["update"],
+    references: REFERENCES,
+    driver: artifacts,
+    ...own,
+    fields: { read_only: SERVER_FIELDS, ...own.fields },
+  });
+}
+
+const named = { names: { in_body: "name" } };
+const administrator = {
+  kind: "entra",
+  audience: "https://dev.azuresynapse.net",
+  role: "Synapse Administrator",
+} as const;
+
+export const SYNAPSE_TYPES = [
+  artifact("linkedservices", {
+    fields: {
+      // The service moves the password out of a plain connection string, so that too is secret as it is written.
+      secret: SECRET_PROPERTIES.map((name) => `properties.typeProperties.${name}`),
+      secret_outputs: ["**.encryptedCredential"],
+      read_only: [...SERVER_FIELDS, "properties.typeProperties.encryptedCredential"],
+    },
+    notes: "Every `SecureString` is secret, and is never returned.",
+    verified: "recorded traffic",
+  }),
+  artifact("datasets", {
+    names: {
+      pattern: "^[\\p{L}\\p{N}_][^<>*#.%&:\\\\+?/]{0,259}$",
+      rule: "start with a letter, digit or _, have at most 260 characters, and have none of < > * # . % & : \\ + ? /",
+    },
+    fields: { ordered: ["properties.schema", "properties.structure"] },
+  }),
+  artifact("dataflows", { verified: "recorded traffic" }),
+  artifact("pipelines"),
+  artifact("triggers", {
+    fields: { read_only: [...SERVER_FIELDS, "properties.runtimeState"] },
+    notes: "A started trigger is stopped for a change and started again. A new one is left stopped.",
+    driver: triggers,
+  }),
+  artifact("notebooks", named),
+  artifact("sqlScripts", named),
+  artifact("sparkJobDefinitions"),
+  artifact("sparkconfigurations", { api_version: "2021-06-01-preview" }),
+  artifact("kqlScripts", { api_version: "2021-11-01-preview", version_field: undefined, conditional: [] }),
+  define("libraries", {
+    path: "/libraries/{name}",
+    polling: { style: "operation" },
+    version_field: "etag",
+    fields: { write_only: ["content_base64"] },
+    notes: "The body is `content_base64`, the file itself. New content replaces the library.",
+    driver: libraries,
+  }),
+  artifact("linkconnections", {
+    api_version: "2022-12-01-preview",
+    polling: undefined,
+    version_field: undefined,
+    conditional: [],
+  }),
+  define("databases", {
+    ...named,
+    api_version: "2021-04-01",
+    path: "/databases/{name}",
+    list: {
+      path: "/databases",
+      items: "items",
+      next_token: { field: "continuationToken", parameter: "continuationToken" },
+    },
+    defaults: { type: "DATABASE" },
+    fields: { read_only: ["id"] },
+    holds_data: "its table definitions",
+  }),
+  define("managedVirtualNetworks/managedPrivateEndpoints", {
+    auth: { ...administrator, role: "Synapse Linked Data Manager" },
+    parent: "/managedVirtualNetworks/{network}",
+    path: "/managedPrivateEndpoints/{name}",
+    list: { path: "/managedPrivateEndpoints" },
+    polling: {
+      style: "resource",
+      status: "properties.provisioningState",
+      running: ["Provisioning", "Updating", "Deleting"],
+    },
+    fields: {
+      immutable: ["properties.privateLinkResourceId", "properties.groupId"],
+      read_only: ["id", "type", "properties.provisioningState", "properties.connectionState", "properties.isReserved"],
+    },
+    notes: "Waits until it is provisioned, not until it is approved.",
+  }),
+  define("roleAssignments", {
+    auth: administrator,
+    path: "/roleAssignments/{name}",
+    names: GUID,
+    read: { shape: { roleId: "roleDefinitionId" } },
+    update: false,
+    list: { path: "/roleAssignments", name: "id", next_token: { header: "x-ms-continuation" } },
+    fields: { read_only: ["id", "roleDefinitionId"] },
+  }),
+];

@@ -1,0 +1,64 @@
+import { isObject, member, type Json, type Path } from "../core/json.ts";
+import type { PathPattern } from "./contract.ts";
+
+/** Reads a field of a definition, in which a step of digits is an index when it meets a list. */
+export function fieldOf(value: Json | undefined, field: PathPattern): Json | undefined {
+  return field.reduce((inner, step) => member(inner, Array.isArray(inner) ? Number(step) : step), value);
+}
+
+/** The field as text, where it is a string or a number. */
+export function textOf(value: Json | undefined, field: PathPattern): string | undefined {
+  const found = fieldOf(value, field);
+  return typeof found === "string" || typeof found === "number" ? String(found) : undefined;
+}
+
+export interface Match {
+  path: Path;
+  value: Json;
+}
+
+/** Every place in `value` that the pattern names. */
+export function findAll(value: Json, pattern: PathPattern): Match[] {
+  const matches: Match[] = [];
+  const path: Path = [];
+  function enter(step: string | number, inner: Json | undefined, at: number): void {
+    if (inner === undefined) return;
+    path.push(step);
+    visit(inner, at);
+    path.pop();
+  }
+  function visit(inner: Json, at: number): void {
+    const step = pattern[at];
+    if (step === undefined) {
+      matches.push({ path: [...path], value: inner });
+    } else if (step === "*" || step === "**") {
+      if (step === "**") visit(inner, at + 1);
+      const children = Array.isArray(inner) ? inner.entries() : isObject(inner) ? Object.entries(inner) : [];
+      for (const [key, child] of children) enter(key, child, step === "*" ? at + 1 : at);
+    } else {
+      const key = Array.isArray(inner) ? Number(step) : step;
+      enter(key, member(inner, key), at + 1);
+    }
+  }
+  visit(value, 0);
+  return matches;
+}
+
+/** A copy with the value at `path` replaced, or removed where `next` is undefined. */
+export function replaced<T extends Json>(value: T, [step, ...rest]: Path, next: Json | undefined): T {
+  if (step === undefined) return value;
+  const inner = rest.length === 0 ? next : replaced(member(value, step) ?? {}, rest, next);
+  if (Array.isArray(value)) return value.map((item, i) => (i === step ? (inner ?? null) : item)) as T;
+  const members = new Map(isObject(value) ? Object.entries(value) : []);
+  if (inner === undefined) members.delete(String(step));
+  else members.set(String(step), inner);
+  return Object.fromEntries(members) as T;
+}
+
+export function without<T>(object: Record<string, T>, names: string[]): Record<string, T> {
+  return Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));
+}
+
+export function only<T>(object: Record<string, T>, names: string[]): Record<string, T> {
+  return Object.fromEntries(Object.entries(object).filter(([name]) => names.includes(name)));
+}

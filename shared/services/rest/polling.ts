@@ -1,0 +1,42 @@
+// Follows work that a service has accepted and not finished.
+import type { Json, JsonObject } from "../../core/json.ts";
+import { classify, errorFrom, retryAfterMs, type Answer } from "../answers.ts";
+import { ServiceError, type Call, type Progress } from "../contract.ts";
+import type { Definition } from "../definition.ts";
+import { textOf } from "../field-patterns.ts";
+import { resolveLink } from "../transport.ts";
+
+/** Stored between polls, so its members are part of the state format. */
+export interface Operation extends JsonObject {
+  /** What the end of it means: the resource is written, is gone, or is ready for the real write. */
+  goal: "written" | "gone" | "prepared";
+  /** Null where the resource itself is watched. */
+  link: string | null;
+}
+
+export function pending(operation: Json, answer?: Answer): Progress {
+  const wait = answer && retryAfterMs(answer.headers);
+  return { kind: "pending", operation, ...(wait !== undefined && { retryAfterMs: wait }) };
+}
+
+export function stateOf({ polling }: Definition, body: Json | undefined): "running" | "failed" | "gone" | undefined {
+  const status = polling && textOf(body, polling.status)?.toLowerCase();
+  return (["running", "failed", "gone"] as const).find((state) => status && polling?.[state].includes(status));
+}
+
+/** The operation that an answer started, if it names one. `Location` on a finished 201 is only the resource's URL. */
+export function operationIn(call: Call, answer: Answer, goal: Operation["goal"]): Operation | undefined {
+  const { headers, status, url } = answer;
+  const link =
+    headers.get("operation-location") ??
+    headers.get("azure-asyncoperation") ??
+    (status === 202 ? headers.get("location") : undefined);
+  return link === undefined ? undefined : { goal, link: resolveLink(call.address, link, url) };
+}
+
+export function operationFailure(definition: Definition, { address }: Call, answer: Answer): ServiceError {
+  const failure = classify(definition, "poll", answer);
+  const reason =
+    failure.summary || `its status is ${textOf(answer.body, definition.polling?.status ?? []) ?? "failed"}`;
+  return errorFrom(`${address.endpoint} accepted the request, but it then failed: ${reason}`, failure, answer);
+}
