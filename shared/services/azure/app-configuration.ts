@@ -103,7 +103,6 @@ const define = family("Microsoft.AppConfiguration/configurationStores", {
   api_version: "1.0",
   hosts: [
     "*.azconfig.io",
-    "*.appconfig.azure.com",
     { host: "*.azconfig.azure.us", audience: "https://appconfig.azure.us", cloud: "usgov" },
     { host: "*.appconfig.azure.us", audience: "https://appconfig.azure.us", cloud: "usgov" },
     { host: "*.azconfig.azure.cn", audience: "https://appconfig.azure.cn", cloud: "china" },
