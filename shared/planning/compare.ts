@@ -6,7 +6,7 @@ import type { Applied } from "./applied.ts";
 import { byMagnitude, parseJsonText, withPlainNumbers } from "./json-text.ts";
 import { counterpart, leftOver, listKind, pairItems, type ListStyle, type Pairs } from "./pairing.ts";
 import { ANY_SECRET, Mark, PlaceMap, type Place } from "./places.ts";
-import { childrenOf, isEmpty, isMask, isScalar, nameOf } from "./values.ts";
+import { childrenOf, isEmpty, isHollow, isMask, isScalar, nameOf } from "./values.ts";
 
 export interface Comparison {
   type: ResourceType;
@@ -107,7 +107,7 @@ class Walk {
 
   private value(at: Sides): void {
     const { declared, live } = at;
-    const lacking = (live === undefined || live === null) && at.text !== "verbatim";
+    const lacking = (live === undefined || live === null) && (at.text === undefined || !isHollow(declared));
     if (declared === undefined) this.removed(at);
     else if (live === undefined && typeof at.step === "number") this.report(at);
     else if (isObject(declared) && (isObject(live) || lacking)) this.map(at, declared);
@@ -117,20 +117,20 @@ class Walk {
 
   private equal({ declared, previous, live, place, text }: Sides): boolean {
     if (declared === live) return true;
-    if (isEmpty(declared) && isEmpty(live)) {
-      // In a string nobody but the user turns null into "", so there a changed declaration is a change.
-      return text === undefined || (text === "document" && (!this.managed || sameJson(declared, previous)));
-    }
+    if (text === undefined && isEmpty(declared) && isEmpty(live)) return true;
+    // Editors respell a document's empty members, but its readers may tell them apart, so a new declaration counts.
+    if (text === "document" && isHollow(declared) && isHollow(live))
+      return !this.managed || sameJson(declared, previous);
     if (text === "document" && byMagnitude(declared) === byMagnitude(live)) return true;
     if (!this.spec.ignoreCasing || place.is(ANY_SECRET)) return false;
     return typeof declared === "string" && typeof live === "string" && declared.toLowerCase() === live.toLowerCase();
   }
 
   /** Whether the live value is still what the service made of this same declaration. */
-  private excused({ declared, previous, live, baseline, trusted, place }: Sides): boolean {
+  private excused({ declared, previous, live, baseline, trusted, place, text }: Sides): boolean {
     if (!trusted || place.leadsTo(Mark.wasIgnored | Mark.unknown) || !sameJson(declared, previous)) return false;
     if (this.spec.reportMissing && (isEmpty(baseline) || isMask(baseline))) return false;
-    return sameJson(live, baseline) || (isEmpty(live) && isEmpty(baseline));
+    return sameJson(live, baseline) || (text === undefined && isEmpty(live) && isEmpty(baseline));
   }
 
   private comparedAsJson(at: Sides): boolean {
@@ -293,11 +293,6 @@ function keysOf(value: Json | undefined): string[] {
 
 function asList(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
-}
-
-/** Nothing but empty members, as editors add when they save a document. */
-function isHollow(value: Json | undefined): boolean {
-  return isObject(value) ? Object.values(value).every(isHollow) : isEmpty(value);
 }
 
 function isAllIgnored(value: Json | undefined, place: Place): boolean {

@@ -23,7 +23,8 @@ export function matchesIntent(written: Written & { before: Observation }): boole
   if (before.state === "present" && before.version !== undefined && before.version === live.version) return false;
   const found = readableFindings(written);
   if (found.length === 0) return true;
-  if (!found.every(isServiceHabit)) return false;
+  const anyCase: Spec = { ...written.spec, ignoreCasing: true };
+  if (!readableFindings({ ...written, spec: anyCase }).every(isServiceHabit)) return false;
 
   // Habits alone prove nothing, so something must also have moved towards what we sent.
   const start: Present = before.state === "present" ? before : { state: "present", body: {} };

@@ -1,6 +1,6 @@
 // Where the secrets are, and how values are shown without them.
 import type { FieldDiff } from "../api/views.ts";
-import { isObject, member, sameJson, type Json, type JsonObject, type Path } from "../core/json.ts";
+import { formatPath, isObject, member, sameJson, type Json, type JsonObject, type Path } from "../core/json.ts";
 import type { Difference, ResourceType } from "../services/contract.ts";
 import type { Spec } from "../stack/model.ts";
 import { echoDetector, removeEchoes, SENSITIVE } from "./echoes.ts";
@@ -12,6 +12,7 @@ export { SENSITIVE };
 
 const UNKNOWN = "(known after apply)";
 const LONGEST_SHOWN = 2000;
+const ALL_SECRET = new PlaceMap().paths(Mark.secret, [[]]).root();
 
 type Detector = (text: string) => boolean;
 
@@ -45,8 +46,11 @@ export function showDifferences(type: ResourceType, specs: Spec[], differences: 
   return differences.map(({ path, field, before, after }) => {
     let place = root;
     let declared: Json | undefined = specs[0]?.body;
+    // Where items were paired by position, nothing says which named item the live value belongs to.
+    let mayBeSecret = false;
     for (const [i, step] of path.entries()) {
       declared = member(declared, step);
+      mayBeSecret ||= place.followsNames() && field.includes(formatPath([step]));
       place = place.child(step, i === path.length - 1 ? (after ?? before) : declared);
     }
     const diff: FieldDiff = { path: holdsSecret(field) ? scrub(field, type, specs) : field };
@@ -62,7 +66,7 @@ export function showDifferences(type: ResourceType, specs: Spec[], differences: 
       const text = masked === undefined || sameJson(masked, inner) ? SENSITIVE : writeJsonText(masked);
       return holdsSecret(text) ? SENSITIVE : text;
     };
-    if (before !== undefined) diff.before = shorten(show(before, place, false));
+    if (before !== undefined) diff.before = shorten(show(before, mayBeSecret ? ALL_SECRET : place, false));
     if (after === undefined) return diff;
     if (place.touches(Mark.unknown)) diff.unknown = true;
     if (!diff.unknown || !(place.is(Mark.unknown) || isScalar(after))) diff.after = shorten(show(after, place, true));
@@ -108,7 +112,7 @@ function hasSecretKey(value: Json, holdsSecret: Detector): boolean {
 function secretTexts(root: Place, specs: Spec[], live?: JsonObject): Set<string> {
   const texts = new Set(specs.flatMap((spec) => spec.secretTexts ?? []));
   const collect = (value: Json | undefined, place: Place): void => {
-    if (place.is(ANY_SECRET)) for (const text of textsIn(value)) texts.add(text);
+    if (place.is(ANY_SECRET)) for (const text of textsIn(withPlainNumbers(value ?? null))) texts.add(text);
     else if (place.leadsTo(ANY_SECRET)) {
       for (const [step, child] of childrenOf(parseJsonText(value) ?? value)) collect(child, place.child(step, child));
     }
@@ -119,8 +123,7 @@ function secretTexts(root: Place, specs: Spec[], live?: JsonObject): Set<string>
 }
 
 function textsIn(value: Json | undefined): string[] {
-  if (typeof value === "string" || typeof value === "number")
-    return [String(withPlainNumbers(value) as string | number)];
+  if (typeof value === "string" || typeof value === "number") return [String(value)];
   return childrenOf(value).flatMap(([, child]) => textsIn(child));
 }
 

@@ -70,6 +70,11 @@ export class Place {
     return this.is(marks) || this.leadsTo(marks);
   }
 
+  /** Whether some pattern goes on from this list by an item's name. */
+  followsNames(): boolean {
+    return this.nodes.some((node) => node.names !== undefined);
+  }
+
   /** For a list index, `item` lets patterns that go by name follow it wherever it stands. */
   child(step: string | number, item?: Json): Place {
     if (this.nodes.length === 0) return this;
@@ -134,11 +139,12 @@ export class PlaceMap {
 
   private followNames(body: Json, path: Path, otherwise: (step: string | number) => Step): Step[] {
     let value: Json | undefined = body;
-    return path.map((step) => {
+    return path.map((step, i) => {
       const parent = value;
       value = member(parent, step);
       const name = nameOf(value);
-      if (name === undefined || !Array.isArray(parent)) return otherwise(step);
+      // A path to the name itself cannot go by it.
+      if (name === undefined || !Array.isArray(parent) || path[i + 1] === "name") return otherwise(step);
       if (!this.named.has(parent)) this.named.set(parent, isNamed(parent));
       return this.named.get(parent) ? { name } : otherwise(step);
     });

@@ -7,6 +7,11 @@ export function isEmpty(value: Json | undefined): boolean {
   return isObject(value) && Object.keys(value).length === 0;
 }
 
+/** Empty, or a map of nothing but such members, as editors add when they save a document. */
+export function isHollow(value: Json | undefined): boolean {
+  return isObject(value) ? Object.values(value).every(isHollow) : isEmpty(value);
+}
+
 /** What services return in place of a secret. One or two asterisks are more likely a real wildcard. */
 export function isMask(value: Json | undefined): boolean {
   return typeof value === "string" && /^(?:\*{3,}|<redacted>)$/i.test(value);

@@ -1,0 +1,80 @@
+// What plan, apply and drift check all do with a read, so that they cannot disagree.
+import type { Change } from "../api/views.ts";
+import type { JsonObject, Path } from "../core/json.ts";
+import type { Observation, Present, ResourceType } from "../services/contract.ts";
+import { exportOutput } from "../stack/exports.ts";
+import type { Output, Spec } from "../stack/model.ts";
+import type { Applied } from "./applied.ts";
+import { decide, type Decision } from "./decide.ts";
+import { secretOutputPaths, showDifferences } from "./mask.ts";
+
+export interface Case {
+  stack: string;
+  type: ResourceType;
+  spec: Spec;
+  applied?: Applied;
+  live: Observation;
+  /** The stack that holds the claim on it, if any. */
+  owner?: string;
+  forceReplace?: boolean;
+  allowDataLoss?: boolean;
+  repairing?: boolean;
+}
+
+export interface Judgement {
+  /** Safe to show. */
+  verdict: Pick<Change, "action" | "reason" | "diff" | "data_loss">;
+  decision: Pick<Decision, "steps" | "differences" | "body">;
+}
+
+export function judge(facts: Case): Judgement {
+  const { type, spec, applied, live, owner } = facts;
+  if (owner !== undefined && owner !== facts.stack) {
+    const reason = `It belongs to stack ${owner}. Release it there (on_delete: release) before declaring it here.`;
+    return {
+      verdict: { action: "conflict", reason, diff: [] },
+      decision: { steps: "none", differences: [], body: spec.body },
+    };
+  }
+  const broken = applied?.broken === true && live.state === "present";
+  const decision = decide({
+    type,
+    spec,
+    applied,
+    live,
+    forceReplace: facts.forceReplace === true || broken,
+    allowDataLoss: facts.allowDataLoss === true,
+    repairing: facts.repairing,
+  });
+  const { action, differences, dataLoss } = decision;
+  const reason = broken && action === "replace" ? "Its creation failed part of the way." : decision.reason;
+  const diff =
+    differences.length === 0 ? [] : showDifferences(type, applied ? [spec, applied.spec] : [spec], differences);
+  return { verdict: { action, reason, diff, data_loss: dataLoss }, decision };
+}
+
+/** `alsoSecret` are places in the body that its owner, or the last apply, filled with a secret. */
+export function outputOf(
+  type: ResourceType,
+  spec: Spec,
+  live: Present,
+  { once, alsoSecret = [] }: { once?: JsonObject; alsoSecret?: Path[] } = {},
+): Output {
+  if (spec.exports === undefined) return { value: {} };
+  const answer = { ...(live.raw ?? live.body), ...once };
+  const marked = { ...spec, secretPaths: [...(spec.secretPaths ?? []), ...alsoSecret] };
+  return exportOutput(spec, answer, secretOutputPaths(type, marked, answer));
+}
+
+/** What to remember of a resource that needed no write. Its baseline stays that of our own last write. */
+export function unwritten(type: ResourceType, spec: Spec, applied: Applied | undefined, live: Observation): Applied {
+  if (live.state !== "present") return { output: { value: {} }, ...applied, spec };
+  return {
+    spec,
+    baseline: applied?.baseline ?? live.body,
+    version: live.version,
+    remoteId: live.remoteId ?? applied?.remoteId,
+    once: applied?.once,
+    output: outputOf(type, spec, live, { once: applied?.once, alsoSecret: applied?.spec.secretPaths }),
+  };
+}
