@@ -1,0 +1,112 @@
+// Everything that the dashboard can set in motion.
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { DriftInput, SavedPlanInput } from "../../shared/api/inputs.ts";
+import type { Plan, Run } from "../../shared/api/views.ts";
+import { api, post } from "../api/client.ts";
+import { formatCount, plural, visible } from "../model/format.ts";
+import { links } from "../model/routes.ts";
+import { navigate } from "../navigation.ts";
+import { ConfirmButton } from "./confirm.tsx";
+import { ActionSummary } from "./status.tsx";
+
+async function startRun(path: string, input: DriftInput | SavedPlanInput): Promise<void> {
+  const run = await post<Run>(path, input);
+  navigate(links.run(run.id));
+}
+
+function KeyList({ keys }: { keys: string[] }): VNode {
+  const shown = keys.slice(0, 6);
+  return (
+    <ul class="key-list">
+      {shown.map((key) => (
+        <li key={key}>
+          <code>{visible(key)}</code>
+        </li>
+      ))}
+      {keys.length > shown.length && <li class="muted">and {formatCount(keys.length - shown.length)} more</li>}
+    </ul>
+  );
+}
+
+export function CheckButton({ stack, only }: { stack: string; only?: string }): VNode {
+  const target = only === undefined ? undefined : [only];
+  return (
+    <ConfirmButton
+      label="Check now"
+      question={`Check ${visible(only ?? stack)} for drift?`}
+      answer="Check"
+      act={() => startRun(api`/stacks/${stack}/drift`, { repair: false, target })}
+    >
+      <p>Trimtab reads what is live and compares it with what was declared. Nothing is written to any service.</p>
+    </ConfirmButton>
+  );
+}
+
+interface RepairProps {
+  stack: string;
+  /** What the operator was shown. Drift that has appeared elsewhere since is left for them to see first. */
+  keys: string[];
+  label?: string;
+  primary?: boolean;
+}
+
+export function RepairButton({ stack, keys, label = "Repair", primary }: RepairProps): VNode {
+  return (
+    <ConfirmButton
+      label={label}
+      primary={primary}
+      question={`Repair ${plural(keys.length, "resource")} in ${stack}?`}
+      answer="Repair"
+      act={() => startRun(api`/stacks/${stack}/drift`, { repair: true, target: keys })}
+    >
+      <KeyList keys={keys} />
+      <p>
+        Trimtab writes the declared values back, here and in anything drifted that these depend on. The changes made
+        outside Trimtab are overwritten. A repair never purges or rebuilds something that holds data.
+      </p>
+    </ConfirmButton>
+  );
+}
+
+export function ApplyButton({ plan }: { plan: Plan }): VNode {
+  const [consent, setConsent] = useState(false);
+  const losing = plan.changes.filter(({ data_loss }) => data_loss).map(({ key }) => key);
+  return (
+    <ConfirmButton
+      label="Apply plan"
+      primary
+      question={plan.destroy ? `Destroy ${plan.stack}?` : `Apply this plan to ${plan.stack}?`}
+      answer={plan.destroy ? "Destroy" : "Apply"}
+      danger={plan.destroy || losing.length > 0}
+      held={losing.length > 0 && !consent}
+      act={() => startRun(api`/apply`, { plan_id: plan.id, allow_data_loss: losing })}
+    >
+      <ActionSummary summary={plan.summary} />
+      <p>A plan applies once, and only if what it touches is still as it saw it.</p>
+      {losing.length > 0 && (
+        <>
+          <KeyList keys={losing} />
+          <label class="consent">
+            <input type="checkbox" checked={consent} onChange={(event) => setConsent(event.currentTarget.checked)} />I
+            accept that the data in {plural(losing.length, "resource")} will be lost
+          </label>
+        </>
+      )}
+    </ConfirmButton>
+  );
+}
+
+export function CancelButton({ run, cancelled }: { run: Run; cancelled: () => void }): VNode {
+  return (
+    <ConfirmButton
+      label="Cancel run"
+      question="Cancel this run?"
+      answer="Cancel run"
+      danger
+      act={() => post(api`/runs/${run.id}/cancel`).then(cancelled)}
+    >
+      <p>Nothing further is started. What has been written stays, and the next apply carries on from there.</p>
+    </ConfirmButton>
+  );
+}

@@ -1,0 +1,62 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { Change } from "../../shared/api/views.ts";
+import { shortType, visible } from "../model/format.ts";
+import { Icon } from "./icon.tsx";
+
+type Named = Pick<Change, "id" | "type" | "label">;
+
+export function Identity({ of: { id, label } }: { of: Named }): VNode {
+  return (
+    <span class="identity">
+      {id === null ? "Address known after apply" : visible(id)}
+      {label && <span class="tag plain">{visible(label)}</span>}
+    </span>
+  );
+}
+
+export function TypeName({ type }: { type: string }): VNode {
+  return (
+    <span class="muted type" title={type}>
+      {shortType(type)}
+    </span>
+  );
+}
+
+interface ChangeProps {
+  of: Named & { key: string; reason?: string };
+  /** Left out for a resource that may not exist. */
+  href?: string;
+  lead?: ComponentChildren;
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+/** One resource with what changed, or will change, in it. */
+export function ChangeCard({ of, href, lead, aside, children }: ChangeProps): VNode {
+  return (
+    <article class="card change" aria-label={visible(of.key)}>
+      <div class="card-header">
+        <div>
+          <div class="change-title">
+            {lead}
+            <h2 data-row={href ? undefined : true} tabIndex={href ? undefined : -1}>
+              {href ? (
+                <a href={href} data-row>
+                  {visible(of.key)}
+                  <Icon name="chevron" />
+                </a>
+              ) : (
+                visible(of.key)
+              )}
+            </h2>
+            <TypeName type={of.type} />
+          </div>
+          <Identity of={of} />
+          {of.reason && <p class="reason">{visible(of.reason)}</p>}
+        </div>
+        {aside}
+      </div>
+      {children}
+    </article>
+  );
+}

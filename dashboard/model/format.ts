@@ -1,0 +1,62 @@
+const numbers = new Intl.NumberFormat("en");
+const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+
+export function formatCount(count: number): string {
+  return numbers.format(count);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function sum(counts: number[]): number {
+  return counts.reduce((total, count) => total + count, 0);
+}
+
+export function formatMoment(time: string): string {
+  return moments.format(new Date(time));
+}
+
+const UNITS = [
+  ["d", 86_400_000],
+  ["h", 3_600_000],
+  ["min", 60_000],
+  ["s", 1000],
+] as const;
+
+export function formatRelative(offsetMs: number): string {
+  const distance = Math.abs(offsetMs);
+  const unit = UNITS.find(([, size]) => distance >= size);
+  if (!unit) return "now";
+  const amount = `${Math.floor(distance / unit[1])} ${unit[0]}`;
+  return offsetMs < 0 ? `${amount} ago` : `in ${amount}`;
+}
+
+export function formatDuration(ms: number): string {
+  if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
+  if (ms < 60_000) return `${(Math.floor(ms / 100) / 10).toFixed(1)} s`;
+  const minutes = Math.floor(ms / 60_000);
+  if (minutes < 60) return `${minutes} min ${Math.floor(ms / 1000) % 60} s`;
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** `Microsoft.KeyVault/vaults/secrets@7.4` reads `KeyVault/secrets` in a list. */
+export function shortType(type: string): string {
+  const parts = type.replace(/^Microsoft\.|@.*$/g, "").split("/");
+  return (parts.length > 2 ? parts.toSpliced(1, 1) : parts).join("/");
+}
+
+/** Spells out characters that would hide or reorder text, so that two values that differ never look alike. */
+export function visible(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (hidden) => `\\u{${(hidden.codePointAt(0) ?? 0).toString(16)}}`);
+}
+
+/** A test for rows: every word of the search must occur in one of the texts, in any letter case. */
+export function matcher(search: string): (...texts: (string | null | undefined)[]) => boolean {
+  const words = search.toLowerCase().match(/\S+/g) ?? [];
+  return (...texts) => {
+    if (words.length === 0) return true;
+    const text = texts.join("\n").toLowerCase();
+    return words.every((word) => text.includes(word));
+  };
+}

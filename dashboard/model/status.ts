@@ -1,0 +1,131 @@
+// How each state of the API is worded, coloured and ranked.
+import type {
+  HistoryItem,
+  Phase,
+  ResourceStatus,
+  RunResource,
+  RunStatus,
+  RunSummary,
+  StackSummary,
+} from "../../shared/api/views.ts";
+
+export type Tone = "good" | "warn" | "bad" | "busy" | "unsure" | "plain";
+
+export interface Look {
+  label: string;
+  tone: Tone;
+}
+
+export const RESOURCE_STATUS: Record<ResourceStatus, Look> = {
+  failed: { label: "Failed", tone: "bad" },
+  drifted: { label: "Drifted", tone: "warn" },
+  unknown: { label: "Unknown", tone: "unsure" },
+  changing: { label: "Changing", tone: "busy" },
+  in_sync: { label: "In sync", tone: "good" },
+};
+
+export const WORST_FIRST = Object.keys(RESOURCE_STATUS) as ResourceStatus[];
+
+export function byStatus(a: { status: ResourceStatus }, b: { status: ResourceStatus }): number {
+  return WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status);
+}
+
+export const RUN_STATUS: Record<RunStatus, Look> = {
+  queued: { label: "Queued", tone: "busy" },
+  running: { label: "Running", tone: "busy" },
+  succeeded: { label: "Succeeded", tone: "good" },
+  failed: { label: "Failed", tone: "bad" },
+  cancelled: { label: "Cancelled", tone: "plain" },
+  rejected: { label: "Rejected", tone: "bad" },
+  superseded: { label: "Superseded", tone: "plain" },
+};
+
+export const RUN_KIND: Record<RunSummary["kind"], string> = {
+  apply: "Apply",
+  destroy: "Destroy",
+  request: "Request",
+  drift: "Drift check",
+  repair: "Repair",
+  restore: "Restore",
+};
+
+export const ACTION: Record<HistoryItem["action"], Look> = {
+  conflict: { label: "Conflict", tone: "bad" },
+  unknown: { label: "Unknown", tone: "unsure" },
+  delete: { label: "Delete", tone: "bad" },
+  replace: { label: "Replace", tone: "warn" },
+  update: { label: "Update", tone: "busy" },
+  create: { label: "Create", tone: "good" },
+  adopt: { label: "Adopt", tone: "good" },
+  release: { label: "Release", tone: "plain" },
+  record: { label: "Record", tone: "plain" },
+  none: { label: "No change", tone: "plain" },
+  drift: { label: "Drift found", tone: "warn" },
+};
+
+export const PHASE: Record<Phase, string> = {
+  check: "Check",
+  put: "Put",
+  poll: "Poll",
+  readback: "Read back",
+  delete: "Delete",
+};
+
+const STEP_STATUS: Record<RunResource["status"], Look> = {
+  failed: { label: "Failed", tone: "bad" },
+  waiting: { label: "Waiting", tone: "warn" },
+  running: { label: "Running", tone: "busy" },
+  pending: { label: "Pending", tone: "plain" },
+  skipped: { label: "Skipped", tone: "plain" },
+  succeeded: { label: "Succeeded", tone: "good" },
+};
+
+export function checksDrift({ kind }: RunSummary): boolean {
+  return kind === "drift" || kind === "repair";
+}
+
+/** The statuses of a run's resources, most urgent first. A drift run skips what it only reports. */
+export function stepLooks(run: RunSummary): Record<RunResource["status"], Look> {
+  if (!checksDrift(run)) return STEP_STATUS;
+  return { ...STEP_STATUS, skipped: RESOURCE_STATUS.drifted, succeeded: { label: "Repaired", tone: "good" } };
+}
+
+/** A check that ran to its end and left drift behind is not good news. */
+export function runLook(run: RunSummary): Look {
+  const leftDrift = checksDrift(run) && run.status === "succeeded" && run.counts.skipped > 0;
+  return leftDrift ? ACTION.drift : RUN_STATUS[run.status];
+}
+
+function lastRunFailed({ last_run }: StackSummary): boolean {
+  return last_run !== undefined && RUN_STATUS[last_run.status].tone === "bad";
+}
+
+export function needsAttention(stack: StackSummary): boolean {
+  const { failed, drifted, unknown } = stack.counts;
+  return failed + drifted + unknown > 0 || lastRunFailed(stack);
+}
+
+export function isBusy({ counts, last_run }: StackSummary): boolean {
+  return counts.changing > 0 || last_run?.done === false;
+}
+
+export function troubleFirst(a: StackSummary, b: StackSummary): number {
+  return (
+    b.counts.failed - a.counts.failed ||
+    b.counts.drifted - a.counts.drifted ||
+    b.counts.unknown - a.counts.unknown ||
+    Number(lastRunFailed(b)) - Number(lastRunFailed(a)) ||
+    Number(isBusy(b)) - Number(isBusy(a)) ||
+    a.stack.localeCompare(b.stack)
+  );
+}
+
+export function stackLook(stack: StackSummary): Look {
+  const worst = WORST_FIRST.find((status) => stack.counts[status] > 0);
+  if (lastRunFailed(stack) && (worst === undefined || worst === "in_sync")) {
+    return { label: "Last run failed", tone: "bad" };
+  }
+  if (worst !== undefined && worst !== "in_sync") return RESOURCE_STATUS[worst];
+  if (isBusy(stack)) return RUN_STATUS.running;
+  return worst ? RESOURCE_STATUS[worst] : { label: "Empty", tone: "plain" };
+}

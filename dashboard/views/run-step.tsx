@@ -1,0 +1,117 @@
+// One resource in a run: its timeline, why it waits or failed, and on request what it changes.
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Phase, Run, RunResource } from "../../shared/api/views.ts";
+import { Identity } from "../components/change.tsx";
+import { DiffTable } from "../components/fields.tsx";
+import { Icon } from "../components/icon.tsx";
+import { Facts, Notice } from "../components/page.tsx";
+import { FailureNotice, Status, Tag } from "../components/status.tsx";
+import { elapsedMs, Time } from "../components/time.tsx";
+import { formatDuration, sum, visible } from "../model/format.ts";
+import { links } from "../model/routes.ts";
+import { ACTION, checksDrift, PHASE, RESOURCE_STATUS, stepLooks } from "../model/status.ts";
+
+interface StepProps {
+  run: Run;
+  step: RunResource;
+}
+
+/** Times are milliseconds from the start of the run. */
+function spansOf({ run, step: { timeline, ended_at } }: StepProps): { phase: Phase; start: number; length: number }[] {
+  const offset = (at: string): number => Date.parse(at) - Date.parse(run.created_at);
+  return timeline.map(({ phase, at }, i) => {
+    const end = timeline[i + 1]?.at ?? ended_at;
+    return { phase, start: offset(at), length: Math.max(0, (end ? offset(end) : elapsedMs(run)) - offset(at)) };
+  });
+}
+
+export function PhaseLegend(): VNode {
+  return (
+    <ul class="legend" aria-label="Phases">
+      {Object.entries(PHASE).map(([phase, label]) => (
+        <li key={phase}>
+          <span class={`phase-${phase}`} />
+          {label}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function Timeline(props: StepProps): VNode {
+  const spans = spansOf(props);
+  const [first] = spans;
+  if (!first) return <span class="timeline" />;
+  const length = sum(spans.map((span) => span.length));
+  // The browser's clock may be behind the server's.
+  const whole = Math.max(1, elapsedMs(props.run), first.start + length);
+  const describe = ({ phase, length }: (typeof spans)[number]): string => `${PHASE[phase]} ${formatDuration(length)}`;
+  return (
+    <span class="timeline">
+      <span class="track" role="img" aria-label={spans.map(describe).join(", ")}>
+        <span style={{ flexGrow: Math.max(0, first.start) }} />
+        {spans.map((span, i) => (
+          <span key={i} class={`span phase-${span.phase}`} title={describe(span)} style={{ flexGrow: span.length }} />
+        ))}
+        <span style={{ flexGrow: whole - first.start - length }} />
+      </span>
+      <span class="muted">{formatDuration(length)}</span>
+    </span>
+  );
+}
+
+function StepDetails({ run, step }: StepProps): VNode {
+  const lengths: Record<string, number> = {};
+  for (const { phase, length } of spansOf({ run, step })) lengths[PHASE[phase]] = (lengths[PHASE[phase]] ?? 0) + length;
+  const gone = step.status === "succeeded" && (step.action === "delete" || step.action === "release");
+  return (
+    <div class="step-details">
+      <p>
+        <Identity of={step} /> {!gone && <a href={links.resource(run.stack, step.key)}>Open resource</a>}
+      </p>
+      <p class="reason">{visible(step.reason)}</p>
+      <Facts facts={Object.fromEntries(Object.entries(lengths).map(([name, ms]) => [name, formatDuration(ms)]))} />
+      {step.diff.length > 0 && (
+        <div class="card">
+          <DiffTable diff={step.diff} reading={checksDrift(run) && step.status === "skipped" ? "drift" : "change"} />
+        </div>
+      )}
+    </div>
+  );
+}
+
+export function Step({ run, step }: StepProps): VNode {
+  const { key, action, status, phase, waiting, error, notes = [] } = step;
+  const [open, setOpen] = useState(checksDrift(run) && run.resources.length <= 5);
+  const look = checksDrift(run) && action === "unknown" ? RESOURCE_STATUS.unknown : stepLooks(run)[status];
+  return (
+    <li class="step">
+      <button type="button" class="step-line" aria-expanded={open} data-row onClick={() => setOpen(!open)}>
+        <Icon name="chevron" />
+        <span class="name">{visible(key)}</span>
+        <Tag look={ACTION[action]} />
+        <Status look={status === "running" && phase ? { ...look, label: PHASE[phase] } : look} />
+        <Timeline run={run} step={step} />
+      </button>
+      {waiting && (
+        <p class="waiting">
+          {visible(waiting.reason)}
+          {waiting.until && (
+            <span class="muted">
+              {" "}
+              · next try <Time at={waiting.until} />
+            </span>
+          )}
+        </p>
+      )}
+      {error && <FailureNotice failure={error} />}
+      {notes.map((note) => (
+        <Notice key={note} tone="plain">
+          <p>{visible(note)}</p>
+        </Notice>
+      ))}
+      {open && <StepDetails run={run} step={step} />}
+    </li>
+  );
+}
