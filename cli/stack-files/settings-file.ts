@@ -1,0 +1,63 @@
+// Reads appsettings.json the way .NET's JsonConfigurationFileParser does, as of .NET 8 and 9.
+import { parseTree, printParseErrorCode, type Node, type ParseError } from "jsonc-parser";
+import { InputError } from "../../shared/core/problems.ts";
+import { LIMITS } from "../../shared/stack/limits.ts";
+import { positionAt } from "../../shared/stack/positions.ts";
+
+/** Keyed without regard to case. A key keeps the spelling of the first file that has it. */
+export type Settings = Map<string, { key: string; value: string | null }>;
+
+/** .NET's ordinal comparison folds letter by letter, so that ß is not SS. */
+function fold(key: string): string {
+  return key.replace(/./gsu, (letter) =>
+    letter.toUpperCase().length === letter.length ? letter.toUpperCase() : letter,
+  );
+}
+
+function textOf(node: Node, text: string): string {
+  if (node.type === "string") return node.value as string;
+  if (node.type === "boolean") return node.value === true ? "True" : "False";
+  return node.type === "null" ? "" : text.slice(node.offset, node.offset + node.length);
+}
+
+export function flattenSettings(text: string, separator: string): Settings {
+  function refuse(offset: number, message: string): never {
+    throw new InputError([{ path: [], message, ...positionAt(text, offset) }]);
+  }
+  const tooDeep = `nested more than ${LIMITS.depth} levels deep`;
+  const errors: ParseError[] = [];
+  let root: Node | undefined;
+  try {
+    root = parseTree(text, errors, { allowTrailingComma: true });
+  } catch {
+    refuse(0, tooDeep);
+  }
+  if (errors[0]) refuse(errors[0].offset, `not valid JSON: ${printParseErrorCode(errors[0].error)}`);
+  if (root?.type !== "object") refuse(0, "a settings file holds one JSON object");
+
+  const settings: Settings = new Map();
+  function visit(node: Node, path: string[]): void {
+    if (path.length > LIMITS.depth) refuse(node.offset, tooDeep);
+    for (const [index, child] of node.children?.entries() ?? []) {
+      const [name, value] = child.type === "property" ? (child.children ?? []) : [];
+      visit(value ?? child, [...path, name ? (name.value as string) : String(index)]);
+    }
+    if (path.length === 0 || node.children?.length) return;
+    // A colon inside a name is a level too, whatever separator the keys get.
+    const key = path.join(":").replaceAll(":", () => separator);
+    const earlier = settings.get(fold(key));
+    if (earlier && !node.children) refuse(node.offset, `a duplicate key: ${key}`);
+    settings.set(fold(key), { key: earlier?.key ?? key, value: node.children ? null : textOf(node, text) });
+  }
+  visit(root, []);
+  return settings;
+}
+
+/** Later files win key by key, so a shorter list leaves the rest of a longer one, as in .NET. */
+export function overlaySettings(files: Settings[]): Record<string, string | null> {
+  const merged: Settings = new Map();
+  for (const file of files) {
+    for (const [folded, { key, value }] of file) merged.set(folded, { key: merged.get(folded)?.key ?? key, value });
+  }
+  return Object.fromEntries([...merged.values()].map(({ key, value }) => [key, value]));
+}

@@ -1,0 +1,56 @@
+import { readFile, stat } from "node:fs/promises";
+import type { Json, Path } from "../../shared/core/json.ts";
+import { InputError, messageOf, type InputProblem } from "../../shared/core/problems.ts";
+import { LIMITS, megabytes } from "../../shared/stack/limits.ts";
+import { positionsIn, type Position } from "../../shared/stack/positions.ts";
+import { decodeText, parseText } from "../../shared/stack/text.ts";
+
+const REASONS: Record<string, string> = {
+  ENOENT: "there is no such file",
+  EISDIR: "this is a folder, not a file",
+  EACCES: "this file may not be read",
+};
+
+export function problemsOf(error: unknown): InputProblem[] {
+  if (error instanceof InputError) return error.problems;
+  throw error;
+}
+
+/** Says which file the problems of some work are in. */
+export function inFile<T>(file: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw new InputError(problemsOf(error).map((problem) => ({ ...problem, file })));
+  }
+}
+
+export async function readText(file: string): Promise<string> {
+  let bytes: Uint8Array;
+  try {
+    if ((await stat(file)).size > LIMITS.stackSize) throw new Error(`over the limit of ${megabytes(LIMITS.stackSize)}`);
+    bytes = await readFile(file);
+  } catch (error) {
+    const message = REASONS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
+    throw new InputError([{ path: [], file, message }]);
+  }
+  return inFile(file, () => decodeText(bytes));
+}
+
+/** A parsed YAML or JSON file that can say where a path is. */
+export interface SourceFile {
+  name: string;
+  value: Json;
+  locate(path: Path): Position & { file: string };
+}
+
+/** `at` is where in a stack the file's value will stand. */
+export async function readSource(name: string, at: Path = []): Promise<SourceFile> {
+  const text = await readText(name);
+  let find: ((path: Path) => Position) | undefined;
+  return {
+    name,
+    value: inFile(name, () => parseText(text, at)),
+    locate: (path) => ({ file: name, ...(find ??= positionsIn(text))(path) }),
+  };
+}

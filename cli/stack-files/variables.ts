@@ -1,0 +1,91 @@
+// Values from the environment, values files and --var, each overriding the one before, as in Terraform.
+import { isObject, member, setMember, type Json, type JsonObject } from "../../shared/core/json.ts";
+import { InputError } from "../../shared/core/problems.ts";
+import { suggestion } from "../../shared/stack/names.ts";
+import { parseText } from "../../shared/stack/text.ts";
+import type { Assembly } from "./assembly.ts";
+import { problemsOf, readSource } from "./source-file.ts";
+
+export interface Variables {
+  /** `name=value` */
+  vars: string[];
+  varFiles: string[];
+  environment: Record<string, string | undefined>;
+}
+
+const PREFIX = "TRIMTAB_VAR_";
+
+function kind(value: Json | undefined): string {
+  if (Array.isArray(value)) return "a list, such as [a, b]";
+  if (isObject(value)) return "a map, such as {a: b}";
+  return typeof value === "boolean" ? "true or false" : typeof value === "number" ? "a number" : "text";
+}
+
+/** Text stays text, so `--var version=1.10` is safe, unless the stack's own value shows that it is something else. */
+function convert(text: string, declared: Json | undefined): Json {
+  if (kind(declared) === "text") return text;
+  const value = parseText(text);
+  if (kind(value) === kind(declared)) return value;
+  throw new InputError([{ path: [], message: `must be ${kind(declared)}, like the value in the stack` }]);
+}
+
+export function namesIn(list: Json | undefined): string[] {
+  return Array.isArray(list) ? list.filter((name) => typeof name === "string") : [];
+}
+
+export async function setVariables(assembly: Assembly, { vars, varFiles, environment }: Variables): Promise<void> {
+  const { document, problems } = assembly;
+  const written = document.values ?? {};
+  if (!isObject(written)) return;
+  const values: JsonObject = { ...written };
+  const declared = new Set([
+    ...Object.keys(written),
+    ...namesIn(document.sensitive_values),
+    ...namesIn(document.required_values),
+  ]);
+  const undeclared = (name: string): string => `the stack declares no value "${name}"${suggestion(name, declared)}`;
+
+  function setText(name: string, text: string, from: string): void {
+    try {
+      const own = member(written, name);
+      setMember(
+        values,
+        name,
+        convert(text, member(own, "$file") !== undefined && member(own, "as") !== "data" ? "" : own),
+      );
+      assembly.note(["values", name], undefined);
+    } catch (error) {
+      for (const { path, message } of problemsOf(error)) problems.push({ path, message, file: from });
+    }
+  }
+
+  for (const name of declared) {
+    // Windows and Azure Pipelines put the names of variables in capitals.
+    const text =
+      environment[PREFIX + name] ??
+      (declared.has(name.toUpperCase()) ? undefined : environment[PREFIX + name.toUpperCase()]);
+    if (text !== undefined) setText(name, text, PREFIX + name);
+  }
+  for (const file of varFiles) {
+    await assembly.collecting(async () => {
+      const source = await readSource(file, ["values"]);
+      const given = source.value ?? {};
+      if (!isObject(given))
+        throw new InputError([{ path: [], file, message: "a values file is a map of names to values" }]);
+      for (const [name, value] of Object.entries(given)) {
+        if (!declared.has(name)) problems.push({ path: [], message: undeclared(name), ...source.locate([name]) });
+        setMember(values, name, value);
+        assembly.note(["values", name], { source, path: [name] });
+      }
+    });
+  }
+  for (const assignment of vars) {
+    const equals = assignment.indexOf("=");
+    const name = assignment.slice(0, equals);
+    // Without a name, all of it may be a secret.
+    if (equals < 1) problems.push({ path: [], file: "--var", message: "write it as name=value" });
+    else if (!declared.has(name)) problems.push({ path: [], file: "--var", message: undeclared(name) });
+    else setText(name, assignment.slice(equals + 1), `--var ${name}`);
+  }
+  if (Object.keys(values).length > 0) document.values = values;
+}

@@ -1,0 +1,191 @@
+// A template is any value of a stack: JSON with `${{ … }}` in its strings, and directives among its maps.
+import { isObject, setMember, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import { STEP } from "../limits.ts";
+import { suggestion } from "../names.ts";
+import type { Complain } from "../report.ts";
+import { evaluate, evaluateStrictly, withName, type Environment } from "./evaluate.ts";
+import { parseTemplate, type Expression } from "./syntax.ts";
+import { checkSize, ExpressionError, isMap, kindOf, overlay, Secret, settle, UNKNOWN } from "./value.ts";
+import { using, usingAll, type Value, type ValueMap } from "./value.ts";
+
+export const ROOTS = ["values", "locals", "data", "resources", "each", "self"];
+
+const DIRECTIVES = new Map([
+  ["$for", ["$for", "$as", "$each"]],
+  ["$json", ["$json"]],
+  ["$merge", ["$merge"]],
+  ["$literal", ["$literal"]],
+]);
+
+export const FILE_REFUSAL = "$file is read by the command line; the server reads no files, so send the content itself";
+
+/** The directive that a map is, if any. Other keys that start with `$`, such as `$metadata`, are ordinary. */
+export function directiveOf(map: JsonObject): string | undefined {
+  if (Object.hasOwn(map, "$file")) return "$file";
+  if (Object.hasOwn(map, "$as") || Object.hasOwn(map, "$each")) return "$for";
+  for (const name of DIRECTIVES.keys()) if (Object.hasOwn(map, name)) return name;
+  return undefined;
+}
+
+function checkDirective(name: string, map: JsonObject): void {
+  const members = DIRECTIVES.get(name);
+  if (members === undefined) throw new ExpressionError(FILE_REFUSAL);
+  const extra = Object.keys(map).find((key) => !members.includes(key));
+  if (extra !== undefined) {
+    throw new ExpressionError(
+      `"${extra}" cannot stand beside ${name}${name === "$for" ? suggestion(extra, members) : ""}`,
+    );
+  }
+  if (members.some((key) => !Object.hasOwn(map, key))) throw new ExpressionError("a loop needs $for, $as and $each");
+  const variable = map.$as;
+  if (name !== "$for") return;
+  if (typeof variable !== "string" || !/^[A-Za-z_]\w*$/.test(variable) || /^(null|true|false)$/i.test(variable)) {
+    throw new ExpressionError("$as must be a name, such as zone");
+  }
+  if (ROOTS.includes(variable)) throw new ExpressionError(`$as cannot be "${variable}", which has a meaning already`);
+}
+
+/** Reports a mistake at its place and carries on, with the result unknown, so that every mistake is found in one go. */
+export function attempt<T>(work: () => T, complain: Complain, path: Path = []): T | typeof UNKNOWN {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof ExpressionError)) throw error;
+    complain([...path], error.message);
+    return UNKNOWN;
+  }
+}
+
+/** Checks the syntax, and hands over each expression with the loop variables that it can see. */
+export function inspect(
+  template: Json,
+  complain: Complain,
+  found: (expression: Expression, variables: string[], path: Path) => void,
+  path: Path = [],
+  variables: string[] = [],
+): void {
+  const descend = (key: string | number, child: Json | undefined, visible = variables): void => {
+    if (typeof child === "object" || (typeof child === "string" && child.includes("${{"))) {
+      inspect(child, complain, found, [...path, key], visible);
+    }
+  };
+  if (typeof template === "string") {
+    const parts = attempt(() => parseTemplate(template), complain, path);
+    if (parts === UNKNOWN) return;
+    for (const part of parts) if (typeof part === "object") found(part, variables, path);
+  } else if (Array.isArray(template)) template.forEach((item, index) => descend(index, item));
+  else if (isObject(template)) {
+    const directive = directiveOf(template);
+    if (directive !== undefined && attempt(() => checkDirective(directive, template), complain, path) === UNKNOWN)
+      return;
+    if (directive === "$literal") return;
+    for (const key of Object.keys(template)) {
+      descend(key, key);
+      descend(key, template[key], key === "$each" ? [...variables, template.$as as string] : variables);
+    }
+  }
+}
+
+function interpolate(text: string, environment: Environment): Value {
+  const parts = parseTemplate(text);
+  const values = parts.map((part) => (typeof part === "string" ? part : evaluateStrictly(part, environment)));
+  // A YAML block scalar ends in a line break, which is text like any other.
+  if (values.length === 1) return values[0] ?? null;
+  const texts = values.map((value, index) =>
+    using(value, (open) => {
+      if (typeof open !== "object") return String(open);
+      const fix =
+        open === null ? "give it a value, or a fallback with not_null(…, '')" : "use $json, join() or to_string()";
+      const { text: source } = parts[index] as Expression;
+      throw new ExpressionError(`${source} is ${kindOf(open)}, which cannot stand inside a string; ${fix}`);
+    }),
+  );
+  return usingAll([texts], environment.budget, ([plain]) => (plain as string[]).join(""));
+}
+
+/** Text for people, which shows no secret and never fails. */
+export function renderMessage(text: string, environment: Environment): string {
+  const show = (expression: Expression): string => {
+    const { json, secretPaths, unknownPaths } = settle(evaluate(expression, environment), environment.budget);
+    if (secretPaths.length > 0) return "(sensitive)";
+    if (unknownPaths.length > 0) return "(known after apply)";
+    return typeof json === "string" ? json : JSON.stringify(json);
+  };
+  const shown = parseTemplate(text).map((part) => {
+    const result =
+      typeof part === "string"
+        ? part
+        : attempt(
+            () => show(part),
+            () => undefined,
+          );
+    return result === UNKNOWN ? "(not available)" : result.slice(0, 2000);
+  });
+  return shown.join("");
+}
+
+export function render(template: Json, outer: Environment, complain: Complain): Value {
+  const path: Path = [];
+
+  function child(key: string | number, value: Json | undefined, environment: Environment): Value {
+    path.push(key);
+    const result = visit(value ?? null, environment);
+    path.pop();
+    return result;
+  }
+
+  function directive(name: string, map: JsonObject, environment: Environment): Value {
+    checkDirective(name, map);
+    if (name === "$literal") return map.$literal ?? null;
+    const argument = child(name, map[name], environment);
+    if (name === "$json") {
+      return usingAll([argument], environment.budget, ([plain]) => {
+        const text = JSON.stringify(plain);
+        checkSize(text.length);
+        return text;
+      });
+    }
+    const pass = (item: Value): Value => child("$each", map.$each, withName(environment, map.$as as string, item));
+    // One pass over an unknown list shows what the real passes will read.
+    if (name === "$for" && argument === UNKNOWN) pass(UNKNOWN);
+    return using(argument, (list) => {
+      if (!Array.isArray(list)) {
+        const fix = typeof list === "string" ? "; an expression goes in ${{ … }}" : isMap(list) ? "; use items()" : "";
+        throw new ExpressionError(`${name} takes a list, not ${kindOf(list)}${fix}`);
+      }
+      if (name === "$for") return list.map(pass);
+      return list.reduce<Value>(
+        (merged, next) => (next === null ? merged : overlay(merged, next, environment.budget)),
+        {},
+      );
+    });
+  }
+
+  function members(map: JsonObject, environment: Environment): Value {
+    const result: ValueMap = {};
+    let known = true;
+    for (const written of Object.keys(map)) {
+      const key = child(written, written, environment);
+      const value = child(written, map[written], environment);
+      if (key === UNKNOWN) known = false;
+      else if (key instanceof Secret) throw new ExpressionError("a key of a map cannot be a secret");
+      else if (typeof key === "object") throw new ExpressionError(`a key of a map cannot be ${kindOf(key)}`);
+      else if (Object.hasOwn(result, String(key))) throw new ExpressionError("two keys of this map come out the same");
+      else setMember(result, String(key), value);
+    }
+    return known ? result : UNKNOWN;
+  }
+
+  function visit(value: Json, environment: Environment): Value {
+    environment.budget.spend(STEP);
+    if (typeof value === "string" && value.includes("${{")) {
+      return attempt(() => interpolate(value, environment), complain, path);
+    }
+    if (Array.isArray(value)) return value.map((item, index) => child(index, item, environment));
+    if (!isObject(value)) return value;
+    const name = directiveOf(value);
+    return attempt(() => (name ? directive(name, value, environment) : members(value, environment)), complain, path);
+  }
+
+  return visit(template, outer);
+}

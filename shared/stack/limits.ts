@@ -1,0 +1,41 @@
+import { InputError } from "../core/problems.ts";
+
+const MEGABYTE = 1024 * 1024;
+
+export const LIMITS = {
+  /** Resources and lookups, after `for_each`. */
+  resources: 50_000,
+  /** A stack or message, with its aliases and files written out. */
+  stackSize: 32 * MEGABYTE,
+  /** A body or any other one value. */
+  valueSize: 8 * MEGABYTE,
+  /** Of maps and lists, and of locals that use each other. */
+  depth: 64,
+  expressionLength: 8192,
+  expressionTokens: 1000,
+  patternLength: 1000,
+  /** Characters that working out one stack may build or read; a step counts as `STEP` of them. */
+  work: 256 * MEGABYTE,
+  problems: 200,
+} as const;
+
+export const STEP = 16;
+
+export function megabytes(size: number): string {
+  return `${size / MEGABYTE} MB`;
+}
+
+/** Stops expressions that multiply their input, however they are spread over locals, loops and instances. */
+export class Budget {
+  private left: number;
+
+  constructor(size: number = LIMITS.work) {
+    this.left = size;
+  }
+
+  spend(amount: number): void {
+    this.left -= amount;
+    if (this.left >= 0) return;
+    throw new InputError([{ path: [], message: "the expressions build or read too much data; the limit is reached" }]);
+  }
+}

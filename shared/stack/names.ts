@@ -1,0 +1,39 @@
+import { distance } from "fastest-levenshtein";
+
+export const STACK_NAME = /^[A-Za-z0-9][\w.-]{0,99}$/;
+export const STACK_NAME_RULE = "must be 1 to 100 letters, digits, '-', '_' or '.', starting with a letter or digit";
+
+export function isStackName(text: string): boolean {
+  return STACK_NAME.test(text);
+}
+
+export function instanceKey(group: string, key: string): string {
+  return `${group}[${JSON.stringify(key)}]`;
+}
+
+/** The inverse of `instanceKey`; undefined for any other key. */
+export function splitKey(key: string): { group: string; member: string } | undefined {
+  const bracket = key.indexOf('["');
+  if (bracket < 1 || !key.endsWith('"]')) return undefined;
+  try {
+    return { group: key.slice(0, bracket), member: JSON.parse(key.slice(bracket + 1, -1)) as string };
+  } catch {
+    return undefined;
+  }
+}
+
+export function nearest(word: string, known: Iterable<string>): string | undefined {
+  const wanted = word.slice(0, 200).toLowerCase();
+  let best: { name: string; edits: number } | undefined;
+  for (const name of known) {
+    const edits = distance(wanted, name.toLowerCase());
+    if (best === undefined || edits < best.edits) best = { name, edits };
+  }
+  return best?.name;
+}
+
+/** The end of a message about an unknown name. */
+export function suggestion(word: string, known: Iterable<string>): string {
+  const name = nearest(word, known);
+  return name === undefined ? "" : `; the nearest known name is "${name}"`;
+}

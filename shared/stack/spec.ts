@@ -1,0 +1,180 @@
+// From a resource's arguments to its `Spec`. Compiling and resolving both come through here.
+import type { z } from "zod";
+import { member, type Json, type JsonObject, type Path } from "../core/json.ts";
+import { InputError } from "../core/problems.ts";
+import type { Address, Catalogue, ResourceType } from "../services/contract.ts";
+import { asText, findAddress, findType } from "./address.ts";
+import { lifecycleOf, OPERATIONS, type retrySchema } from "./arguments.ts";
+import { parseDuration } from "./duration.ts";
+import { evaluate, over, type Environment } from "./expressions/evaluate.ts";
+import { parseBare } from "./expressions/syntax.ts";
+import { attempt } from "./expressions/template.ts";
+import { conceal, isMap, mapOf, overlay, settle, UNKNOWN, type Settled, type Value } from "./expressions/value.ts";
+import type { Budget } from "./limits.ts";
+import type { Resolution, RetryPolicy, Spec } from "./model.ts";
+import { parsePath } from "./paths.ts";
+import { discreetly, isKnown, readArguments, type Reader, type Reading } from "./reading.ts";
+import { within, type Complain } from "./report.ts";
+
+function mapValues<T>(map: Json, convert: (value: Json) => T): Record<string, T> {
+  return Object.fromEntries(Object.entries(map as JsonObject).map(([key, value]) => [key, convert(value)]));
+}
+
+const text = (value: Json): string => asText(value) ?? "";
+const pathOf = (written: string): Path => parsePath(written) ?? [];
+
+function retryOf(given: z.infer<typeof retrySchema>): RetryPolicy {
+  const intervalSeconds = given.interval_seconds ?? Math.min(10, given.max_interval_seconds ?? 10);
+  return {
+    patterns: given.error_message_regex,
+    intervalSeconds,
+    maxIntervalSeconds: given.max_interval_seconds ?? Math.max(180, intervalSeconds),
+    multiplier: given.multiplier ?? 1.5,
+    randomizationFactor: given.randomization_factor ?? 0.5,
+  };
+}
+
+type Settings = Partial<Spec>;
+
+/** What each argument adds to the spec. A default or an empty value adds nothing, so spelling it out is no change. */
+const SETTINGS: Record<string, (given: never, spec: Settings) => Settings | false> = {
+  sensitive_body_version: (given: JsonObject) => ({
+    secretVersions: Object.keys(given)
+      .sort()
+      .map((key) => ({ path: pathOf(key), version: text(member(given, key) ?? "") })),
+  }),
+  ignore_casing: (given: boolean) => given && { ignoreCasing: true },
+  ignore_missing_property: (given: boolean) => !given && { reportMissing: true },
+  ignore_changes: (given: "all" | string[]) => ({ ignoreChanges: given === "all" ? [[]] : given.map(pathOf) }),
+  response_export_values: (given: Spec["exports"]) => ({ exports: given }),
+  locks: (given: string[]) => ({ locks: [...new Set(given)].sort() }),
+  retry: (given: z.infer<typeof retrySchema>) => ({ retry: retryOf(given) }),
+  timeouts: (given: Record<string, string | null>) => ({
+    timeouts: Object.fromEntries(
+      Object.entries(given).flatMap(([operation, span]) => (span === null ? [] : [[operation, parseDuration(span)]])),
+    ),
+  }),
+  adopt: (given: boolean) => given && { adopt: true },
+  prevent_destroy: (given: boolean) => given && { preventDestroy: true },
+  on_drift: (given: string) => given === "repair" && { repair: true },
+  on_delete: (given: "delete" | "release" | "purge") => given !== "delete" && { onDelete: given },
+  when_delete_blocked: (given: { error_regex: string; update: JsonObject }) => ({
+    whenDeleteBlocked: { pattern: given.error_regex, update: given.update },
+  }),
+};
+for (const operation of OPERATIONS) {
+  SETTINGS[`${operation}_headers`] = (given: JsonObject, { headers }) => ({
+    headers: { ...headers, [operation]: mapValues(given, text) },
+  });
+  SETTINGS[`${operation}_query_parameters`] = (given: JsonObject, { query }) => ({
+    query: { ...query, [operation]: mapValues(given, (values) => (values as Json[]).map(text)) },
+  });
+}
+
+function settingsOf(readings: Map<string, Reading>): Settings {
+  const settings: Settings = {};
+  for (const [name, reading] of readings) {
+    const { json } = reading;
+    if (name === "body" || name === "sensitive_body") continue;
+    if (!isKnown(reading)) settings.incomplete = true;
+    else if (name === "replace_triggers_external_values") {
+      if (json !== null) settings.externalTrigger = json;
+    } else if (typeof json !== "object" || Object.keys(json ?? {}).length > 0) {
+      Object.assign(settings, SETTINGS[name]?.(json as never, settings));
+    }
+  }
+  return settings;
+}
+
+/** Each member is a secret of its own, so that the rest of a map that it is merged into stays in view. */
+function concealMembers(value: Value): Value {
+  if (!isMap(value)) return value === null ? null : conceal(value);
+  return mapOf(Object.entries(value).map(([key, item]) => [key, concealMembers(item)]));
+}
+
+function bodyOf(readings: Map<string, Reading>, budget: Budget): Reading {
+  const plain = readings.get("body") ?? { value: {}, json: {}, secretPaths: [], secretTexts: [], unknownPaths: [] };
+  const sensitive = readings.get("sensitive_body");
+  if (sensitive === undefined) return plain;
+  const value = overlay(plain.value, concealMembers(sensitive.value), budget, true);
+  return { value, ...settle(value, budget) };
+}
+
+/** A type may turn a member into text (a flag's value); the secret is then the whole of what took its place. */
+function relocate(paths: Path[], body: JsonObject): Path[] {
+  const moved = paths.map((path) => {
+    let value: Json | undefined = body;
+    const depth = path.findIndex((step) => (value = member(value, step)) === undefined);
+    return depth < 0 ? path : path.slice(0, depth);
+  });
+  return [...new Map(moved.map((path) => [JSON.stringify(path), path])).values()];
+}
+
+function prepare(type: ResourceType, address: Address, body: Settled, complain: Complain): JsonObject {
+  try {
+    return type.prepare(address, body.json as JsonObject);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    for (const { path, message } of error.problems) discreetly(complain, body)(path, message);
+    return {};
+  }
+}
+
+function triggersOf(
+  block: JsonObject,
+  refs: string[],
+  body: Value,
+  outer: Environment,
+  complain: Complain,
+): [string, Settled][] {
+  const { budget } = outer;
+  const results = (expressions: string[], environment: Environment, prefix: string, path: Path): [string, Settled][] =>
+    expressions.flatMap((written, index): [string, Settled][] => {
+      const expression = parseBare(written);
+      const result = attempt(() => settle(evaluate(expression, environment), budget), complain, [...path, index]);
+      return result === UNKNOWN ? [] : [[prefix + expression.text, result]];
+    });
+  return [
+    ...results(refs, over(body, budget), "body.", ["replace_triggers_refs"]),
+    ...results(lifecycleOf(block).replace_triggered_by ?? [], outer, "", ["lifecycle", "replace_triggered_by"]),
+  ];
+}
+
+/** Undefined only after a problem was reported. Given one, a result means nothing beyond its address. */
+export function buildSpec(
+  block: JsonObject,
+  lookup: boolean,
+  reader: Reader,
+  catalogue: Catalogue,
+  complain: Complain,
+): Exclude<Resolution, { kind: "invalid" }> | undefined {
+  const readings = readArguments(block, reader, complain);
+  for (const name of ["type", "parent_id"]) if (!readings.has(name)) complain([name], "is required");
+  const body = attempt(() => bodyOf(readings, reader.budget), complain, ["body"]);
+  const type = findType(readings, catalogue, complain);
+  if (body === UNKNOWN) return undefined;
+  const refs = (readings.get("replace_triggers_refs")?.json ?? []) as string[];
+  const triggers = triggersOf(block, refs, body.value, reader, complain);
+  if (type === undefined) return undefined;
+  const address = findAddress(readings, catalogue, lookup, complain);
+  if (address === undefined) return { kind: "deferred", type: type.name };
+
+  const spec: Spec = { address, body: (body.json ?? {}) as JsonObject, ...settingsOf(readings) };
+  if (!isKnown(body)) spec.unknownPaths = body.unknownPaths;
+  else if (!lookup) spec.body = prepare(type, address, body, within(complain, "body"));
+  if (body.secretPaths.length > 0) spec.secretPaths = relocate(body.secretPaths, spec.body);
+
+  const texts = new Set(body.secretTexts);
+  for (const { secretTexts } of readings.values()) for (const secret of secretTexts) texts.add(secret);
+  for (const [name, { json, secretTexts, unknownPaths }] of triggers) {
+    if (unknownPaths.length > 0) (spec.unknownTriggers ??= []).push(name);
+    else (spec.triggers ??= {})[name] = json;
+    for (const secret of secretTexts) texts.add(secret);
+  }
+  if (texts.size > 0) spec.secretTexts = [...texts].sort();
+  return { kind: "resolved", spec };
+}
+
+export function isComplete({ unknownPaths, unknownTriggers, incomplete }: Spec): boolean {
+  return unknownPaths === undefined && unknownTriggers === undefined && incomplete === undefined;
+}

@@ -1,0 +1,82 @@
+// Runs zod schemas, and words what they find for the author of a stack. No message quotes a value.
+import { z } from "zod";
+import { isObject, member, valueAt, type Json, type Path } from "../core/json.ts";
+import { kindOf } from "./expressions/value.ts";
+import { suggestion } from "./names.ts";
+import type { Complain } from "./report.ts";
+
+const OPERATOR_ONLY =
+  /^(types?|drivers?|credentials?|auth\w*|audience|scopes?|token|api_key|providers?|allowed_hosts)$/;
+
+export function unknownArgument(name: string, known: string[]): string {
+  const note = OPERATOR_ONLY.test(name) ? " (a stack cannot define types or credentials; the operator does)" : "";
+  return `unknown argument ${JSON.stringify(name.slice(0, 100))}${note}${suggestion(name, known)}`;
+}
+
+/** A map with no members but these. */
+export function closed<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, {
+    // One line for each key; `validate` gives each its own place.
+    error: (issue) =>
+      issue.code === "unrecognized_keys"
+        ? issue.keys.map((key) => unknownArgument(key, Object.keys(shape))).join("\n")
+        : undefined,
+  });
+}
+
+export function checked(problemOf: (text: string) => string | undefined, otherwise?: string): z.ZodString {
+  return z.string(otherwise).superRefine((text, context) => {
+    const message = problemOf(text);
+    if (message !== undefined) context.addIssue({ code: "custom", message });
+  });
+}
+
+const EXPECTED: Record<string, string> = {
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  object: "a map",
+  record: "a map",
+};
+
+function wording(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.input === undefined) return "is required";
+  if (issue.code === "invalid_value") return `must be one of: ${issue.values.join(", ")}`;
+  if (issue.code === "too_small" && issue.origin !== "number") return "cannot be empty";
+  if (issue.code !== "invalid_type") return undefined;
+  return `must be ${EXPECTED[issue.expected] ?? issue.expected}, not ${kindOf(issue.input as Json)}`;
+}
+
+function tell(issues: z.core.$ZodIssue[], prefix: Path, complain: Complain): void {
+  for (const issue of issues) {
+    const path = [...prefix, ...(issue.path as Path)];
+    // The branch of a union that the value's own kind fits has the useful messages.
+    const branch = issue.code === "invalid_union" ? issue.errors.find((of) => of[0]?.path.length) : undefined;
+    if (branch !== undefined) tell(branch, path, complain);
+    else if (issue.code === "invalid_key") tell(issue.issues, path, complain);
+    else if (issue.code !== "unrecognized_keys") complain(path, issue.message);
+    else issue.message.split("\n").forEach((message, i) => complain([...path, issue.keys[i] ?? ""], message));
+  }
+}
+
+export function validate(schema: z.ZodType, value: Json | undefined, complain: Complain): boolean {
+  let valid = schema.safeParse(value).success;
+  if (!valid) tell(schema.safeParse(value, { error: wording }).error?.issues ?? [], [], complain);
+  // zod passes over a member called `__proto__`, so it is checked under another name.
+  if (valid && isObject(value) && member(value, "__proto__") !== undefined) {
+    const renamed = Object.entries(value).map(([key, item]) => [key === "__proto__" ? "__proto_" : key, item]);
+    valid = validate(schema, Object.fromEntries(renamed) as Json, ([, ...rest], message) =>
+      complain(["__proto__", ...rest], message.replace("__proto_", "__proto__")),
+    );
+  }
+  return valid;
+}
+
+/** For a value that defaults may yet complete. */
+export function ignoringMissing(complain: Complain, value: Json): Complain {
+  return (path, message) => {
+    if (valueAt(value, path) !== undefined || message !== "is required") complain(path, message);
+  };
+}
