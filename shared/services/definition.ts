@@ -1,5 +1,6 @@
 // A type as data. Built-in types and the operator's files go through this one schema; docs/custom-types.md explains it.
 import { z } from "zod";
+import { messageOf } from "../core/problems.ts";
 
 function oneOrMany<T extends z.ZodType>(item: T): z.ZodType<z.output<T>[], z.input<T> | z.input<T>[]> {
   return z.union([z.array(item), item.transform((one) => [one])]);
@@ -20,9 +21,9 @@ const headerName = z.string().regex(/^[\w-]+$/, "must be the name of a header");
 const pattern = z.string().transform((source, context) => {
   try {
     return new RegExp(source, "u");
-  } catch {
-    context.addIssue("must be a regular expression");
-    return z.NEVER;
+  } catch (error) {
+    context.addIssue(messageOf(error));
+    return /^/;
   }
 });
 

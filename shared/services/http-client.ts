@@ -28,7 +28,7 @@ export class TransportError extends RestError {
 
   constructor(cause: Error, sent: boolean) {
     // The SDK's retry policy knows Node's codes, not undici's.
-    const { code = RestError.REQUEST_SEND_ERROR } = cause as NodeJS.ErrnoException;
+    const code = "code" in cause && typeof cause.code === "string" ? cause.code : RestError.REQUEST_SEND_ERROR;
     super(cause.message || code, { code: code.startsWith("UND_ERR") ? "ECONNRESET" : code });
     Object.setPrototypeOf(this, TransportError.prototype);
     this.cause = cause;

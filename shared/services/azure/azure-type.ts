@@ -27,4 +27,14 @@ export function family(prefix: string, common: Common): (name: string, own: Part
   });
 }
 
+type Reference = NonNullable<DefinitionInput["references"]>[number];
+
+/** For references among one service's types: by a name in the body, or by a placeholder of the path. */
+export function referencesIn(prefix: string): Record<"named" | "under", (where: string, type: string) => Reference> {
+  return {
+    named: (field, type) => ({ field, type: `${prefix}/${type}` }),
+    under: (parameter, type) => ({ parameter, type: `${prefix}/${type}` }),
+  };
+}
+
 export const GUID = { pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", rule: "be a GUID" };

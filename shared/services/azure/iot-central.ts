@@ -1,9 +1,8 @@
-import { family, type AzureType, type Particular } from "./azure-type.ts";
+import { family, referencesIn, type AzureType, type Particular } from "./azure-type.ts";
 
 const PREFIX = "Microsoft.IoTCentral/iotApps";
 const PREVIEW = "2022-10-31-preview";
-const named = (field: string, type: string) => ({ field, type: `${PREFIX}/${type}` });
-const under = (parameter: string, type: string) => ({ parameter, type: `${PREFIX}/${type}` });
+const { named, under } = referencesIn(PREFIX);
 const IN_ORGANIZATIONS = named("organizations", "organizations");
 const SYMMETRIC_KEYS = ["symmetricKey.primaryKey", "symmetricKey.secondaryKey"];
 const EXPORT_STATE = ["status", "errors", "lastExportTime"];

@@ -81,7 +81,7 @@ export async function patchVersion(
   return { kind: "done", version };
 }
 
-/** Undefined where the list is longer than `pages`, or may not be read. */
+/** Undefined where the list is longer than `pages`. */
 async function namesIn(listing: AsyncGenerator<Page>, pages: number): Promise<Set<string> | undefined> {
   const names = new Set<string>();
   let pagesLeft = pages;
@@ -126,8 +126,10 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
     const pages = Math.min(MAX_PAGES, (calls.length * missing) / PROBES / 4);
     const deletedList = { path: deletedPath.replace("/{name}", "") };
     const [current, deleted] = await Promise.all([
-      namesIn(rest.list(calls[0]), pages),
-      calls.every(({ readOnly }) => readOnly) ? undefined : namesIn(rest.list(calls[0], deletedList), pages),
+      namesIn(rest.list(calls[0]), pages).catch(ignoreRefusal),
+      calls.every(({ readOnly }) => readOnly)
+        ? undefined
+        : namesIn(rest.list(calls[0], deletedList), pages).catch(ignoreRefusal),
     ]);
     for (const { address, readOnly } of calls) {
       const name = address.name.toLowerCase();

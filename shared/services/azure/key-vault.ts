@@ -14,7 +14,7 @@ const PRIVATE_PARTS = ["d", "dp", "dq", "qi", "p", "q", "k", "key_hsm"].map((nam
 
 const as = (role: string) =>
   ({ kind: "entra", audience: "https://vault.azure.net", role: `Key Vault ${role}` }) as const;
-const listAt = (path: string, name = "id") => ({ path, name, name_is_url: true });
+const listAt = (path: string, name = "id") => ({ path, name, name_is_url: true }) as const;
 
 const define = family(PREFIX, {
   service: "Key Vault",

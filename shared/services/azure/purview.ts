@@ -1,9 +1,8 @@
-import { family, GUID, type AzureType, type Particular } from "./azure-type.ts";
+import { family, referencesIn, GUID, type AzureType, type Particular } from "./azure-type.ts";
 
 const PREFIX = "Microsoft.Purview/accounts";
 const as = (role: string) => ({ kind: "entra", audience: "https://purview.azure.net", role }) as const;
-const named = (field: string, type: string) => ({ field, type: `${PREFIX}/${type}` });
-const under = (parameter: string, type: string) => ({ parameter, type: `${PREFIX}/Scanning/${type}` });
+const { named, under } = referencesIn(PREFIX);
 
 const define = family(PREFIX, {
   service: "Purview",
@@ -61,7 +60,7 @@ export const PURVIEW_TYPES = [
     parent: "/scan/datasources/{dataSource}",
     fields: { read_only: [...BOOKKEEPING, "lastRunResult", "scanResults"] },
     references: [
-      under("dataSource", "datasources"),
+      under("dataSource", "Scanning/datasources"),
       IN_COLLECTION,
       named("properties.credential.referenceName", "Scanning/credentials"),
       named("properties.connectedVia.referenceName", "Scanning/integrationruntimes"),
@@ -72,7 +71,7 @@ export const PURVIEW_TYPES = [
     names: { fixed: "default" },
     list: undefined,
     fields: { read_only: [...BOOKKEEPING, "properties.lastScheduled"] },
-    references: [under("scan", "datasources/scans")],
+    references: [under("scan", "Scanning/datasources/scans")],
   }),
   scanning("integrationruntimes", {
     fields: { immutable: ["kind"] },
@@ -97,7 +96,7 @@ export const PURVIEW_TYPES = [
         "properties.isReserved",
       ],
     },
-    references: [under("network", "managedvirtualnetworks")],
+    references: [under("network", "Scanning/managedvirtualnetworks")],
     notes: "Waits until it is provisioned, not until it is approved.",
   }),
   define("Workflow/workflows", {

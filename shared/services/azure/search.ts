@@ -1,10 +1,10 @@
 import { valueAt, type JsonObject } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import { ServiceError, type Call, type Progress, type WriteRequest } from "../contract.ts";
-import { findAll, replaced } from "../field-patterns.ts";
+import { findAll, replaced, type Match } from "../field-patterns.ts";
 import { withKept } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
-import { family, type AzureType, type Particular } from "./azure-type.ts";
+import { family, referencesIn, type AzureType, type Particular } from "./azure-type.ts";
 import { planIndexChange } from "./search-indexes.ts";
 
 const PREFIX = "Microsoft.Search/searchServices";
@@ -13,7 +13,7 @@ const REDACTED = "<redacted>";
 const UNCHANGED = "<unchanged>";
 
 function searchObject({ definition, rest, send }: Toolkit): TypeLogic & { put: typeof put } {
-  const redactedIn = (body: JsonObject) =>
+  const redactedIn = (body: JsonObject): Match[] =>
     definition.fields.secret.flatMap((pattern) => findAll(body, pattern)).filter(({ value }) => value === REDACTED);
 
   async function put(call: Call, request: WriteRequest, query?: Record<string, string>): Promise<Progress> {
@@ -178,7 +178,7 @@ function collection(name: string, secrets: string[], own: Partial<Particular> = 
   });
 }
 
-const names = (field: string, type: string) => ({ field, type: `${PREFIX}/${type}` });
+const { named } = referencesIn(PREFIX);
 const WEB_API_SECRETS = ["**.apiKey", "**.httpHeaders.*"];
 const recorded = "recorded traffic";
 
@@ -195,7 +195,7 @@ export const SEARCH_TYPES = [
         unordered: ["corsOptions.allowedOrigins", "suggesters.*.sourceFields"],
         closed: ["scoringProfiles.*.text.weights"],
       },
-      references: [names("fields.**.synonymMaps", "synonymmaps")],
+      references: [named("fields.**.synonymMaps", "synonymmaps")],
       holds_data: "its documents",
       notes: "The plan tells a change in place from one that needs downtime or a rebuild.",
       driver: indexes,
@@ -210,35 +210,35 @@ export const SEARCH_TYPES = [
   }),
   collection("indexers", ["cache.storageConnectionString"], {
     references: [
-      names("dataSourceName", "datasources"),
-      names("targetIndexName", "indexes"),
-      names("skillsetName", "skillsets"),
+      named("dataSourceName", "datasources"),
+      named("targetIndexName", "indexes"),
+      named("skillsetName", "skillsets"),
     ],
     fields: { unordered: ["fieldMappings", "outputFieldMappings"] },
     notes: "Reset and run after its index is rebuilt.",
     driver: indexers,
   }),
   collection("skillsets", [...WEB_API_SECRETS, "cognitiveServices.key", "knowledgeStore.storageConnectionString"], {
-    references: [names("indexProjections.selectors.*.targetIndexName", "indexes")],
+    references: [named("indexProjections.selectors.*.targetIndexName", "indexes")],
     // A function's key is often part of a web skill's address.
     fields: { secret_outputs: ["skills.*.uri"] },
   }),
   collection("synonymmaps", [], { defaults: { format: "solr" }, fields: { text: ["synonyms"] }, verified: recorded }),
   collection("aliases", [], {
     api_version: "2026-04-01",
-    references: [names("indexes", "indexes")],
+    references: [named("indexes", "indexes")],
     blocks_rebuild: true,
   }),
   collection("knowledgeSources", [...WEB_API_SECRETS, "**.connectionString"], {
     api_version: "2026-04-01",
-    references: [names("searchIndexParameters.searchIndexName", "indexes")],
+    references: [named("searchIndexParameters.searchIndexName", "indexes")],
     fields: { immutable: ["kind"] },
     holds_data: "any index that it generated",
     blocks_rebuild: true,
   }),
   collection("knowledgeBases", WEB_API_SECRETS, {
     api_version: "2026-04-01",
-    references: [names("knowledgeSources.*.name", "knowledgeSources")],
+    references: [named("knowledgeSources.*.name", "knowledgeSources")],
     blocks_rebuild: true,
   }),
 ];

@@ -1,5 +1,5 @@
 // Walks a list call page by page.
-import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
 import type { Answer } from "../answers.ts";
 import { ServiceError, type Call } from "../contract.ts";
 import type { Definition } from "../definition.ts";
@@ -22,7 +22,7 @@ export function objectIn(call: Call, answer: Answer, field: string[] = []): Json
 }
 
 export function itemsIn(call: Call, answer: Answer, field: string[]): JsonObject[] {
-  const found: Json | undefined = fieldOf(answer.body, field);
+  const found = fieldOf(answer.body, field);
   if (!Array.isArray(found)) throw unreadable(call, answer, `a list in ${field.join(".") || "its body"}`);
   return found.filter(isObject);
 }

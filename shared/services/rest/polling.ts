@@ -1,7 +1,7 @@
 // Follows work that a service has accepted and not finished.
 import type { Json, JsonObject } from "../../core/json.ts";
 import { classify, errorFrom, retryAfterMs, type Answer } from "../answers.ts";
-import { ServiceError, type Call, type Progress } from "../contract.ts";
+import type { Call, Progress, ServiceError } from "../contract.ts";
 import type { Definition } from "../definition.ts";
 import { textOf } from "../field-patterns.ts";
 import { resolveLink } from "../transport.ts";
@@ -21,7 +21,7 @@ export function pending(operation: Json, answer?: Answer): Progress {
 
 export function stateOf({ polling }: Definition, body: Json | undefined): "running" | "failed" | "gone" | undefined {
   const status = polling && textOf(body, polling.status)?.toLowerCase();
-  return (["running", "failed", "gone"] as const).find((state) => status && polling?.[state].includes(status));
+  return (["running", "failed", "gone"] as const).find((state) => status && polling[state].includes(status));
 }
 
 /** The operation that an answer started, if it names one. `Location` on a finished 201 is only the resource's URL. */
