@@ -16,7 +16,7 @@ export interface ServeOptions {
   simulate: boolean;
   /** The state folder, `.trimtab`. */
   directory: string;
-  /** Copied into `process.env` until `close`, since that is where a function app reads its settings. */
+  /** The only source of Trimtab's settings. It is laid over `process.env`, where an app reads them, until `close`. */
   environment: Environment;
   /** Logs to `host.log` in the state folder, not to standard output. */
   quiet?: boolean;
@@ -39,10 +39,9 @@ export async function serve(options: ServeOptions): Promise<Serving> {
 
   // With storage elsewhere and no simulator, the folder holds nothing that two hosts could spoil.
   const claim = simulate || !hasStorage(environment) ? await ownOrVisit(folder, environment) : undefined;
-  if (claim && "leave" in claim) {
-    if (!sweep)
-      return { url: claim.url, key: claim.key, storage: claim.storage, close: () => Promise.resolve(claim.leave()) };
-    claim.leave();
+  if (claim && "url" in claim) {
+    if (!sweep) return claim;
+    await claim.close();
     throw new Error(`Trimtab is already running in this folder, at ${claim.url}.`);
   }
 
@@ -66,29 +65,36 @@ export async function serve(options: ServeOptions): Promise<Serving> {
 async function start(options: ServeOptions, folder: string, cleanups: Cleanup[]): Promise<Omit<Serving, "close">> {
   const { environment, port, simulate, quiet, sweep } = options;
   const log = createHostLog(quiet ? openLogFile(folder) : (line) => process.stdout.write(line));
-  cleanups.push(restoreEnvironment({ ...process.env }));
-  for (const [name, value] of Object.entries(environment)) if (value !== undefined) process.env[name] = value;
+  const before = { ...process.env };
+  cleanups.push(() => setEnvironment(before));
+  const inherited = Object.entries(before).filter(([name]) => !name.startsWith("TRIMTAB_"));
+  setEnvironment({ ...Object.fromEntries(inherited), ...environment });
 
   async function closedLater<T extends { close(): Promise<void> }>(starting: Promise<T>): Promise<T> {
     const started = await starting;
     cleanups.push(() => started.close());
     return started;
   }
-  async function startSimulator(): Promise<Simulator> {
-    return (await import("./simulator/simulator.ts")).startSimulator({ directory: join(folder, "simulator") });
+  async function startSimulator(): Promise<Simulator | undefined> {
+    if (!simulate) return undefined;
+    const simulation = await import("./simulator/simulator.ts");
+    return closedLater(simulation.startSimulator({ directory: join(folder, "simulator") }));
+  }
+  async function startStorage(): Promise<string | undefined> {
+    if (hasStorage(environment)) return undefined;
+    return (await closedLater(startAzurite({ folder: join(folder, "storage") }))).connectionString();
   }
   // Azurite boots in its own process while this one loads the rest.
   const parts = [
-    hasStorage(environment) ? undefined : closedLater(startAzurite({ folder: join(folder, "storage") })),
-    simulate ? closedLater(startSimulator()) : undefined,
+    startStorage(),
+    startSimulator(),
     loadApp(join(import.meta.dirname, "../app"), log),
     import("./host/host.ts"),
   ] as const;
   await Promise.allSettled(parts);
-  const [azurite, simulator, app, { startHost }] = await Promise.all(parts);
+  const [storage, simulator, app, { startHost }] = await Promise.all(parts);
 
   const key = environment.TRIMTAB_KEY || randomBytes(24).toString("base64url");
-  const storage = azurite?.connectionString();
   Object.assign(process.env, simulator?.environment, storage && { TRIMTAB_STORAGE: storage }, {
     TRIMTAB_KEY: key,
     TRIMTAB_STATE_KEY: environment.TRIMTAB_STATE_KEY || (await lastingStateKey(folder)),
@@ -110,11 +116,10 @@ async function refuseRealStorage(environment: Environment): Promise<void> {
   throw new Error("--simulate keeps its state on this machine, but TRIMTAB_STORAGE names storage elsewhere. Unset it.");
 }
 
-function restoreEnvironment(before: Environment): Cleanup {
-  return () => {
-    for (const name of Object.keys(process.env)) if (!(name in before)) Reflect.deleteProperty(process.env, name);
-    Object.assign(process.env, before);
-  };
+function setEnvironment(wanted: Environment): void {
+  for (const name of Object.keys(process.env))
+    if (wanted[name] === undefined) Reflect.deleteProperty(process.env, name);
+  for (const [name, value] of Object.entries(wanted)) if (value !== undefined) process.env[name] = value;
 }
 
 /** Newest first, and all of them even if one fails. */

@@ -28,7 +28,7 @@ export interface Ownership {
 }
 
 export interface Visit extends Address {
-  leave(): void;
+  close(): Promise<void>;
 }
 
 type Notice = Address & { fingerprints: Record<string, string> };
@@ -87,7 +87,11 @@ async function visit(holder: Socket, noticeFile: string, environment: Environmen
     const { fingerprints, ...address } = JSON.parse(await readFile(noticeFile, "utf8")) as Notice;
     const wanted = fingerprintsOf(environment, address.key);
     const differing = Object.keys(wanted).filter((name) => wanted[name] !== fingerprints[name]);
-    if (differing.length === 0) return { ...address, leave: () => holder.destroy() };
+    const close = (): Promise<void> => {
+      holder.destroy();
+      return Promise.resolve();
+    };
+    if (differing.length === 0) return { ...address, close };
     throw new Error(
       `Trimtab is already running in this folder, at ${address.url}, with another ${differing.join(" and ")}. ` +
         "Stop it, or use the same settings.",

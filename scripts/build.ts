@@ -1,7 +1,8 @@
-// Writes dist/: app (the deployable package), cli, azurite, client and demo.
+// Writes dist/: app (the deployable package), cli, azurite, client and demo. Arguments name the parts to build.
+// With TRIMTAB_TYPES set, that folder is shipped in the app.
 import { execFile } from "node:child_process";
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { parseArgs, promisify } from "node:util";
 import { buildApp, buildAppDashboard, buildAzurite, buildCli, bundle, ROOT } from "./bundles.ts";
 import { writeNotices } from "./notices.ts";
@@ -12,6 +13,8 @@ const parts = {
   async app() {
     const [metafile] = await Promise.all([buildApp(out), buildAppDashboard(out)]);
     await writeNotices(join(out, "app"), metafile);
+    const types = process.env.TRIMTAB_TYPES;
+    if (types) await (await import("./ship-types.ts")).shipTypes(resolve(types), join(out, "app"));
   },
   cli: async () => writeNotices(join(out, "cli"), await buildCli(out)),
   azurite: async () => writeNotices(join(out, "azurite"), await buildAzurite(out)),

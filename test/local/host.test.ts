@@ -47,7 +47,9 @@ async function start(queues: object = {}, given: Record<string, string | undefin
 
 async function startForTest(...options: Parameters<typeof start>) {
   const host = await start(...options);
-  onTestFinished(async () => void (await host.kill()));
+  onTestFinished(async () => {
+    await host.kill();
+  });
   return host;
 }
 

@@ -79,9 +79,11 @@ export async function startDeployment(options: DeploymentOptions = {}) {
   }
 
   async function until<T>(what: string, attempt: () => Promise<T | undefined>): Promise<T> {
-    for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(20)) {
+    const deadline = Date.now() + PATIENCE_MS;
+    while (Date.now() < deadline) {
       const result = await attempt();
       if (result !== undefined) return result;
+      await sleep(20);
     }
     throw new Error(`Gave up waiting for ${what}. The log ends:\n${logs.slice(-20).join("\n")}`);
   }
@@ -91,7 +93,8 @@ export async function startDeployment(options: DeploymentOptions = {}) {
     until(path, async () => {
       const response = await call(`${path}?wait=20`);
       // A message is unknown until it has been taken from the queue.
-      if (response.status === 404 && path.startsWith("/api/requests/")) return void (await response.text());
+      if (response.status === 404 && path.startsWith("/api/requests/"))
+        return response.body?.cancel() as Promise<undefined>;
       const run = await bodyOf<Run>(response);
       return run.done ? run : undefined;
     });
@@ -123,7 +126,7 @@ export async function startDeployment(options: DeploymentOptions = {}) {
       if (first.status !== 202) return bodyOf<Plan>(first);
       return until("the plan", async () => {
         const response = await call(first.headers.get("location")!);
-        return response.status === 202 ? void (await response.text()) : bodyOf<Plan>(response);
+        return response.status === 202 ? (response.body?.cancel() as Promise<undefined>) : bodyOf<Plan>(response);
       });
     },
     /** Starts an apply without waiting for it. */
