@@ -15,6 +15,7 @@ import type { Spec } from "../stack/model.ts";
 import type { Applied } from "./applied.ts";
 import { compare, type Finding } from "./compare.ts";
 import { keepIgnored } from "./ignored.ts";
+import { scrub } from "./mask.ts";
 import { Mark, type Place } from "./places.ts";
 import { childrenOf, isScalar } from "./values.ts";
 
@@ -90,7 +91,7 @@ function judge(situation: Situation & { live: Present }, findings: Finding[], di
   if (!applied && !spec.adopt)
     return refuse("Already exists and is not managed by Trimtab; set adopt: true to take it over");
   const requested = replaceRequested(situation);
-  if (differences.length === 0 && requested === undefined) {
+  if (differences.length === 0 && requested === undefined && live.failed === undefined) {
     if (applied) return unchanged(spec, applied, "Up to date");
     return { action: "adopt", steps: "none", reason: "Already exists and matches, so nothing is written" };
   }
@@ -99,17 +100,21 @@ function judge(situation: Situation & { live: Present }, findings: Finding[], di
   const open = new Set(findings.filter(isUnknown).map(({ difference }) => difference));
   const known = differences.filter((difference) => !open.has(difference));
   const costOf = (some: Difference[]): Cost =>
-    some.length === 0 || isWhollyUnknown(spec) ? {} : type.cost(spec.address, spec.body, live, some);
+    (some.length === 0 && live.failed === undefined) || isWhollyUnknown(spec)
+      ? {}
+      : type.cost(spec.address, spec.body, live, some);
   const cost = costOf(known);
   const fixed = findings.filter(changesImmutable).map(({ difference }) => difference);
   const fixedKnown = fixed.filter((difference) => !open.has(difference));
   if (cost.impossible !== undefined) return refuse(cost.impossible);
 
+  const specs = applied ? [spec, applied.spec] : [spec];
+  const unusable = live.failed && `Is not usable: ${scrub(live.failed, type, specs, live.body)}`;
   if (fixedKnown.length > 0 || cost.replace) {
     const cause =
       fixedKnown.length > 0
         ? `${nameFields(fixedKnown)} cannot change in place`
-        : `The change to ${nameFields(known)} cannot be made in place`;
+        : (unusable ?? `The change to ${nameFields(known)} cannot be made in place`);
     if (!type.canDelete && !type.softDeletes)
       return refuse(clauses(cause, "the service cannot delete it, so declare it under a new name"));
     return replace(situation, clauses(cause, cost.note));
@@ -117,8 +122,10 @@ function judge(situation: Situation & { live: Present }, findings: Finding[], di
   if (requested !== undefined) return replace(situation, requested);
 
   const fullCost = open.size > 0 ? costOf(differences) : cost;
+  const changes = applied ? "Changes" : "Already exists; adopting it changes";
   const reason = clauses(
-    `${applied ? "Changes" : "Already exists; adopting it changes"} ${nameFields(differences)}`,
+    unusable,
+    differences.length === 0 ? "it is written again" : `${changes} ${nameFields(differences)}`,
     fullCost.replace ? undefined : fullCost.note,
     fixed.length > 0 || fullCost.replace ? mayReplace(nameFields([...open])) : unknownTriggerNote(spec),
   );

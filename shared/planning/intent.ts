@@ -20,7 +20,9 @@ interface Written {
 /** After a lost reply or a crash: is `live` what our write of `body` over `before` would have left? */
 export function matchesIntent(written: Written & { before: Observation }): boolean {
   const { before, live } = written;
-  if (before.state === "present" && before.version !== undefined && before.version === live.version) return false;
+  // Some versions move only with new content, so an equal one alone does not show that nothing was written.
+  const sameVersion = before.state === "present" && before.version !== undefined && before.version === live.version;
+  if (sameVersion && sameJson(before.body, live.body)) return false;
   const found = readableFindings(written);
   if (found.length === 0) return true;
   const anyCase: Spec = { ...written.spec, ignoreCasing: true };

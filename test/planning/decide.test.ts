@@ -42,6 +42,18 @@ describe("deciding", () => {
       { ...fixed, adopting: true, options: { allowDataLoss: true } },
       "adopt delete-then-write loss",
     ],
+    ["one that matches but is unusable", { ...same, seen: { failed: "never issued" } }, "update write", "never issued"],
+    [
+      "an unusable one that cannot be updated",
+      {
+        ...same,
+        seen: { failed: "bad canary-7f3a" },
+        both: { secretTexts: ["canary-7f3a"] },
+        traits: { cost: () => ({ replace: true }) },
+      },
+      "replace delete-then-write",
+      "bad (sensitive)",
+    ],
     ["only exports changed", { ...same, now: { exports: ["id"] } }, "record none"],
     ["only update headers changed", { ...same, now: { headers: { update: { a: "b" } } } }, "record none"],
     ["a declaration that catches up with the service", { ...changed, live: { x: 2 } }, "record none"],
@@ -303,6 +315,12 @@ describe("recognising our own write", () => {
       false,
       true,
     ]);
+  });
+
+  it("sees a change of tags that leaves the version as it was", () => {
+    const body = { tags: { t: "2" } };
+    const [before, live] = [present({ tags: { t: "1" } }, { version: "1" }), present(body, { version: "1" })];
+    expect(matchesIntent({ type, spec: specOf(body), body, before, live })).toBe(true);
   });
 
   it("allows for what the service did to the same field last time", () => {
