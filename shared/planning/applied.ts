@@ -13,4 +13,6 @@ export interface Applied {
   /** Members that only the write's answer had. */
   once?: JsonObject;
   output: Output;
+  /** Its create failed and left something behind, which the next apply replaces. */
+  broken?: boolean;
 }

@@ -36,8 +36,10 @@ export function judge(facts: Case): Judgement {
       decision: { steps: "none", differences: [], body: spec.body },
     };
   }
-  const broken = applied?.broken === true && live.state === "present";
-  const decision = decide({
+  const failed = live.state === "present" && applied !== undefined ? live.failed : undefined;
+  const rewritable = failed !== undefined && type.cost(spec.address, spec.body, live, []).replace !== true;
+  const broken = live.state === "present" && (applied?.broken === true || failed !== undefined) && !rewritable;
+  let decision = decide({
     type,
     spec,
     applied,
@@ -46,8 +48,12 @@ export function judge(facts: Case): Judgement {
     allowDataLoss: facts.allowDataLoss === true,
     repairing: facts.repairing,
   });
-  const { action, differences, dataLoss } = decision;
-  const reason = broken && action === "replace" ? "Its creation failed part of the way." : decision.reason;
+  if (rewritable && decision.steps === "none" && decision.action !== "conflict") {
+    decision = { ...decision, action: "update", steps: "write", reason: failed };
+  } else if (broken && decision.action === "replace") {
+    decision = { ...decision, reason: failed ?? "Its creation failed part of the way" };
+  }
+  const { action, reason, differences, dataLoss } = decision;
   const diff =
     differences.length === 0 ? [] : showDifferences(type, applied ? [spec, applied.spec] : [spec], differences);
   return { verdict: { action, reason, diff, data_loss: dataLoss }, decision };
@@ -66,12 +72,12 @@ export function outputOf(
   return exportOutput(spec, answer, secretOutputPaths(type, marked, answer));
 }
 
-/** What to remember of a resource that needed no write. Its baseline stays that of our own last write. */
+/** What to remember of a resource that needed no write. */
 export function unwritten(type: ResourceType, spec: Spec, applied: Applied | undefined, live: Observation): Applied {
   if (live.state !== "present") return { output: { value: {} }, ...applied, spec };
   return {
     spec,
-    baseline: applied?.baseline ?? live.body,
+    baseline: live.body,
     version: live.version,
     remoteId: live.remoteId ?? applied?.remoteId,
     once: applied?.once,

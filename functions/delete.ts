@@ -1,0 +1,5 @@
+// Deletes and purges.
+import { QUEUES } from "../shared/core/names.ts";
+import { onSignals } from "./app.ts";
+
+onSignals("delete", QUEUES.delete);

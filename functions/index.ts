@@ -1,0 +1,12 @@
+import "./lifetime.ts";
+import "./intake.ts";
+import "./advance.ts";
+import "./check.ts";
+import "./put.ts";
+import "./poll.ts";
+import "./readback.ts";
+import "./delete.ts";
+import "./webhook.ts";
+import "./sweep.ts";
+import "./api.ts";
+import "./dashboard.ts";

@@ -1,0 +1,14 @@
+import { app } from "@azure/functions";
+import { messageOf } from "../shared/core/problems.ts";
+import { worker } from "./app.ts";
+
+// Makes the queues, which the host's triggers do not. A failure here must not stop the app: health and doctor report it.
+app.hook.appStart(async () => {
+  try {
+    await (await worker.engine()).ready();
+  } catch (error) {
+    worker.log("error", "start.failed", { error: messageOf(error) });
+  }
+});
+
+app.hook.appTerminate(() => worker.drain());

@@ -1,0 +1,5 @@
+import { app } from "@azure/functions";
+import { sweep } from "../shared/engine/signals.ts";
+import { worker } from "./app.ts";
+
+app.timer("sweep", { schedule: "%TRIMTAB_SWEEP_SCHEDULE%", handler: async () => sweep(await worker.engine()) });

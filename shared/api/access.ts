@@ -1,0 +1,37 @@
+import { hash, timingSafeEqual } from "node:crypto";
+import { z } from "zod";
+import type { Settings } from "../core/settings.ts";
+import { HttpError, type Role } from "./http.ts";
+
+const APP_ROLES = { "Trimtab.Operator": "operator", "Trimtab.Reader": "reader" } as const;
+
+const principalSchema = z.object({
+  role_typ: z.string().optional(),
+  claims: z.array(z.object({ typ: z.string(), val: z.string() })),
+});
+
+function isKey(given: string, key: string | undefined): boolean {
+  return key !== undefined && timingSafeEqual(hash("sha256", given, "buffer"), hash("sha256", key, "buffer"));
+}
+
+/** App Service authentication sets this header, and removes it from what callers send. */
+function signedInRole(encoded: string): Role {
+  const { role_typ, claims } = principalSchema.parse(JSON.parse(Buffer.from(encoded, "base64").toString()));
+  const roles = claims.filter(({ typ }) => typ === "roles" || typ === role_typ).map(({ val }) => val);
+  const role = Object.entries(APP_ROLES).find(([name]) => roles.includes(name))?.[1];
+  if (role !== undefined) return role;
+  throw new HttpError(403, `You are signed in, but have neither app role: ${Object.keys(APP_ROLES).join(", ")}.`);
+}
+
+/** The key counts only in its header: in a query string it would end up in logs. */
+export function roleOf(settings: Settings, header: (name: string) => string | null): Role {
+  const key = header("x-functions-key");
+  if (key && isKey(key, settings.TRIMTAB_KEY)) return "operator";
+  if (key && isKey(key, settings.TRIMTAB_PLAN_KEY)) return "reader";
+  const signIn = settings.TRIMTAB_ENTRA_SIGN_IN;
+  const principal = signIn && !key ? header("x-ms-client-principal") : null;
+  // Another site can make a browser send its cookie, but not a header of its own.
+  if (principal && (header("x-requested-with") ?? header("authorization"))) return signedInRole(principal);
+  const detail = key ? "The key in x-functions-key is not right." : "Send the key in the header x-functions-key.";
+  throw new HttpError(401, detail, signIn ? "sign-in" : "key");
+}

@@ -1,0 +1,94 @@
+// What every route has in common: reading a body, and answering, with errors as application/problem+json.
+import { STATUS_CODES } from "node:http";
+import type { z } from "zod";
+import type { Json } from "../core/json.ts";
+import { InputError } from "../core/problems.ts";
+import { SettingsError } from "../core/settings.ts";
+import type { Engine } from "../engine/engine.ts";
+import { LIMITS, megabytes } from "../stack/limits.ts";
+import { decodeText, parseText } from "../stack/text.ts";
+import { FormatError } from "../storage/format.ts";
+import { StorageError } from "../storage/table.ts";
+import type { Problem } from "./views.ts";
+
+/** A reader may plan and read. Only an operator may change anything or see a secret. */
+export type Role = "reader" | "operator";
+
+export interface ApiRequest {
+  engine: Engine;
+  role: Role;
+  /** The route's one parameter, decoded. */
+  name: string;
+  query: URLSearchParams;
+  body: Uint8Array;
+}
+
+export interface Reply {
+  status: number;
+  headers: Record<string, string>;
+  body: string | Uint8Array;
+}
+
+export interface Route {
+  method: "GET" | "POST";
+  /** With at most one `{parameter}`. */
+  path: string;
+  needs: Role;
+  /** It answers even while storage is away or the state key is wrong. */
+  beforeReady?: boolean;
+  answer(request: ApiRequest): Promise<Reply> | Reply;
+}
+
+export class HttpError extends Error {
+  override readonly name = "HttpError";
+  readonly status: number;
+  readonly type: string | undefined;
+
+  constructor(status: number, detail: string, type?: string) {
+    super(detail);
+    this.status = status;
+    this.type = type;
+  }
+}
+
+export function reply(value: unknown, status = 200, headers?: Record<string, string>): Reply {
+  const usual = {
+    "content-type": "application/json",
+    "cache-control": "no-store",
+    "x-content-type-options": "nosniff",
+  };
+  return { status, headers: { ...usual, ...headers }, body: JSON.stringify(value) };
+}
+
+export function accepted(value: unknown, location: string): Reply {
+  return reply(value, 202, { location, "retry-after": "1" });
+}
+
+/** Undefined for an error that nobody foresaw, whose message may hold anything. */
+export function problemOf(error: unknown): Reply | undefined {
+  if (error instanceof HttpError) return problem(error.status, error.message, { type: error.type });
+  if (error instanceof InputError) return problem(400, error.message, { type: "bad-input", problems: error.problems });
+  if (error instanceof SettingsError || error instanceof FormatError)
+    return problem(503, error.message, { type: "settings" });
+  if (error instanceof StorageError) return problem(503, `${error.message} Try again.`, { type: "storage" });
+  return undefined;
+}
+
+export function problem(status: number, detail: string, { type, problems }: Partial<Problem> = {}): Reply {
+  const title = STATUS_CODES[status] ?? "Error";
+  const body: Problem = { type: type ? `urn:trimtab:problem:${type}` : "about:blank", title, status, detail, problems };
+  return reply(body, status, { "content-type": "application/problem+json" });
+}
+
+export function documentOf({ body }: ApiRequest): Json {
+  if (body.length > LIMITS.stackSize)
+    throw new HttpError(413, `The body is over the limit of ${megabytes(LIMITS.stackSize)}.`);
+  if (body.length === 0) throw new HttpError(400, "The body is empty. Send it with a Content-Length header.");
+  return parseText(decodeText(body));
+}
+
+export function validated<T>(schema: z.ZodType<T>, value: unknown): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw new InputError(parsed.error.issues.map(({ path, message }) => ({ path: path.map(String), message })));
+}

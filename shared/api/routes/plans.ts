@@ -1,0 +1,81 @@
+import { isObject, type Json } from "../../core/json.ts";
+import { InputError } from "../../core/problems.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { applyPlan, makePlan, readPlan, runOfPlan, type PlanRecord } from "../../engine/plans.ts";
+import { newSubmission, submitRun } from "../../engine/runs.ts";
+import type { StackOrder } from "../../engine/stack/model.ts";
+import { compileStack, stackNameOf } from "../../stack/compile.ts";
+import { accepted, documentOf, HttpError, reply, validated, type Reply, type Route } from "../http.ts";
+import { runOptions, savedPlanInput } from "../inputs.ts";
+import type { Run } from "../views.ts";
+
+function orderOf({ catalogue }: Engine, document: Json): { name: string; order: StackOrder } {
+  if (!isObject(document))
+    throw new InputError([{ path: [], message: "a stack is a map, with stack and resources in it" }]);
+  const options = validated(runOptions, document);
+  const rest = Object.fromEntries(Object.entries(document).filter(([name]) => !Object.hasOwn(runOptions.shape, name)));
+  if (options.destroy) return { name: stackNameOf(rest), order: { options } };
+  const stack = compileStack(rest, catalogue);
+  return { name: stack.name, order: { stack, options } };
+}
+
+const pending = (id: string): Reply => accepted({ id }, `/api/plans/${id}`);
+
+async function planNamed(engine: Engine, id: string): Promise<Exclude<PlanRecord, { state: "failed" }>> {
+  const record = await readPlan(engine, id);
+  if (record === undefined) throw new HttpError(404, "There is no such plan. Plans are kept for seven days.");
+  if (record.state === "failed") throw new HttpError(400, record.error.message);
+  return record;
+}
+
+async function applySaved(engine: Engine, input: Json): Promise<Run> {
+  const { plan_id: id, allow_data_loss } = validated(savedPlanInput, input);
+  const record = await planNamed(engine, id);
+  if (record.state === "pending") throw new HttpError(409, "The plan is still being made.");
+  if (Date.parse(record.view.expires_at) > Date.now())
+    return applyPlan(engine, record.view, record.order, allow_data_loss);
+  const first = await runOfPlan(engine, id);
+  if (first === undefined) throw new HttpError(409, `The plan expired at ${record.view.expires_at}. Plan again.`);
+  return first;
+}
+
+export const plan: Route = {
+  method: "POST",
+  path: "api/plan",
+  needs: "reader",
+  async answer(request) {
+    const { name, order } = orderOf(request.engine, documentOf(request));
+    const made = await makePlan(request.engine, name, { ...order, hideSecrets: request.role !== "operator" });
+    return typeof made === "string" ? pending(made) : reply(made);
+  },
+};
+
+export const savedPlan: Route = {
+  method: "GET",
+  path: "api/plans/{id}",
+  needs: "reader",
+  async answer({ engine, name }) {
+    const record = await planNamed(engine, name);
+    if (record.state === "pending") return pending(name);
+    return reply({ ...record.view, applied_by: (await runOfPlan(engine, name))?.id });
+  },
+};
+
+export const apply: Route = {
+  method: "POST",
+  path: "api/apply",
+  needs: "operator",
+  async answer(request) {
+    const { engine } = request;
+    const document = documentOf(request);
+    // A plan's own answer, which calls it `id`, can be sent back as it is.
+    const planId = isObject(document) && !("resources" in document) ? (document.plan_id ?? document.id) : undefined;
+    let run: Run;
+    if (isObject(document) && planId !== undefined) run = await applySaved(engine, { ...document, plan_id: planId });
+    else {
+      const { name, order } = orderOf(engine, document);
+      run = await submitRun(engine, name, newSubmission(), { ...order, kind: order.stack ? "apply" : "destroy" });
+    }
+    return accepted(run, `/api/runs/${run.id}`);
+  },
+};

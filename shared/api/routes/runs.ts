@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { randomId } from "../../core/ids.ts";
+import { SECOND } from "../../core/time.ts";
+import { acceptRequest, rejectRequest, ReusedRequestId, runIdOfRequest } from "../../engine/intake.ts";
+import { followRun, sendToStack } from "../../engine/runs.ts";
+import { InputError } from "../../core/problems.ts";
+import { parseRequest } from "../../stack/request.ts";
+import { accepted, documentOf, HttpError, reply, validated, type ApiRequest, type Route } from "../http.ts";
+import type { Run } from "../views.ts";
+
+const LONGEST_WAIT_SECONDS = 20;
+
+const following = z.object({ wait: z.coerce.number().min(0).default(0), after: z.coerce.number().optional() });
+
+async function follow({ engine, query }: ApiRequest, id: string, what: string): Promise<Run> {
+  const { wait, after } = validated(following, Object.fromEntries(query));
+  const found = await followRun(engine, id, Math.min(wait, LONGEST_WAIT_SECONDS) * SECOND, after);
+  if (found === undefined) throw new HttpError(404, `There is no such ${what}. Outcomes are kept for 30 days.`);
+  return found;
+}
+
+export const run: Route = {
+  method: "GET",
+  path: "api/runs/{id}",
+  needs: "reader",
+  answer: async (request) => reply(await follow(request, request.name, "run")),
+};
+
+export const cancel: Route = {
+  method: "POST",
+  path: "api/runs/{id}/cancel",
+  needs: "operator",
+  async answer(request) {
+    const found = await follow(request, request.name, "run");
+    if (!found.done) await sendToStack(request.engine, found.stack, { kind: "cancel", run: found.id });
+    return accepted(found, `/api/runs/${found.id}`);
+  },
+};
+
+export const requestOutcome: Route = {
+  method: "GET",
+  path: "api/requests/{id}",
+  needs: "reader",
+  answer: async (request) =>
+    reply(await follow(request, runIdOfRequest(request.name), "request, or it is still in the queue")),
+};
+
+export const submitRequest: Route = {
+  method: "POST",
+  path: "api/requests",
+  needs: "operator",
+  async answer(request) {
+    const { engine } = request;
+    const message = documentOf(request);
+    const messageId = randomId();
+    try {
+      // A queue gives its messages' times in whole seconds, so a finer one here would outrank a later message.
+      const now = Date.now();
+      const delivery = { messageId: `${String(now)}-${messageId}`, insertedAt: now - (now % SECOND) };
+      const view = await acceptRequest(engine, parseRequest(message, engine.catalogue), delivery);
+      return accepted(view, `/api/requests/${encodeURIComponent(view.request_id ?? "")}`);
+    } catch (error) {
+      if (error instanceof ReusedRequestId) throw new HttpError(409, error.message);
+      if (error instanceof InputError)
+        await rejectRequest(engine, message, messageId, { message: error.message, code: "BadRequest" });
+      throw error;
+    }
+  },
+};

@@ -1,0 +1,119 @@
+import pLimit from "p-limit";
+import { ACTORS } from "../../engine/actors/behaviour.ts";
+import { exportStack, openBackup } from "../../engine/backup.ts";
+import { lockHolders } from "../../engine/locks.ts";
+import { listPlans, openBook } from "../../engine/plans.ts";
+import { newSubmission, submitRun } from "../../engine/runs.ts";
+import type { Book } from "../../engine/stack/book.ts";
+import { RUNS } from "../../engine/stack/model.ts";
+import type { StackHead } from "../../engine/stack/stack-actor.ts";
+import {
+  changingIn,
+  listRuns,
+  showResource,
+  showResourceSummary,
+  showStackSummary,
+  stackOutputs,
+} from "../../engine/stack/views.ts";
+import { isStackName } from "../../stack/names.ts";
+import { accepted, documentOf, HttpError, reply, validated, type ApiRequest, type Route } from "../http.ts";
+import { driftInput, restoreInput } from "../inputs.ts";
+import type { StackList, StackState } from "../views.ts";
+
+const LISTED_RUNS = 100;
+
+function stackNamed({ name }: ApiRequest): string {
+  if (isStackName(name)) return name;
+  throw new HttpError(404, "That is not the name of a stack.");
+}
+
+async function bookOf(request: ApiRequest): Promise<Book> {
+  const book = await openBook(request.engine, stackNamed(request));
+  if (book.meta.generation > 0) return book;
+  throw new HttpError(404, `There is no stack called ${book.name}.`);
+}
+
+function reading(path: string, answer: (book: Book, request: ApiRequest) => unknown): Route {
+  return {
+    method: "GET",
+    path: `api/stacks/{stack}${path}`,
+    needs: "reader",
+    answer: async (request) => reply(await answer(await bookOf(request), request)),
+  };
+}
+
+export const stacks: Route = {
+  method: "GET",
+  path: "api/stacks",
+  needs: "reader",
+  async answer({ engine: { directory, partitions } }) {
+    const heads = await pLimit(32).map(await directory.actors(ACTORS.stack("")), (actor) => partitions.head(actor));
+    const summaries = heads.map(({ summary }) => summary as StackHead | undefined);
+    return reply({
+      stacks: summaries.flatMap((summary) => (summary?.exists ? [summary.view] : [])),
+    } satisfies StackList);
+  },
+};
+
+export const stack = reading("", (book): StackState => {
+  const changing = changingIn(book);
+  const resources = book.entries().map((entry) => showResourceSummary(book, entry, changing));
+  return { ...showStackSummary(book), resources, outputs: stackOutputs(book).outputs };
+});
+
+export const resource = reading("/resource", async (book, { engine, query }) => {
+  const key = query.get("key") ?? "";
+  const entry = book.under(key) ?? book.allUnder(key)[0];
+  if (entry === undefined) throw new HttpError(404, `The stack ${book.name} has no resource with that key.`);
+  const holders = entry.applied?.spec.locks ? lockHolders((await engine.partitions.snapshot(ACTORS.locks)).state) : [];
+  const held = [...holders].filter(([, run]) => book.state.get(RUNS, run) !== undefined).map(([lock]) => lock);
+  return showResource(book, engine.catalogue, entry, changingIn(book), new Set(held));
+});
+
+export const outputs = reading("/outputs", (book, { query, role }) => {
+  const reveal = query.get("reveal") === "true";
+  if (reveal && role !== "operator") throw new HttpError(403, "The plan key cannot reveal secrets.");
+  return { outputs: stackOutputs(book, reveal).outputs };
+});
+
+export const stackRuns = reading("/runs", (book) => ({ runs: listRuns(book, LISTED_RUNS) }));
+
+export const stackPlans: Route = {
+  method: "GET",
+  path: "api/stacks/{stack}/plans",
+  needs: "reader",
+  answer: async (request) => reply({ plans: await listPlans(request.engine, stackNamed(request)) }),
+};
+
+export const exportState: Route = {
+  ...reading("/export", (book, { engine }) => exportStack(engine, book)),
+  needs: "operator",
+};
+
+export const restoreState: Route = {
+  method: "POST",
+  path: "api/stacks/{stack}/restore",
+  needs: "operator",
+  async answer(request) {
+    const { engine } = request;
+    const name = stackNamed(request);
+    const backup = openBackup(engine, name, validated(restoreInput, documentOf(request)).sealed);
+    const run = await submitRun(engine, name, newSubmission(), { kind: "restore", backup });
+    return accepted(run, `/api/runs/${run.id}`);
+  },
+};
+
+export const drift: Route = {
+  method: "POST",
+  path: "api/stacks/{stack}/drift",
+  needs: "operator",
+  async answer(request) {
+    const input = validated(driftInput, request.body.length === 0 ? {} : documentOf(request));
+    const { name } = await bookOf(request);
+    const run = await submitRun(request.engine, name, newSubmission(), {
+      ...input,
+      kind: input.repair ? "repair" : "drift",
+    });
+    return accepted(run, `/api/runs/${run.id}`);
+  },
+};

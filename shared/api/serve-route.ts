@@ -1,0 +1,51 @@
+import { messageOf } from "../core/problems.ts";
+import type { Worker } from "../worker.ts";
+import { roleOf } from "./access.ts";
+import { HttpError, problem, problemOf, reply, type Reply, type Route } from "./http.ts";
+import type { Health } from "./views.ts";
+
+export interface IncomingRequest {
+  url: string;
+  headers: { get(name: string): string | null };
+  arrayBuffer(): Promise<ArrayBuffer>;
+}
+
+/** Taken from the URL, since the host leaves an escaped slash escaped in its own parameters. */
+function parameterOf({ path }: Route, { pathname }: URL): string {
+  const index = path.split("/").findIndex((segment) => segment.startsWith("{"));
+  try {
+    return index < 0 ? "" : decodeURIComponent(pathname.split("/").filter(Boolean)[index] ?? "");
+  } catch {
+    throw new HttpError(400, "The path has a malformed % escape.");
+  }
+}
+
+/** The caller is checked before anything else is read or said. */
+export async function serveRoute(worker: Worker, route: Route, request: IncomingRequest): Promise<Reply> {
+  try {
+    const role = roleOf(worker.settings, (name) => request.headers.get(name));
+    if (route.needs === "operator" && role !== "operator") throw new HttpError(403, "This key can only plan and read.");
+    const engine = await worker.engine();
+    if (!route.beforeReady) await engine.ready();
+    const url = new URL(request.url);
+    const body = new Uint8Array(route.method === "POST" ? await request.arrayBuffer() : new ArrayBuffer(0));
+    return await route.answer({ engine, role, name: parameterOf(route, url), query: url.searchParams, body });
+  } catch (error) {
+    const known = problemOf(error);
+    if (known !== undefined) return known;
+    worker.log("error", "request.failed", { route: route.path, error: (error as Error).stack ?? messageOf(error) });
+    return problem(500, "Something went wrong that Trimtab did not foresee. The function app's log has the details.");
+  }
+}
+
+/** Needs no key, so it says nothing about the cause; `trimtab doctor` does. */
+export async function health(worker: Worker): Promise<Reply> {
+  try {
+    const engine = await worker.engine();
+    await engine.ready();
+    await engine.directory.housekeepingIsDue();
+    return reply({ status: "ok" } satisfies Health);
+  } catch {
+    return reply({ status: "unavailable" } satisfies Health, 503);
+  }
+}

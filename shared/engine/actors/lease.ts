@@ -1,0 +1,84 @@
+import pLimit from "p-limit";
+import { LeaseLost, type Head, type Partitions } from "../../storage/partitions.ts";
+import type { Row } from "../../storage/table.ts";
+import type { Alarms } from "./alarms.ts";
+
+export interface LeaseSupplies {
+  partitions: Partitions;
+  alarms: Alarms;
+  leaseMs: number;
+}
+
+/** The right to write one actor's head. Every write renews it, and a watchdog is always due just after it ends. */
+export class Lease {
+  head: Head;
+  readonly #actor: string;
+  readonly #supplies: LeaseSupplies;
+  readonly #ended = new AbortController();
+  readonly #inOrder = pLimit(1);
+  #timers: NodeJS.Timeout[] = [];
+  #renewal: Promise<void> | undefined;
+
+  constructor(actor: string, head: Head, supplies: LeaseSupplies) {
+    this.#actor = actor;
+    this.head = head;
+    this.#supplies = supplies;
+  }
+
+  get signal(): AbortSignal {
+    return this.#ended.signal;
+  }
+
+  /** The first write takes the lease. */
+  write(changes: Partial<Head> = {}, add?: Row[], remove?: string[]): Promise<void> {
+    return this.#inOrder(async () => {
+      this.signal.throwIfAborted();
+      const { alarms, leaseMs } = this.#supplies;
+      const leasedUntil = Date.now() + leaseMs;
+      const watchAt = await alarms.watch(this.#actor, leasedUntil, this.head.watchAt);
+      await this.#replaceHead({ ...changes, leasedUntil, watchAt }, add, remove);
+      this.#keepAlive(leasedUntil);
+    });
+  }
+
+  release(changes: Partial<Head>, add?: Row[], remove?: string[]): Promise<void> {
+    return this.#inOrder(async () => {
+      this.signal.throwIfAborted();
+      await this.#replaceHead({ ...changes, leasedUntil: undefined }, add, remove);
+      this.end();
+    });
+  }
+
+  /** Resolves with at least half of the lease left, so that a request has ended long before anyone takes over. */
+  async hold(): Promise<void> {
+    this.signal.throwIfAborted();
+    while ((this.head.leasedUntil ?? 0) - Date.now() < this.#supplies.leaseMs / 2) await this.#renew();
+  }
+
+  /** Stops renewing, and aborts whatever is still under way. */
+  end(reason: unknown = new LeaseLost(`The lease on ${this.#actor} ran out.`)): void {
+    this.#timers.forEach(clearTimeout);
+    this.#ended.abort(reason);
+  }
+
+  async #replaceHead(changes: Partial<Head>, add?: Row[], remove?: string[]): Promise<void> {
+    const next = { ...this.head, ...changes };
+    this.head = await this.#supplies.partitions.write(this.#actor, next, add, remove).catch((error: unknown) => {
+      this.end(error);
+      throw error;
+    });
+  }
+
+  #renew(): Promise<void> {
+    return (this.#renewal ??= this.write().finally(() => (this.#renewal = undefined)));
+  }
+
+  #keepAlive(leasedUntil: number): void {
+    this.#timers.forEach(clearTimeout);
+    if (this.signal.aborted) return;
+    const left = leasedUntil - Date.now();
+    const renew = (): void => void this.#renew().catch(this.end.bind(this));
+    // After a stall timers fire before any socket is served, so requests that were about to leave are stopped.
+    this.#timers = [setTimeout(renew, left - (this.#supplies.leaseMs * 2) / 3), setTimeout(this.end.bind(this), left)];
+  }
+}

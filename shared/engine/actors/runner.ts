@@ -1,0 +1,221 @@
+// The one place that takes leases, commits, delivers mail and sets timers.
+import { randomId } from "../../core/ids.ts";
+import type { Log } from "../../core/log.ts";
+import { QUEUES, type QueueName } from "../../core/names.ts";
+import { messageOf } from "../../core/problems.ts";
+import { atMost, SECOND } from "../../core/time.ts";
+import type { Directory } from "../../storage/directory.ts";
+import { LeaseLost, type Head } from "../../storage/partitions.ts";
+import type { StoredRow } from "../../storage/table.ts";
+import { parseActor, type Behaviour, type Next, type Turn } from "./behaviour.ts";
+import { Lease, type LeaseSupplies } from "./lease.ts";
+import { LeasedTurn, OUTBOX, type Letter, type Outgoing } from "./turn.ts";
+
+const MAIL_CHECK_MS = 500;
+const DRAIN_MS = 35 * SECOND;
+const TIDY = "tidy";
+
+/** One call of a function by the host. */
+export interface Invocation {
+  queue?: QueueName;
+  /** Until when it may carry on into other queues' work. */
+  deadline: number;
+  /** Turns that it started for other actors; it ends when they have. */
+  spawned: Promise<void>[];
+}
+
+export interface RunnerSupplies extends LeaseSupplies {
+  directory: Directory;
+  log: Log;
+  behave: (turn: Turn) => Behaviour;
+}
+
+function queueOf(actor: string): QueueName {
+  return parseActor(actor).kind === "endpoint" ? QUEUES.check : QUEUES.advance;
+}
+
+export class Runner {
+  draining = false;
+  #drained: (() => void) | undefined;
+  readonly #supplies: RunnerSupplies;
+  /** The actors that this process is attending to, and whether mail has come since it last looked. */
+  readonly #attending = new Map<string, { summoned: boolean }>();
+  /** Mail from outside that waits for the delivery before it, so that a burst shares one row. */
+  readonly #gathering = new Map<string, { messages: unknown[]; delivered: Promise<void>; open: boolean }>();
+
+  constructor(supplies: RunnerSupplies) {
+    this.#supplies = supplies;
+  }
+
+  /** For shutdown: turns finish the calls that are under way, commit, and hand the rest to the queues. */
+  async drain(): Promise<void> {
+    this.draining = true;
+    if (this.#attending.size > 0) await atMost(DRAIN_MS, new Promise<void>((resolve) => (this.#drained = resolve)));
+  }
+
+  /** Records a message from outside any actor. It may arrive twice. */
+  async post(actor: string, message: unknown, invocation?: Invocation): Promise<void> {
+    const before = this.#gathering.get(actor);
+    if (before?.open === true) {
+      before.messages.push(message);
+      return before.delivered;
+    }
+    const deliver = async (): Promise<void> => {
+      await Promise.allSettled([before?.delivered]);
+      batch.open = false;
+      try {
+        const name = `~${String(Date.now())}-${randomId()}`;
+        await this.#deliver(actor, [{ name, letter: { messages: batch.messages } }], invocation);
+      } finally {
+        if (this.#gathering.get(actor) === batch) this.#gathering.delete(actor);
+      }
+    };
+    const batch = { messages: [message], open: true, delivered: deliver() };
+    this.#gathering.set(actor, batch);
+    return batch.delivered;
+  }
+
+  /** Has the actor drop what has expired and seal all its state with the newest key. */
+  tidy(actor: string, invocation: Invocation): Promise<void> {
+    return this.post(actor, TIDY, invocation);
+  }
+
+  /** Does whatever the actor has to do, unless another worker is at it. */
+  async attend(actor: string, invocation: Invocation): Promise<void> {
+    const already = this.#attending.get(actor);
+    if (already !== undefined) {
+      already.summoned = true;
+      return;
+    }
+    const presence = { summoned: false };
+    this.#attending.set(actor, presence);
+    let handOver: QueueName | undefined;
+    try {
+      handOver = await this.#takeTurns(actor, invocation, presence);
+    } catch (error) {
+      if (!(error instanceof LeaseLost)) throw error;
+      // The wake-up that was left to this turn may have been the watchdog of its own lease.
+      if (presence.summoned) handOver = queueOf(actor);
+    } finally {
+      this.#attending.delete(actor);
+    }
+    if (handOver !== undefined) await this.#supplies.alarms.wake(actor, handOver);
+    if (this.#attending.size === 0) this.#drained?.();
+  }
+
+  #inBudget(invocation: Invocation): boolean {
+    return !this.draining && Date.now() < invocation.deadline;
+  }
+
+  /** Looks again after each release: mail that came while the lease was held was left to its holder. */
+  async #takeTurns(actor: string, call: Invocation, presence: { summoned: boolean }): Promise<QueueName | undefined> {
+    for (let first = true; ; first = false) {
+      presence.summoned = false;
+      const { head, mail } = await this.#supplies.partitions.headAndMail(actor);
+      const now = Date.now();
+      const overdue = head.due !== undefined && head.due.at <= now ? head.due.queue : undefined;
+      const interrupted = head.leasedUntil !== undefined && head.leasedUntil <= now;
+      const held = head.leasedUntil !== undefined && !interrupted;
+      if (held || !(interrupted || mail.length > 0 || overdue !== undefined)) {
+        if (presence.summoned as boolean) continue;
+        return undefined;
+      }
+      if (!first && !this.#inBudget(call)) return overdue ?? queueOf(actor);
+      await this.#takeTurn(actor, head, mail, call, presence);
+    }
+  }
+
+  async #takeTurn(
+    actor: string,
+    head: Head,
+    mail: StoredRow[],
+    invocation: Invocation,
+    presence: { summoned: boolean },
+  ): Promise<void> {
+    const { partitions, directory, behave } = this.#supplies;
+    const lease = new Lease(actor, head, this.#supplies);
+    let turn: LeasedTurn | undefined;
+    let firstStep = true;
+    try {
+      if (head.etag === undefined) await directory.register(actor);
+      await lease.write();
+      turn = new LeasedTurn({
+        actor,
+        lease,
+        partitions,
+        journal: await partitions.journal(actor, head),
+        mayStart: (queue) => this.#inBudget(invocation) || (firstStep && queue === invocation.queue),
+        behave: (self) => this.#withTidying(self as LeasedTurn, behave(self)),
+      });
+      for (let mailReadAt = Date.now(); ;) {
+        await turn.read(mail);
+        const next = await turn.behaviour.step();
+        firstStep = false;
+        const goOn = next.busy === true || (this.#inBudget(invocation) && (next.due?.at ?? Infinity) <= Date.now());
+        if (goOn || turn.hasMailToSend) await this.#commitAndSend(turn, invocation);
+        if (!goOn) return await this.#release(turn, lease.head, next);
+        mail = [];
+        if (presence.summoned || Date.now() - mailReadAt > MAIL_CHECK_MS) {
+          presence.summoned = false;
+          mailReadAt = Date.now();
+          ({ mail } = await partitions.headAndMail(actor));
+        }
+      }
+    } catch (error) {
+      lease.end(error);
+      await turn?.behaviour.abandon?.();
+      throw error;
+    }
+  }
+
+  #withTidying(turn: LeasedTurn, behaviour: Behaviour): Behaviour {
+    const receive = behaviour.receive.bind(behaviour);
+    behaviour.receive = async (message): Promise<void> => {
+      if (message !== TIDY) return receive(message);
+      behaviour.tidy?.();
+      turn.rewrite = true;
+      await this.#supplies.partitions.removeLeftovers(turn.actor);
+    };
+    return behaviour;
+  }
+
+  /** A letter stays in the outbox until it is delivered, so a crash can repeat it but not lose it. */
+  async #commitAndSend(turn: LeasedTurn, invocation: Invocation): Promise<void> {
+    await turn.commit();
+    const byReceiver = new Map<string, Outgoing[]>();
+    for (const [key, item] of [...turn.state.all(OUTBOX)]) {
+      byReceiver.set(item.to, [...(byReceiver.get(item.to) ?? []), item]);
+      turn.state.delete(OUTBOX, key);
+    }
+    await Promise.all([...byReceiver].map(([to, letters]) => this.#deliver(to, letters, invocation)));
+  }
+
+  async #deliver(to: string, letters: { name: string; letter: Letter }[], invocation?: Invocation): Promise<void> {
+    const { alarms, partitions, log } = this.#supplies;
+    await alarms.guard(to);
+    for (const { name, letter } of letters) await partitions.deliver(to, name, JSON.stringify(letter));
+    const attending = this.#attending.get(to);
+    if (attending !== undefined) attending.summoned = true;
+    else if (invocation === undefined || !this.#inBudget(invocation)) await alarms.wake(to, queueOf(to));
+    else {
+      const turn = this.attend(to, invocation).catch(async (error: unknown) => {
+        log("warn", "turn.failed", { actor: to, error: messageOf(error) });
+        await alarms.wake(to, queueOf(to));
+      });
+      // The invocation awaits it only later, and the watchdog covers a failure.
+      turn.catch(() => undefined);
+      invocation.spawned.push(turn);
+    }
+  }
+
+  async #release(turn: LeasedTurn, head: Head, { due }: Next): Promise<void> {
+    const { alarms, leaseMs } = this.#supplies;
+    let { watchAt } = head;
+    if (due !== undefined && due.at > Date.now() && due.at !== head.due?.at) {
+      await alarms.wake(turn.actor, due.queue, due.at);
+      // The instance that fetches the timer message may die with it.
+      if ((watchAt ?? 0) < due.at + leaseMs / 4) watchAt = await alarms.watch(turn.actor, due.at + leaseMs);
+    }
+    await turn.release({ due, watchAt });
+  }
+}

@@ -1,0 +1,152 @@
+// Records a resource message as a run of its stack, or as rejected. A bad message is never retried.
+import type { Failure, Run } from "../api/views.ts";
+import { digest } from "../core/ids.ts";
+import { member, type Json } from "../core/json.ts";
+import { QUEUES } from "../core/names.ts";
+import { InputError } from "../core/problems.ts";
+import { DAY, iso, RETENTION, SECOND } from "../core/time.ts";
+import type { ResourceRequest } from "../stack/model.ts";
+import { isStackName } from "../stack/names.ts";
+import { parseRequest } from "../stack/request.ts";
+import { parseText } from "../stack/text.ts";
+import { StorageError } from "../storage/table.ts";
+import type { Invocation } from "./actors/runner.ts";
+import type { Engine } from "./engine.ts";
+import { announce } from "./events.ts";
+import { createRun, newSubmission, sendToStack } from "./runs.ts";
+import { queuedRun } from "./stack/views.ts";
+
+const RETRY_AFTER = 5 * SECOND;
+const LONGEST_ID = 256;
+const PARKED = "request";
+
+export interface Delivery {
+  /** As the Functions library hands it over: parsed if it was JSON, else text. */
+  content: unknown;
+  messageId: string;
+  insertedAt: number;
+}
+
+export function runIdOfRequest(requestId: string): string {
+  return digest(`request ${requestId}`);
+}
+
+/** A request id was used again for something else. */
+export class ReusedRequestId extends Error {
+  override readonly name = "ReusedRequestId";
+}
+
+function decode(content: unknown): Json {
+  if (typeof content !== "string") return content as Json;
+  const text = /^[\w+/=\s-]+$/.test(content) ? Buffer.from(content, "base64").toString() : content;
+  return parseText(text);
+}
+
+function textAt(message: Json | undefined, name: string): string | undefined {
+  const value = member(message, name);
+  return typeof value === "string" && value !== "" && value.length <= LONGEST_ID ? value : undefined;
+}
+
+/** Leaves alone the record of a request that has this id already. */
+export async function rejectRequest(
+  engine: Engine,
+  message: Json | undefined,
+  messageId: string,
+  error: Failure,
+  status: "rejected" | "failed" = "rejected",
+): Promise<void> {
+  const requestId = textAt(message, "request_id") ?? messageId;
+  const stack = textAt(message, "stack") ?? "";
+  const queued = queuedRun(
+    isStackName(stack) ? stack : "",
+    "request",
+    newSubmission({ id: runIdOfRequest(requestId), requestId }),
+  );
+  const view: Run = { ...queued, status, done: true, error, ended_at: iso(Date.now()) };
+  const first = (await createRun(engine, { view }))?.view;
+  const repeat = first === undefined || first.error?.message === error.message;
+  await announce(engine, repeat ? (first ?? view) : { ...view, id: `${view.id}-${digest(messageId)}` }, false);
+}
+
+/** A repeat of a request keeps the first one's place in the order, and so changes nothing. */
+export async function acceptRequest(
+  engine: Engine,
+  request: ResourceRequest,
+  { messageId, insertedAt }: Omit<Delivery, "content">,
+  invocation?: Invocation,
+): Promise<Run> {
+  const requestId = request.requestId ?? messageId;
+  const fingerprint = digest(JSON.stringify(request));
+  const submission = newSubmission({ id: runIdOfRequest(requestId), requestId, fingerprint });
+  const record = {
+    view: queuedRun(request.stack, "request", submission),
+    fingerprint,
+    stamp: { sequence: request.sequence, insertedAt, messageId },
+  };
+  const { view, stamp, fingerprint: first } = (await createRun(engine, record)) ?? record;
+  if (first !== fingerprint)
+    throw new ReusedRequestId(
+      `The request_id ${JSON.stringify(requestId)} was already used for another request. Give each request its own.`,
+    );
+  if (stamp !== undefined)
+    await sendToStack(
+      engine,
+      request.stack,
+      { kind: "submit", submission, order: { kind: "request", request, stamp } },
+      invocation,
+    );
+  return view;
+}
+
+async function record(engine: Engine, delivery: Delivery, invocation: Invocation): Promise<void> {
+  const { content, messageId, insertedAt } = delivery;
+  let message: Json | undefined;
+  try {
+    message = decode(content);
+    const request = parseRequest(message, engine.catalogue);
+    if (insertedAt < Date.now() - RETENTION.tombstone) {
+      const days = String(RETENTION.tombstone / DAY);
+      throw new InputError([
+        { path: [], message: `It was sent over ${days} days ago, so its place in the order can no longer be told.` },
+      ]);
+    }
+    await acceptRequest(engine, request, delivery, invocation);
+  } catch (error) {
+    if (!(error instanceof InputError || error instanceof ReusedRequestId)) throw error;
+    await rejectRequest(engine, message, messageId, { message: error.message, code: "BadRequest" });
+  }
+}
+
+/** While the tables are away the request waits, sealed, on a queue of our own, which has no limit on tries. */
+export async function takeRequest(engine: Engine, delivery: Delivery, invocation: Invocation): Promise<void> {
+  try {
+    await engine.ready();
+    await record(engine, delivery, invocation);
+  } catch (error) {
+    if (!(error instanceof StorageError)) throw error;
+    const sealed = engine.sealer.seal(JSON.stringify(delivery), PARKED).toString("base64");
+    await engine.alarms.signal(QUEUES.advance, { kind: "request", sealed }, RETRY_AFTER);
+  }
+}
+
+export function takeParkedRequest(engine: Engine, sealed: string, invocation: Invocation): Promise<void> {
+  return record(engine, JSON.parse(engine.sealer.open(Buffer.from(sealed, "base64"), PARKED)) as Delivery, invocation);
+}
+
+/** The host has given up on the message. Its first place in the order is lost, so it must not be applied. */
+export async function takePoisonedRequest(engine: Engine, { content, messageId }: Delivery): Promise<void> {
+  engine.log("error", "poison", { queue: QUEUES.requests, message: messageId });
+  await engine.ready();
+  let message: Json | undefined;
+  try {
+    message = decode(content);
+  } catch {
+    // It is then recorded under its message id.
+  }
+  const error = {
+    message: "The message could not be taken in, however often it was delivered (poison).",
+    code: "Poison",
+    next: "See the function app's logs, then send it again with a new request_id.",
+  };
+  await rejectRequest(engine, message, messageId, error, "failed");
+}

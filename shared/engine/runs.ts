@@ -1,0 +1,98 @@
+// Runs as callers see them: submitted, followed, cancelled, and kept as records once they end.
+import type { Run } from "../api/views.ts";
+import { digest, randomId } from "../core/ids.ts";
+import { atMost, RETENTION } from "../core/time.ts";
+import { currentTrace } from "../core/tracing.ts";
+import type { RowKey } from "../storage/table.ts";
+import { ACTORS } from "./actors/behaviour.ts";
+import type { Invocation } from "./actors/runner.ts";
+import type { Engine } from "./engine.ts";
+import { announce } from "./events.ts";
+import { Book } from "./stack/book.ts";
+import { RUNS, type Order, type StackMail, type Stamp, type Submission } from "./stack/model.ts";
+import { queuedRun, showRun } from "./stack/views.ts";
+
+const POLL_MS = 250;
+
+/** Written when a run is submitted, to say where it is, and again with its outcome. */
+export interface RunRecord {
+  view: Run;
+  /** Of a request: what it asked for and its first place in the order, so that a repeat is known as one. */
+  fingerprint?: string;
+  stamp?: Stamp;
+}
+
+function keyOf(id: string): RowKey {
+  const rowKey = digest(id);
+  return { partitionKey: `runs-${rowKey.slice(0, 1)}`, rowKey };
+}
+
+export function newSubmission(about: Partial<Submission> = {}): Submission {
+  return { id: randomId(), createdAt: Date.now(), trace: currentTrace(), ...about };
+}
+
+export function readRun({ records }: Engine, id: string): Promise<RunRecord | undefined> {
+  return records.get<RunRecord>(keyOf(id));
+}
+
+/** Returns the record that was there first, if any. */
+export function createRun({ records }: Engine, record: RunRecord): Promise<RunRecord | undefined> {
+  return records.create(keyOf(record.view.id), record, Date.now() + RETENTION.run);
+}
+
+export async function recordEnd(
+  engine: Engine,
+  view: Run,
+  { fingerprint, news }: { fingerprint?: string; news?: boolean },
+): Promise<void> {
+  await engine.records.put(keyOf(view.id), { view, fingerprint } satisfies RunRecord, Date.now() + RETENTION.run);
+  await announce(engine, view, news === true);
+}
+
+export function sendToStack(
+  { runner }: Engine,
+  stack: string,
+  mail: StackMail,
+  invocation?: Invocation,
+): Promise<void> {
+  return runner.post(ACTORS.stack(stack), mail, invocation);
+}
+
+/** Submitting the same id again gives the first run. */
+export async function submitRun(
+  engine: Engine,
+  stack: string,
+  submission: Submission,
+  order: Exclude<Order, { kind: "plan" | "request" }>,
+): Promise<Run> {
+  const view = queuedRun(stack, order.kind, submission);
+  const first = await createRun(engine, { view });
+  if (first?.view.done !== true) await sendToStack(engine, stack, { kind: "submit", submission, order });
+  return first?.view ?? view;
+}
+
+/** Answers once the run is done, or its revision is above `after`, or `waitMs` have passed. */
+export async function followRun(engine: Engine, id: string, waitMs = 0, after = Infinity): Promise<Run | undefined> {
+  const { partitions } = engine;
+  let record = await readRun(engine, id);
+  if (record === undefined || record.view.done) return record?.view;
+  const { stack } = record.view;
+  const actor = ACTORS.stack(stack);
+  for (const until = Date.now() + waitMs; ;) {
+    let changed = (): void => undefined;
+    const change = new Promise<void>((resolve) => partitions.changes.once(actor, (changed = resolve)));
+    try {
+      const { state } = await partitions.snapshot(actor);
+      const run = state.get(RUNS, id);
+      // A run is recorded before it leaves the state, so one that is in neither has not begun.
+      if (run === undefined) record = (await readRun(engine, id)) ?? record;
+      const done = run === undefined ? record.view.done : run.ended !== undefined;
+      if (done || (run?.revision ?? 0) > after || Date.now() >= until || engine.runner.draining) {
+        return run === undefined ? record.view : showRun(new Book(stack, state), run);
+      }
+      await atMost(Math.min(POLL_MS, until - Date.now()), change);
+    } finally {
+      partitions.changes.off(actor, changed);
+    }
+  }
+}

@@ -1,0 +1,109 @@
+import type { HistoryItem } from "../../api/views.ts";
+import { iso } from "../../core/time.ts";
+import { namesOf, pushTo } from "../../planning/levels.ts";
+import type { Address } from "../../services/contract.ts";
+import type { Declaration, Exposed, Scope } from "../../stack/model.ts";
+import type { State } from "../../storage/state.ts";
+import { ENTRIES, GROUPS, LOOKUPS, META, ONLY, type ActiveRun, type Entry, type Meta } from "./model.ts";
+
+const HISTORY_ITEMS = 10;
+const HISTORY_FIELDS = 20;
+
+export function addressOf(entry: Entry): Address {
+  return entry.applied?.spec.address ?? (entry.address as Address);
+}
+
+export function declarationOf({ declaration, fixed, applied }: Entry): Declaration {
+  return fixed ? { ...declaration, spec: applied?.spec } : declaration;
+}
+
+/** How a declaration is kept beside an applied spec, which would repeat its own. */
+export function slim({ spec, ...declaration }: Declaration): Pick<Entry, "declaration" | "fixed"> {
+  return { declaration, fixed: spec === undefined ? undefined : true };
+}
+
+/** The keys, groups and identities that must outlive it. */
+export function needsOf(entry: Entry): string[] {
+  return [...(entry.declaration.dependsOn ?? []), ...(entry.references ?? [])];
+}
+
+export function withHistory(
+  entry: Entry,
+  run: ActiveRun,
+  action: HistoryItem["action"],
+  diff: { path: string }[],
+  error?: string,
+): Entry {
+  const fields = diff.slice(0, HISTORY_FIELDS).map(({ path }) => path);
+  const item = { at: iso(Date.now()), action, run_id: run.id, request_id: run.requestId, fields, error };
+  return { ...entry, history: [item, ...entry.history.slice(0, HISTORY_ITEMS - 1)] };
+}
+
+/** A stack's state, with its entries found by key as well as by identity. */
+export class Book implements Scope {
+  readonly name: string;
+  readonly state: State;
+  #identities: Map<string, string[]> | undefined;
+
+  constructor(name: string, state: State) {
+    this.name = name;
+    this.state = state;
+  }
+
+  get meta(): Meta {
+    return this.state.get(META, ONLY) ?? { generation: 0 };
+  }
+
+  note(changes: Partial<Meta>): void {
+    this.state.set(META, ONLY, { ...this.meta, ...changes });
+  }
+
+  entries(): Entry[] {
+    return [...this.state.all(ENTRIES).values()];
+  }
+
+  at(identity: string | undefined): Entry | undefined {
+    return identity === undefined ? undefined : this.state.get(ENTRIES, identity);
+  }
+
+  /** More than one while a key moves from one resource to another. */
+  allUnder(key: string): Entry[] {
+    if (this.#identities === undefined) {
+      this.#identities = new Map();
+      for (const [identity, entry] of this.state.all(ENTRIES))
+        pushTo(this.#identities, entry.declaration.key, identity);
+    }
+    const entries = (this.#identities.get(key) ?? []).map((identity) => this.at(identity));
+    return entries.filter((entry): entry is Entry => entry?.declaration.key === key);
+  }
+
+  /** The resource that the key stands for. */
+  under(key: string): Entry | undefined {
+    return this.allUnder(key).find((entry) => entry.applied !== undefined && !entry.retired);
+  }
+
+  put(entry: Entry): void {
+    const { identity } = addressOf(entry);
+    const { key } = entry.declaration;
+    if (this.#identities?.get(key)?.includes(identity) !== true) {
+      if (this.#identities !== undefined) pushTo(this.#identities, key, identity);
+    }
+    this.state.set(ENTRIES, identity, entry);
+  }
+
+  /** Finds the entries that name a given one, by reference in an expression or in their body. */
+  dependents(): (entry: Entry) => Entry[] {
+    const byNeed = new Map<string, Entry[]>();
+    for (const entry of this.entries()) for (const need of needsOf(entry)) pushTo(byNeed, need, entry);
+    return (entry) => [...namesOf(entry.declaration), addressOf(entry).identity].flatMap((n) => byNeed.get(n) ?? []);
+  }
+
+  get(key: string): Exposed | undefined {
+    const applied = this.under(key)?.applied;
+    return applied ? { address: applied.spec.address, output: applied.output } : this.state.get(LOOKUPS, key);
+  }
+
+  members(group: string): string[] {
+    return this.state.get(GROUPS, group) ?? [];
+  }
+}

@@ -1,0 +1,51 @@
+// The end of a run: its outcome, then its record and events, then its leaving the stack's state.
+import pLimit from "p-limit";
+import type { Failure } from "../../api/views.ts";
+import type { Engine } from "../engine.ts";
+import { failPlan } from "../plans.ts";
+import { recordEnd } from "../runs.ts";
+import type { Book } from "./book.ts";
+import { nodesOf, RECENT, RUNS, type ActiveRun } from "./model.ts";
+import type { RunDesk } from "./run-desk.ts";
+import { runSummaryOf, showRun, stackOutputs } from "./views.ts";
+
+const RECENT_RUNS = 100;
+
+export function conclude(desk: RunDesk): void {
+  const { book, run } = desk;
+  const views = desk.nodes().map(([, { view }]) => view);
+  const [first, ...others] = views.filter(({ status }) => status === "failed");
+  const { outputs, problems } = run.kind === "apply" ? stackOutputs(book) : { outputs: {}, problems: [] };
+  const more = others.length > 0 ? ` (and ${String(others.length)} more)` : "";
+  let error: Failure | undefined = first?.error && {
+    ...first.error,
+    message: `${first.key}: ${first.error.message}${more}`,
+  };
+  if (problems.length > 0 && run.skipped.length === 0 && !run.stopping)
+    error ??= { message: problems.join("\n"), code: "Expression" };
+  // A request that had already made its change when a later one came has simply succeeded.
+  const madeChange = views.some(({ status, action }) => status === "succeeded" && action !== "none");
+  const stopped = run.stopping === "superseded" && (madeChange || error) ? undefined : run.stopping;
+  if (run.kind === "destroy" && book.entries().length === 0) book.note({ exists: false });
+  desk.end(stopped ?? (error ? "failed" : "succeeded"), error, outputs);
+}
+
+/** Safe to repeat: the runs' ends are committed, so every worker would record and announce the same. */
+export async function archive(engine: Engine, book: Book, runs: ActiveRun[]): Promise<void> {
+  const { state } = book;
+  await pLimit(32).map(runs, async (run) => {
+    const error = run.ended?.error;
+    if (run.kind === "plan" && error) await failPlan(engine, run.id, error);
+    // A sweep that finds nothing new leaves no record.
+    if (run.kind === "plan" || (run.scheduled && !run.news)) return;
+    const view = showRun(book, run);
+    await recordEnd(engine, view, run);
+    state.set(RECENT, run.id, runSummaryOf(view));
+  });
+  for (const { id } of runs) {
+    for (const name of [...state.all(nodesOf(id)).keys()]) state.delete(nodesOf(id), name);
+    state.delete(RUNS, id);
+  }
+  const recent = [...state.all(RECENT).values()].sort((a, b) => b.created_at.localeCompare(a.created_at));
+  for (const { id } of recent.slice(RECENT_RUNS)) state.delete(RECENT, id);
+}

@@ -1,0 +1,186 @@
+// What a stack's actor keeps. All of it is stored, so a change of shape is a change of format.
+import type { DriftInput, RunOptions } from "../../api/inputs.ts";
+import type { Failure, FieldDiff, HistoryItem, Run, RunResource, RunStatus, RunSummary } from "../../api/views.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { Applied } from "../../planning/applied.ts";
+import type { Address, Observation } from "../../services/contract.ts";
+import type { Declaration, Output, ResourceRequest, Stack } from "../../stack/model.ts";
+import { shelf, type Shelf } from "../../storage/state.ts";
+import type { Report } from "../endpoint/task.ts";
+
+/** One managed resource. Entries are kept by identity, so renaming a key touches nothing in Azure. */
+export interface Entry {
+  origin: "file" | "message";
+  /** As last applied. Its `spec`, where it had one, is `applied.spec`. */
+  declaration: Declaration;
+  fixed?: boolean;
+  /** Missing until a write has been accepted; `address` is kept until then. */
+  applied?: Applied;
+  address?: Address;
+  /** Identities that its body names. */
+  references?: string[];
+  /** Of the apply or request that last declared it. */
+  generation: number;
+  /** Moves with every change to `applied` that a run makes, which outdates what a plan read. */
+  edits: number;
+  /** Its key has moved on to another resource, and it waits to be removed. */
+  retired?: boolean;
+  /** Why the last apply or request failed for it. */
+  error?: Failure;
+  drift?: Drift;
+  /** Repairs in a row that the next sweep found undone. */
+  repairs?: { count: number; at: number };
+  history: HistoryItem[];
+}
+
+export interface Drift {
+  status: "drifted" | "unknown";
+  reason: string;
+  diff: FieldDiff[];
+  /** Null if it is gone. */
+  live?: JsonObject | null;
+}
+
+export interface Lookup {
+  declaration: Declaration;
+  address: Address;
+  output: Output;
+}
+
+/** The place of a request among those for one key. It outlives the resource, as its tombstone. */
+export interface Stamp {
+  sequence: number;
+  insertedAt: number;
+  messageId: string;
+}
+
+export interface Meta {
+  generation: number;
+  /** Something was applied, and it has not been destroyed since. */
+  exists?: boolean;
+  lastSweep?: number;
+}
+
+export interface StackOrder {
+  /** Missing for a destroy. */
+  stack?: Stack;
+  options: RunOptions;
+  /** Made with the plan-only key. */
+  hideSecrets?: boolean;
+  /** Of a saved plan: a digest of what it saw, for each step that it touches or reads. */
+  fingerprints?: Record<string, string>;
+}
+
+export interface Backup {
+  format: number;
+  stack: string;
+  file?: StackFile;
+  groups: [string, string[]][];
+  entries: Entry[];
+  lookups: Lookup[];
+  stamps: [string, Stamp][];
+}
+
+export type Order =
+  | ({ kind: "apply" | "destroy" } & StackOrder)
+  /** A plan that had to wait for an endpoint. */
+  | ({ kind: "plan"; seen: [string, Observation][]; retryAt: number } & StackOrder)
+  /** `identities` are for a re-check after a worker stalled. */
+  | ({ kind: "drift" | "repair"; scheduled?: boolean; identities?: string[] } & DriftInput)
+  | { kind: "request"; request: ResourceRequest; stamp: Stamp }
+  | { kind: "restore"; backup: Backup };
+
+export interface Submission {
+  id: string;
+  createdAt: number;
+  requestId?: string;
+  /** Of a request: a digest of what it asks for. */
+  fingerprint?: string;
+  planId?: string;
+  trace?: string;
+}
+
+export interface ActiveRun extends Submission {
+  kind: Order["kind"];
+  generation: number;
+  revision: number;
+  /** Its nodes have been made. */
+  started?: boolean;
+  /** When its reads are next tried, and how many rounds of them have got nowhere. */
+  survey?: { at: number; fruitless: number; since: number; edits?: number };
+  replace?: string[];
+  allowDataLoss?: string[];
+  pinned?: boolean;
+  scheduled?: boolean;
+  /** A check found something that the one before had not. */
+  news?: boolean;
+  /** Resources that needed nothing, and so have no node. */
+  unchanged: number;
+  skipped: string[];
+  stopping?: "cancelled" | "superseded";
+  ended?: { status: RunStatus; at: number; error?: Failure; outputs: Run["outputs"] };
+}
+
+/** One piece of a run's work. */
+export interface Node {
+  /** `pass` only keeps the order between its neighbours. */
+  goal: "converge" | "lookup" | "remove" | "refresh" | "claim" | "pass";
+  view: RunResource;
+  /** For a removal, only its key and group. */
+  declaration: Declaration;
+  /** It had a `spec`, which went with its task. */
+  fixed?: boolean;
+  identity?: string;
+  references?: string[];
+  /** Nodes of the same run that must succeed first, beside what it depends on. */
+  after?: string[];
+  seen?: Observation;
+  /** Of its entry when `seen` was read. */
+  edits?: number;
+  /** The endpoint that has its task. */
+  at?: string;
+  locks?: string[];
+  /** Part of another node's change, so left out of the summary. */
+  aside?: boolean;
+  /** Its key leaves another resource behind, which makes it a replacement whatever its own task does. */
+  moves?: boolean;
+  /** A removal that makes way for a rebuild; the resource is made again afterwards. */
+  temporary?: boolean;
+  /** A rebuild whose way has been cleared. */
+  unobstructed?: boolean;
+  /** It failed, or was skipped for a failure, so its dependents are skipped. */
+  broken?: boolean;
+  notBefore?: number;
+  deadline?: number;
+  tries?: number;
+  entry?: Entry;
+}
+
+export type StackFile = Pick<Stack, "context" | "outputs" | "vacant">;
+
+export type StackMail =
+  | { kind: "submit"; submission: Submission; order: Order }
+  | { kind: "cancel"; run: string }
+  | { kind: "recheck"; identity: string }
+  | Report;
+
+/** The key on shelves that hold one value. */
+export const ONLY = "";
+export const META = shelf<Meta>("meta");
+export const FILE = shelf<StackFile>("file");
+/** The keys of each `for_each` resource, in declared order. */
+export const GROUPS = shelf<string[]>("group");
+export const ENTRIES = shelf<Entry>("entry");
+export const LOOKUPS = shelf<Lookup>("lookup");
+export const STAMPS = shelf<Stamp & { generation: number }>("stamp");
+export const RUNS = shelf<ActiveRun>("run");
+export const ORDERS = shelf<Order>("order");
+export const RECENT = shelf<RunSummary>("recent");
+
+export const nodesOf = (run: string): Shelf<Node> => shelf(`node ${run}`);
+/** Reads that a run has made and need not repeat while it waits for the rest. */
+export const seenBy = (run: string): Shelf<Observation> => shelf(`seen ${run}`);
+
+export function isOver({ view }: Node): boolean {
+  return view.status === "succeeded" || view.status === "failed" || view.status === "skipped";
+}

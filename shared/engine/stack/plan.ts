@@ -1,0 +1,191 @@
+// What applying or destroying a stack would do: the survey of its declarations, and what is no longer declared.
+import type { Plan } from "../../api/views.ts";
+import { matchesKey } from "../../core/glob.ts";
+import { digest } from "../../core/ids.ts";
+import { InputError } from "../../core/problems.ts";
+import { iso, RETENTION } from "../../core/time.ts";
+import { closure, namesOf, pushTo } from "../../planning/levels.ts";
+import type { Catalogue } from "../../services/contract.ts";
+import type { Declaration, Scope } from "../../stack/model.ts";
+import { describeFailure } from "../endpoint/on-error.ts";
+import { addressOf, type Book } from "./book.ts";
+import type { Entry, StackOrder } from "./model.ts";
+import type { KeyedReading, Reads } from "./reads.ts";
+import { changeAt, removalOf, type Consent } from "./rules.ts";
+import { Survey, type Brief, type Step } from "./survey.ts";
+import { showOutputs, summarize } from "./views.ts";
+
+const DEPENDENTS_NAMED = 10;
+
+export interface Planned {
+  steps: Step[];
+  skipped: string[];
+  scope: Scope;
+}
+
+export function consentOf({ options }: StackOrder): Consent {
+  return { allowDataLoss: options.destroy ? ["*"] : options.allow_data_loss };
+}
+
+export function checkGlobs(
+  option: string,
+  globs: string[] | undefined,
+  known: { key: string; group?: string }[],
+): void {
+  const idle = (globs ?? []).filter((glob) => !known.some((item) => matchesKey([glob], item)));
+  if (idle.length === 0) return;
+  throw new InputError(
+    idle.map((glob) => ({ path: [option], message: `Nothing in the stack matches ${JSON.stringify(glob)}` })),
+  );
+}
+
+/** The targets and all that they need, by expression or by name. */
+export function targeted(
+  survey: Survey,
+  catalogue: Catalogue,
+  all: Declaration[],
+  isTarget: (d: Declaration) => boolean,
+): Set<Declaration> {
+  const byName = new Map<string, Declaration[]>();
+  for (const declaration of all) for (const name of namesOf(declaration)) pushTo(byName, name, declaration);
+  return closure(all.filter(isTarget), (declaration) => {
+    const spec = survey.earlySpec(declaration);
+    const named = spec ? (catalogue.find(spec.address.type)?.references(spec.address, spec.body) ?? []) : [];
+    const names = [...(declaration.dependsOn ?? []), ...named.flatMap((identity) => survey.claims.get(identity) ?? [])];
+    return names.flatMap((name) => byName.get(name) ?? []);
+  });
+}
+
+function readingOf(catalogue: Catalogue, entry: Entry): KeyedReading | undefined {
+  const { applied, declaration } = entry;
+  const type = applied && catalogue.find(applied.spec.address.type);
+  if (!type?.canDelete || applied === undefined || applied.spec.onDelete === "release") return undefined;
+  const { spec, remoteId } = applied;
+  return { key: declaration.key, type, spec, remoteId, readOnly: spec.onDelete !== "purge" };
+}
+
+function removalStep(catalogue: Catalogue, reads: Reads, entry: Entry, consent: Consent): Step {
+  const { key, group } = entry.declaration;
+  const { action, reason, dataLoss } = removalOf(catalogue, entry, consent);
+  const change = changeAt(key, addressOf(entry), { action, reason, diff: [], data_loss: dataLoss });
+  const step = { declaration: { key, group }, removes: entry, change };
+  const reading = action === "delete" ? readingOf(catalogue, entry) : undefined;
+  if (reading === undefined) return step;
+  const live = reads.result(reading);
+  if (live.state !== "failed") return { ...step, seen: live };
+  return {
+    ...step,
+    change: { ...change, action: "unknown", reason: describeFailure(live.error, reading.type, [reading.spec]).message },
+  };
+}
+
+/** A rebuild is shown with what else it touches. */
+function withDependents(book: Book, steps: Step[]): Step[] {
+  if (!steps.some(({ change, removes }) => change.data_loss && !removes)) return steps;
+  const dependentsOf = book.dependents();
+  return steps.map((step) => {
+    const entry = step.change.data_loss && !step.removes ? book.at(step.spec?.address.identity) : undefined;
+    const keys = [...new Set(entry ? dependentsOf(entry).map(({ declaration }) => declaration.key) : [])];
+    if (keys.length === 0) return step;
+    const named = keys.slice(0, DEPENDENTS_NAMED).join(", ") + (keys.length > DEPENDENTS_NAMED ? " and others" : "");
+    return { ...step, change: { ...step.change, reason: `${step.change.reason}; used by ${named}` } };
+  });
+}
+
+export async function planStack(
+  book: Book,
+  catalogue: Catalogue,
+  reads: Reads,
+  order: StackOrder,
+  busy?: Brief["busy"],
+): Promise<Planned> {
+  const { options, hideSecrets } = order;
+  const declarations = order.stack?.declarations ?? [];
+  const target = options.target?.length ? options.target : undefined;
+  const entries = book.entries();
+  if (target) checkGlobs("target", target, [...declarations, ...entries.map(({ declaration }) => declaration)]);
+  checkGlobs("replace", options.replace, declarations);
+
+  const consent = consentOf(order);
+  const survey = new Survey(book, catalogue, reads, declarations, {
+    ...consent,
+    replace: options.replace,
+    hideSecrets,
+    busy,
+  });
+  const chosen = target && targeted(survey, catalogue, declarations, (declaration) => matchesKey(target, declaration));
+  const declared = new Set(declarations.map(({ key }) => key));
+  // A declared key that moves to another identity takes its old resource with it, once the new one is in place.
+  const undeclared = entries.filter((entry) => {
+    const ours = options.destroy === true || entry.origin === "file" || entry.retired === true;
+    return ours && (entry.retired === true || !entry.applied || !declared.has(entry.declaration.key));
+  });
+  const aimedAt = target && undeclared.filter(({ declaration }) => matchesKey(target, declaration));
+  const doomed = aimedAt && options.destroy ? [...closure(aimedAt, book.dependents())] : (aimedAt ?? undeclared);
+  const unclaimed = (entry: Entry): boolean => !survey.claims.has(addressOf(entry).identity);
+
+  const alongside = doomed.filter(unclaimed).flatMap((entry) => readingOf(catalogue, entry) ?? []);
+  const steps = await survey.run((declaration) => chosen?.has(declaration) ?? true, alongside);
+  const removals = doomed.filter(unclaimed).map((entry) => removalStep(catalogue, reads, entry, consent));
+  const going = new Set(doomed);
+  const skipped = [
+    ...(chosen ? declarations.filter((declaration) => !chosen.has(declaration) && !declaration.lookup) : []),
+    ...undeclared.filter((entry) => !going.has(entry) && unclaimed(entry)).map(({ declaration }) => declaration),
+  ];
+  return {
+    steps: withDependents(book, [...steps, ...removals]),
+    skipped: skipped.map(({ key }) => key),
+    scope: survey,
+  };
+}
+
+export function stepName({ declaration, removes }: Step): string {
+  return removes ? removalName(removes) : declaration.key;
+}
+
+export function removalName(entry: Entry): string {
+  return `remove ${addressOf(entry).identity}`;
+}
+
+/** For the steps that change or look up something: what the plan saw. A step without one is left alone. */
+export function fingerprintsOf(book: Book, steps: Step[]): Record<string, string> {
+  const touched = steps.filter(({ change, declaration }) => change.action !== "none" || declaration.lookup);
+  return Object.fromEntries(
+    touched.map((step) => {
+      const { change, seen, spec, output, removes, declaration } = step;
+      if (change.action === "unknown") return [stepName(step), "unknown"];
+      // Consent may be given when the plan is applied.
+      const action = change.data_loss ?? change.action;
+      const entry = declaration.lookup ? undefined : (removes ?? book.at(spec?.address.identity));
+      const version = seen?.state === "present" ? seen.version : undefined;
+      const facts = [
+        action,
+        change.diff,
+        seen?.state,
+        version,
+        spec?.address.identity,
+        spec?.body,
+        output,
+        entry?.edits,
+      ];
+      return [stepName(step), digest(JSON.stringify(facts))];
+    }),
+  );
+}
+
+export function showPlan(id: string, stack: string, order: StackOrder, { steps, skipped, scope }: Planned): Plan {
+  const shown = steps.filter(({ declaration, change }) => !declaration.lookup || change.action !== "none");
+  const changes = shown.map(({ change }) => change);
+  const now = Date.now();
+  return {
+    id,
+    stack,
+    summary: summarize(changes),
+    changes,
+    outputs: showOutputs(order.stack?.outputs ?? {}, scope).outputs,
+    skipped,
+    destroy: order.options.destroy === true,
+    created_at: iso(now),
+    expires_at: iso(now + RETENTION.plan),
+  };
+}

@@ -1,0 +1,101 @@
+// Rules about a stack's entries that hold alike when it is planned and when a node is started.
+import type { Change } from "../../api/views.ts";
+import { matchesKey } from "../../core/glob.ts";
+import { decideRemoval, type Removal } from "../../planning/decide.ts";
+import type { Address, Catalogue } from "../../services/contract.ts";
+import type { Declaration, Spec } from "../../stack/model.ts";
+import type { Verdict } from "../endpoint/task.ts";
+import { addressOf, type Book } from "./book.ts";
+import type { Entry } from "./model.ts";
+
+export interface Consent {
+  allowDataLoss?: string[];
+  /** A repair never purges or loses data, whatever the declaration allows. */
+  repairing?: boolean;
+}
+
+export function changeAt(key: string, address: Address, verdict: Verdict): Change {
+  return { key, id: address.id, type: address.type, label: address.label, ...verdict };
+}
+
+export function refusal(reason: string): Verdict {
+  return { action: "conflict", reason, diff: [] };
+}
+
+/** `successor` is the address that its key now stands for, if any. */
+export function removalOf(catalogue: Catalogue, entry: Entry, consent: Consent, successor?: Address): Removal {
+  const { applied } = entry;
+  if (applied === undefined)
+    return { action: "record" as Removal["action"], purge: false, reason: "It was never made" };
+  const { address } = applied.spec;
+  const type = catalogue.find(address.type);
+  if (type === undefined) {
+    return { action: "conflict", purge: false, reason: `Its type ${address.type} is no longer in TRIMTAB_TYPES` };
+  }
+  const moved = successor !== undefined && successor.endpoint !== address.endpoint;
+  const removal = decideRemoval({
+    type,
+    applied,
+    allowDataLoss: matchesKey(consent.allowDataLoss, entry.declaration),
+    moved,
+  });
+  if (!consent.repairing || !(removal.purge || removal.dataLoss)) return removal;
+  return { action: "conflict", purge: false, reason: `${removal.reason}; drift repair never does that` };
+}
+
+export interface Claimant {
+  declaration: Declaration;
+  spec: Spec;
+  origin: Entry["origin"];
+  /** Whether another declaration of the same run stands for this identity. */
+  isClaimed(identity: string): boolean;
+}
+
+/**
+ * Looks at what else in the stack has the claimant's key or identity. Returns a refusal, or the resource that the key
+ * leaves behind and what becomes of it, or nothing.
+ */
+export function checkPlace(
+  book: Book,
+  catalogue: Catalogue,
+  { declaration, spec, origin, isClaimed }: Claimant,
+  consent: Consent,
+): { refused: Verdict } | { left: Entry; removal: Removal } | undefined {
+  const { key } = declaration;
+  const holder = book.at(spec.address.identity);
+  const renamed = origin === "file" && holder?.origin === "file";
+  if (holder?.applied && holder.declaration.key !== key && !holder.retired && !renamed && !spec.adopt) {
+    const reason = `This stack already manages it as ${holder.declaration.key}, which came by ${holder.origin}; set adopt: true to move it to this key`;
+    return { refused: refusal(reason) };
+  }
+  const left = book.under(key);
+  if (left === undefined || left === holder || isClaimed(addressOf(left).identity)) return undefined;
+  const { id } = addressOf(left);
+  if (left.origin === "message" && origin === "file") {
+    return {
+      refused: refusal(
+        `The key ${key} came by message and stands for ${id}; delete that by message, or use another key`,
+      ),
+    };
+  }
+  const removal = removalOf(catalogue, left, consent, spec.address);
+  if (removal.action !== "conflict") return { left, removal };
+  return { refused: { ...refusal(`It would replace ${id}: ${removal.reason}`), data_loss: removal.dataLoss } };
+}
+
+/** Shows a change of identity as one replacement. */
+export function asReplacement(verdict: Verdict, to: Address, left: Entry, removal: Removal): Verdict {
+  if (verdict.action === "conflict" || verdict.action === "unknown") return verdict;
+  const from = addressOf(left);
+  const parts = { type: "type", parent_id: "parent", name: "name", label: "label" } as const;
+  const moves = Object.entries(parts).flatMap(([path, part]) =>
+    from[part] === to[part] ? [] : [{ path, before: from[part], after: to[part] }],
+  );
+  const fate = removal.action === "release" ? "released" : "deleted";
+  return {
+    action: "replace",
+    reason: `Its ${moves.map(({ path }) => path).join(" and ")} changed, so ${from.id} is ${fate} once this one is in place`,
+    diff: [...moves, ...verdict.diff],
+    data_loss: verdict.data_loss ?? removal.dataLoss,
+  };
+}

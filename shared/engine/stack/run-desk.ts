@@ -1,0 +1,98 @@
+import type { Change, Failure, RunResource, RunStatus } from "../../api/views.ts";
+import { iso } from "../../core/time.ts";
+import type { Catalogue } from "../../services/contract.ts";
+import type { Turn } from "../actors/behaviour.ts";
+import type { Book } from "./book.ts";
+import { isOver, nodesOf, ORDERS, RUNS, seenBy, type ActiveRun, type Node } from "./model.ts";
+
+export function pendingView(change: Change): RunResource {
+  return { ...change, status: "pending", timeline: [] };
+}
+
+/** One run of a stack, and the means to change it and its nodes during a turn. */
+export class RunDesk {
+  readonly book: Book;
+  readonly catalogue: Catalogue;
+  readonly turn: Turn;
+  readonly id: string;
+  #revised = false;
+
+  constructor(book: Book, catalogue: Catalogue, turn: Turn, id: string) {
+    this.book = book;
+    this.catalogue = catalogue;
+    this.turn = turn;
+    this.id = id;
+  }
+
+  get run(): ActiveRun {
+    return this.book.state.get(RUNS, this.id) as ActiveRun;
+  }
+
+  get repairing(): boolean {
+    return this.run.kind === "drift" || this.run.kind === "repair";
+  }
+
+  update(changes: Partial<ActiveRun>): void {
+    this.#revised = true;
+    this.book.state.set(RUNS, this.id, { ...this.run, ...changes, revision: this.run.revision + 1 });
+  }
+
+  nodes(): [string, Node][] {
+    return [...this.book.state.all(nodesOf(this.id))];
+  }
+
+  node(name: string): Node | undefined {
+    return this.book.state.get(nodesOf(this.id), name);
+  }
+
+  put(name: string, node: Node, view?: Partial<RunResource>): void {
+    if (!this.#revised) this.update({});
+    this.book.state.set(nodesOf(this.id), name, view ? { ...node, view: { ...node.view, ...view } } : node);
+  }
+
+  /** Keeps of a finished node only what its dependents and the record need. */
+  close(name: string, node: Node, status: "succeeded" | "failed" | "skipped", view?: Partial<RunResource>): void {
+    const { goal, identity, aside, temporary, declaration, broken = status === "failed" || undefined } = node;
+    const { key, group, lookup } = declaration;
+    const closed = { goal, identity, aside, temporary, broken, declaration: { key, group, lookup }, view: node.view };
+    this.put(name, closed, { ...view, status, phase: undefined, waiting: undefined, ended_at: iso(Date.now()) });
+  }
+
+  fail(name: string, node: Node, error: Failure, view?: Partial<RunResource>): void {
+    this.close(name, node, "failed", { ...view, error });
+  }
+
+  refuse(name: string, node: Node, verdict: Pick<Change, "action" | "reason" | "diff" | "data_loss">): void {
+    const code = verdict.action === "unknown" ? "Unknown" : "Conflict";
+    this.fail(name, node, { message: verdict.reason, code }, verdict);
+  }
+
+  skip(name: string, node: Node, reason: string): void {
+    this.close(name, { ...node, broken: true }, "skipped", { reason });
+  }
+
+  /** Notes why a node that has no task is not starting. */
+  hold(name: string, node: Node, reason: string, until?: number): void {
+    if (node.view.waiting?.reason === reason) return;
+    this.put(name, node, {
+      status: "waiting",
+      waiting: { reason, until: until === undefined ? undefined : iso(until) },
+    });
+  }
+
+  get isFinished(): boolean {
+    return this.run.started === true && this.nodes().every(([, node]) => isOver(node));
+  }
+
+  /** Drops what was only needed to make the nodes. */
+  markStarted(changes?: Partial<ActiveRun>): void {
+    const { state } = this.book;
+    state.delete(ORDERS, this.id);
+    for (const name of [...state.all(seenBy(this.id)).keys()]) state.delete(seenBy(this.id), name);
+    this.update({ ...changes, started: true, survey: undefined });
+  }
+
+  end(status: RunStatus, error?: Failure, outputs = {}): void {
+    this.markStarted({ ended: { status, at: Date.now(), error, outputs } });
+  }
+}

@@ -1,0 +1,231 @@
+// Takes a stack's runs from submission to record. Applies run one at a time; requests and drift checks go on beside them.
+import type { StackSummary } from "../../api/views.ts";
+import { randomId } from "../../core/ids.ts";
+import { QUEUES } from "../../core/names.ts";
+import { InputError, messageOf } from "../../core/problems.ts";
+import { SettingsError } from "../../core/settings.ts";
+import { RETENTION, SECOND } from "../../core/time.ts";
+import { traced } from "../../core/tracing.ts";
+import { FormatError } from "../../storage/format.ts";
+import { StorageError } from "../../storage/table.ts";
+import { ACTORS, type Behaviour, type Next, type Turn } from "../actors/behaviour.ts";
+import type { Cancellation } from "../endpoint/task.ts";
+import type { Engine } from "../engine.ts";
+import { readRun } from "../runs.ts";
+import { advance } from "./advance.ts";
+import { Book } from "./book.ts";
+import { archive, conclude } from "./conclude.ts";
+import {
+  isOver,
+  ORDERS,
+  RECENT,
+  RUNS,
+  STAMPS,
+  type ActiveRun,
+  type Order,
+  type StackMail,
+  type Submission,
+} from "./model.ts";
+import { takeReport } from "./reports.ts";
+import { RunDesk } from "./run-desk.ts";
+import { startBySurvey } from "./start-by-survey.ts";
+import { compareStamps, startRequest, startRestore } from "./start-request.ts";
+import { showStackSummary } from "./views.ts";
+import { Workload } from "./workload.ts";
+
+export interface StackHead {
+  exists: boolean;
+  view: StackSummary;
+}
+
+const isExclusive = ({ kind }: ActiveRun): boolean => kind === "apply" || kind === "destroy" || kind === "restore";
+
+export class StackActor implements Behaviour {
+  readonly #turn: Turn;
+  readonly #engine: Engine;
+  readonly #book: Book;
+  #desks = new Map<string, RunDesk>();
+
+  constructor(turn: Turn, engine: Engine, name: string) {
+    this.#turn = turn;
+    this.#engine = engine;
+    this.#book = new Book(name, turn.state);
+  }
+
+  summary(): StackHead {
+    return { exists: this.#book.meta.exists === true, view: showStackSummary(this.#book) };
+  }
+
+  async receive(mail: StackMail): Promise<void> {
+    if (mail.kind === "submit") await this.#submit(mail.submission, mail.order);
+    else if (mail.kind === "recheck") this.#recheck(mail.identity);
+    else if (this.#book.state.get(RUNS, mail.run)?.ended === undefined && this.#book.state.get(RUNS, mail.run)) {
+      if (mail.kind === "cancel") this.#stop(this.#desk(mail.run), "cancelled");
+      else takeReport(this.#desk(mail.run), mail);
+    }
+  }
+
+  async step(): Promise<Next> {
+    for (let again = true; again;) {
+      again = false;
+      let workload = new Workload(this.#book);
+      for (const run of this.#runs()) {
+        if (run.ended) continue;
+        const desk = this.#desk(run.id);
+        if (!run.started && this.#mayStart(run, workload)) {
+          await this.#guarded(desk, () => this.#start(desk, workload));
+          workload = new Workload(this.#book);
+        }
+        if (!desk.run.started || desk.run.ended) continue;
+        if (desk.run.stopping) this.#skipUnstarted(desk);
+        again = advance(desk, workload) || again;
+        if (!desk.isFinished) continue;
+        conclude(desk);
+        again = true;
+      }
+    }
+    const ended = this.#runs().filter((run) => run.ended);
+    this.#desks = new Map();
+    if (ended.length > 0) {
+      await this.#turn.commit();
+      await archive(this.#engine, this.#book, ended);
+    }
+    const at = this.#nextDue();
+    return at === Infinity ? {} : { due: { at, queue: QUEUES.advance } };
+  }
+
+  tidy(): void {
+    const { state } = this.#book;
+    const now = Date.now();
+    for (const [key, { insertedAt }] of [...state.all(STAMPS)]) {
+      if (insertedAt < now - RETENTION.tombstone && this.#book.allUnder(key).length === 0) state.delete(STAMPS, key);
+    }
+    for (const [id, run] of [...state.all(RECENT)]) {
+      if (Date.parse(run.ended_at ?? run.created_at) < now - RETENTION.run) state.delete(RECENT, id);
+    }
+  }
+
+  #runs(): ActiveRun[] {
+    return [...this.#book.state.all(RUNS).values()].sort((a, b) => a.generation - b.generation);
+  }
+
+  #desk(id: string): RunDesk {
+    const desk = this.#desks.get(id) ?? new RunDesk(this.#book, this.#engine.catalogue, this.#turn, id);
+    this.#desks.set(id, desk);
+    return desk;
+  }
+
+  #open(submission: Submission, order: Order, changes?: Partial<ActiveRun>): RunDesk {
+    const generation = this.#book.meta.generation + 1;
+    const run = { ...submission, kind: order.kind, generation, revision: 1, unchanged: 0, skipped: [], ...changes };
+    this.#book.note({ generation });
+    this.#book.state.set(RUNS, run.id, run);
+    this.#book.state.set(ORDERS, run.id, order);
+    return this.#desk(run.id);
+  }
+
+  /** The same submission may come twice, even after its run has ended. */
+  async #submit(submission: Submission, order: Order): Promise<void> {
+    const { state, meta } = this.#book;
+    const hasEnded = async (): Promise<boolean> => (await readRun(this.#engine, submission.id))?.view.done === true;
+    if (state.get(RUNS, submission.id) !== undefined) return;
+    if (order.kind === "request") {
+      const { key } = order.request;
+      const latest = state.get(STAMPS, key);
+      const place = latest === undefined ? 1 : compareStamps(order.stamp, latest);
+      if (place === 0 || (place < 0 && (await hasEnded()))) return;
+      const desk = this.#open(submission, order);
+      if (place < 0) desk.end("superseded");
+      else if (startRequest(desk, order) && latest !== undefined) {
+        const earlier = this.#runs().find((run) => run.generation === latest.generation && run.kind === "request");
+        if (earlier && !earlier.ended) this.#stop(this.#desk(earlier.id), "superseded");
+      }
+    } else if (order.kind === "plan") {
+      this.#open(submission, order, { survey: { at: order.retryAt, fruitless: 1, since: submission.createdAt } });
+    } else if ("scheduled" in order) {
+      if (meta.exists && !this.#runs().some((run) => run.scheduled)) this.#open(submission, order, { scheduled: true });
+    } else if (!(await hasEnded())) this.#open(submission, order);
+  }
+
+  #recheck(identity: string): void {
+    const { state } = this.#book;
+    const [id, order] = [...state.all(ORDERS)].find(([, other]) => other.kind === "repair" && other.identities) ?? [];
+    if (id !== undefined && order?.kind === "repair") {
+      state.set(ORDERS, id, { ...order, identities: [...(order.identities ?? []), identity] });
+      return;
+    }
+    const now = Date.now();
+    // The request that was cut off may still be on its way to the service.
+    const survey = { at: now + SECOND, fruitless: 0, since: now };
+    const recheck: Order = { kind: "repair", repair: true, identities: [identity] };
+    this.#open({ id: randomId(), createdAt: now }, recheck, { scheduled: true, survey });
+  }
+
+  #stop(desk: RunDesk, why: "cancelled" | "superseded"): void {
+    if (!desk.run.started) {
+      desk.end(why);
+      return;
+    }
+    desk.update({ stopping: why });
+    const cancellation: Cancellation = { kind: "cancel", run: desk.id, gently: why === "superseded" };
+    const holders = desk
+      .nodes()
+      .flatMap(([, { at, locks }]) => (at ? [locks?.length ? ACTORS.locks : ACTORS.endpoint(at)] : []));
+    for (const actor of new Set(holders)) this.#turn.send(actor, cancellation);
+  }
+
+  /** What follows from a change that was already made (removing the old, making a blocker again) still goes ahead. */
+  #skipUnstarted(desk: RunDesk): void {
+    for (const [name, node] of desk.nodes()) {
+      if (!isOver(node) && node.at === undefined && !node.aside)
+        desk.skip(name, node, `The run was ${String(desk.run.stopping)}.`);
+    }
+  }
+
+  #mayStart(run: ActiveRun, workload: Workload): boolean {
+    if ((run.survey?.at ?? 0) > Date.now()) return false;
+    const order = this.#book.state.get(ORDERS, run.id);
+    if (order?.kind === "repair" && order.identities?.some((identity) => workload.has(identity))) return false;
+    const ahead = (other: ActiveRun): boolean =>
+      isExclusive(other) && !other.ended && other.generation < run.generation;
+    return !isExclusive(run) || !this.#runs().some(ahead);
+  }
+
+  async #start(desk: RunDesk, workload: Workload): Promise<void> {
+    const order = this.#book.state.get(ORDERS, desk.id) as Order;
+    if (order.kind === "restore") startRestore(desk, order.backup);
+    else if (order.kind !== "request") {
+      const about = { "trimtab.stack": this.#book.name, "trimtab.run": desk.id };
+      await traced(`trimtab ${order.kind}`, desk.run.trace, about, () =>
+        startBySurvey(this.#engine, desk, order, workload),
+      );
+    }
+  }
+
+  /** A run that cannot start ends with the reason, rather than holding up the stack for ever. */
+  async #guarded(desk: RunDesk, start: () => Promise<void>): Promise<void> {
+    try {
+      await start();
+    } catch (error) {
+      if (error instanceof StorageError || error instanceof SettingsError || error instanceof FormatError) throw error;
+      const bad = error instanceof InputError;
+      desk.end(bad ? "rejected" : "failed", { message: messageOf(error), code: bad ? "BadRequest" : "InternalError" });
+    }
+  }
+
+  #nextDue(): number {
+    const now = Date.now();
+    let soonest = Infinity;
+    const workload = new Workload(this.#book);
+    for (const run of this.#runs()) {
+      const at = run.survey?.at;
+      if (at !== undefined && (at > now || this.#mayStart(run, workload))) soonest = Math.min(soonest, at);
+      for (const [, node] of this.#desk(run.id).nodes()) {
+        const waitsUntil = node.at === undefined && node.view.waiting?.until;
+        if (!isOver(node))
+          soonest = Math.min(soonest, node.notBefore ?? (waitsUntil ? Date.parse(waitsUntil) : Infinity));
+      }
+    }
+    return soonest;
+  }
+}

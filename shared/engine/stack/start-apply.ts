@@ -1,0 +1,130 @@
+// Turns the plan of an apply or destroy into the run's nodes.
+import type { Failure } from "../../api/views.ts";
+import { sameJson, type Json } from "../../core/json.ts";
+import { pushTo } from "../../planning/levels.ts";
+import type { Stack } from "../../stack/model.ts";
+import type { Shelf } from "../../storage/state.ts";
+import { addressOf, slim, withHistory, type Book } from "./book.ts";
+import { FILE, GROUPS, LOOKUPS, ONLY, type Node, type StackOrder } from "./model.ts";
+import { consentOf, fingerprintsOf, stepName, type Planned } from "./plan.ts";
+import { pendingView, type RunDesk } from "./run-desk.ts";
+import type { Step } from "./survey.ts";
+
+const STALE_NAMED = 5;
+
+/** Leaves the state alone where it already has the value, so that an apply writes only what it changes. */
+export function keep<T>({ state }: Book, shelf: Shelf<T>, key: string, value: NoInfer<T>): void {
+  if (!sameJson(state.get(shelf, key) as Json, value as Json)) state.set(shelf, key, value);
+}
+
+function rememberFile(book: Book, stack: Stack | undefined, whole: boolean): void {
+  const groups = new Map<string, string[]>();
+  for (const { key, group } of stack?.declarations ?? []) if (group !== undefined) pushTo(groups, group, key);
+  for (const [group, keys] of groups) keep(book, GROUPS, group, keys);
+  if (stack) keep(book, FILE, ONLY, { context: stack.context, outputs: stack.outputs, vacant: stack.vacant });
+  if (!whole) return;
+  if (stack === undefined) book.state.delete(FILE, ONLY);
+  const lookups = new Set(stack?.declarations.filter(({ lookup }) => lookup).map(({ key }) => key));
+  for (const key of [...book.state.all(LOOKUPS).keys()]) if (!lookups.has(key)) book.state.delete(LOOKUPS, key);
+  for (const group of [...book.state.all(GROUPS).keys()]) if (!groups.has(group)) book.state.delete(GROUPS, group);
+}
+
+export function rememberLookup(book: Book, { declaration, spec, output }: Step): void {
+  if (spec && output) keep(book, LOOKUPS, declaration.key, { declaration, address: spec.address, output });
+}
+
+export function nodeFor(desk: RunDesk, step: Step): Node {
+  const { declaration, spec, seen, removes, change } = step;
+  const identity = removes ? addressOf(removes).identity : spec?.address.identity;
+  const references = spec && desk.catalogue.find(spec.address.type)?.references(spec.address, spec.body);
+  return {
+    goal: removes ? "remove" : declaration.lookup ? "lookup" : "converge",
+    view: pendingView(change),
+    declaration,
+    identity,
+    references: references?.length ? references : undefined,
+    seen,
+    edits: desk.book.at(identity)?.edits,
+  };
+}
+
+/** Records a resource that needs no request. */
+function settle(desk: RunDesk, { declaration, applied, change }: Step): void {
+  const entry = desk.book.at(applied?.spec.address.identity);
+  if (entry === undefined || applied === undefined) return;
+  const cleared = { ...entry, applied, error: undefined, drift: undefined, repairs: undefined };
+  if (change.action === "record") {
+    const { generation } = desk.run;
+    const restated = { ...cleared, ...slim(declaration), origin: "file" as const, generation, retired: undefined };
+    desk.book.put(withHistory({ ...restated, edits: entry.edits + 1 }, desk.run, "record", []));
+  } else if (
+    entry.error ??
+    entry.drift ??
+    !sameJson(entry.applied?.output as unknown as Json, applied.output as unknown as Json)
+  ) {
+    desk.book.put(cleared);
+  }
+}
+
+function staleness(book: Book, saved: Record<string, string>, steps: Step[]): Failure | undefined {
+  const now = fingerprintsOf(book, steps);
+  const byName = new Map(steps.map((step) => [stepName(step), step.change]));
+  const stale = Object.keys(saved).filter((name) => saved[name] !== "unknown" && saved[name] !== now[name]);
+  if (stale.length === 0) return undefined;
+  const unread = stale.map((name) => byName.get(name)).find((change) => change?.action === "unknown");
+  const keys = stale.slice(0, STALE_NAMED).map((name) => byName.get(name)?.key ?? name.replace(/^remove /, ""));
+  const more = stale.length > STALE_NAMED ? ` and ${String(stale.length - STALE_NAMED)} more` : "";
+  const message = unread
+    ? `The plan could not be checked, because ${unread.key} could not be read: ${unread.reason}`
+    : `The plan is stale: ${keys.join(", ")}${more} changed since it was made.`;
+  return { message: `${message} Nothing was written.`, code: "StalePlan", next: "Plan again." };
+}
+
+export function startApply(desk: RunDesk, order: StackOrder, { steps, skipped }: Planned): void {
+  const { book } = desk;
+  const { fingerprints, options } = order;
+  const stale = fingerprints && staleness(book, fingerprints, steps);
+  if (stale !== undefined) {
+    desk.end("failed", stale);
+    return;
+  }
+  rememberFile(book, order.stack, !options.target?.length);
+  if (!options.destroy && !book.meta.exists) book.note({ exists: true });
+
+  let unchanged = 0;
+  for (const step of steps) {
+    const name = stepName(step);
+    const { change, declaration, settled } = step;
+    const saved = fingerprints && Object.hasOwn(fingerprints, name) ? fingerprints[name] : undefined;
+    if (fingerprints !== undefined && saved === undefined) {
+      // The saved plan showed nothing to do here, whatever has happened since.
+      const idle = { ...change, action: "none" as const, diff: [] };
+      if (step.removes) continue;
+      if (settled) unchanged++;
+      else desk.put(name, { goal: "pass", view: pendingView(idle), declaration });
+    } else if (saved === "unknown") {
+      desk.refuse(name, nodeFor(desk, step), {
+        action: "unknown",
+        reason: "The plan could not read it; plan again",
+        diff: [],
+      });
+    } else if (change.action === "conflict") {
+      desk.refuse(name, nodeFor(desk, step), change);
+    } else if (!settled) {
+      desk.put(name, nodeFor(desk, step));
+    } else if (declaration.lookup) {
+      rememberLookup(book, step);
+    } else {
+      settle(desk, step);
+      if (change.action === "none") unchanged++;
+      else desk.close(name, nodeFor(desk, step), "succeeded");
+    }
+  }
+  desk.markStarted({
+    ...consentOf(order),
+    replace: options.replace,
+    pinned: fingerprints !== undefined,
+    unchanged,
+    skipped,
+  });
+}

@@ -1,0 +1,59 @@
+// Starts the runs that begin by reading the services. Reads that fail for the moment wait on the durable timer.
+import { SECOND } from "../../core/time.ts";
+import type { Engine } from "../engine.ts";
+import { savePlan } from "../plans.ts";
+import { seenBy, type Order } from "./model.ts";
+import { planStack } from "./plan.ts";
+import { Reads } from "./reads.ts";
+import type { RunDesk } from "./run-desk.ts";
+import { startApply } from "./start-apply.ts";
+import { checkDrift, startDrift } from "./start-drift.ts";
+import type { Workload } from "./workload.ts";
+
+/** A plain apply hands what it cannot read at once to the endpoint's own tasks, so that the rest can start. */
+const APPLY_PATIENCE = 3 * SECOND;
+
+export async function startBySurvey(
+  engine: Engine,
+  desk: RunDesk,
+  order: Exclude<Order, { kind: "request" | "restore" }>,
+  workload: Workload,
+): Promise<void> {
+  const { book, catalogue, run } = desk;
+  const { state } = book;
+  const earlier = [...(order.kind === "plan" ? order.seen : []), ...state.all(seenBy(run.id))];
+  const hurried = "options" in order && order.kind !== "plan" && order.fingerprints === undefined;
+  // What was read before another run changed the stack no longer holds, except for a plan, which is checked when applied.
+  const current = order.kind === "plan" || run.survey?.edits === editsIn(desk);
+  const reads = new Reads(engine, current ? earlier : [], hurried ? APPLY_PATIENCE : undefined);
+  const known = reads.seen.size;
+
+  const mustWait = (): boolean => {
+    const { fruitless = 0, since = Date.now() } = run.survey ?? {};
+    const stalled = reads.seen.size > known && run.survey !== undefined ? 0 : fruitless;
+    const at = hurried ? undefined : reads.retryAt(stalled, since);
+    if (at === undefined) return false;
+    for (const [name, observation] of reads.seen) {
+      if (state.get(seenBy(run.id), name) !== observation) state.set(seenBy(run.id), name, observation);
+    }
+    desk.update({ survey: { at, fruitless: stalled + 1, since, edits: editsIn(desk) } });
+    return true;
+  };
+
+  if (!("options" in order)) {
+    const checked = await checkDrift(desk, reads, order, workload);
+    if (!mustWait()) startDrift(desk, order, checked);
+    return;
+  }
+  const planned = await planStack(book, catalogue, reads, order, workload);
+  if (mustWait()) return;
+  if (order.kind !== "plan") startApply(desk, order, planned);
+  else {
+    await savePlan(engine, book, run.id, order, planned);
+    desk.end("succeeded");
+  }
+}
+
+function editsIn({ book }: RunDesk): number {
+  return book.entries().reduce((sum, entry) => sum + entry.edits + 1, 0);
+}

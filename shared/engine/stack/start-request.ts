@@ -1,0 +1,70 @@
+// A request touches one key. Its place among that key's requests decides whether it runs at all.
+import type { Change } from "../../api/views.ts";
+import { InputError } from "../../core/problems.ts";
+import { compileRequest } from "../../stack/request.ts";
+import { addressOf } from "./book.ts";
+import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup, type Order, type Stamp } from "./model.ts";
+import { changeAt } from "./rules.ts";
+import { pendingView, type RunDesk } from "./run-desk.ts";
+
+export function compareStamps(a: Stamp, b: Stamp): number {
+  const byId = a.messageId < b.messageId ? -1 : Number(a.messageId > b.messageId);
+  return a.sequence - b.sequence || a.insertedAt - b.insertedAt || byId;
+}
+
+/** Returns whether it was accepted, and so takes the place of the key's earlier requests. */
+export function startRequest(desk: RunDesk, { request, stamp }: Extract<Order, { kind: "request" }>): boolean {
+  const { book, catalogue } = desk;
+  const { key, action, allowDataLoss } = request;
+  let declaration;
+  try {
+    declaration =
+      action === "delete" ? { key } : compileRequest(request, book.state.get(FILE, ONLY)?.context, catalogue);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    desk.end("rejected", { message: error.message, code: "BadRequest" });
+    return false;
+  }
+  const address = declaration.spec?.address ?? book.get(key)?.address;
+  const change: Change = {
+    key,
+    id: address?.id ?? null,
+    type: address?.type ?? "",
+    label: address?.label,
+    action: action === "delete" ? "delete" : book.under(key) ? "update" : "create",
+    reason: "Requested by message",
+    diff: [],
+  };
+  const goal = action === "delete" ? "remove" : "converge";
+  desk.put(key, { goal, view: pendingView(change), declaration, identity: declaration.spec?.address.identity });
+  book.state.set(STAMPS, key, { ...stamp, generation: desk.run.generation });
+  if (action === "apply" && !book.meta.exists) book.note({ exists: true });
+  desk.markStarted({ allowDataLoss });
+  return true;
+}
+
+/** Adds what the stack lacks from a backup. Nothing that it has is overwritten, and no service is called. */
+export function startRestore(desk: RunDesk, backup: Backup): void {
+  const { book } = desk;
+  const { state } = book;
+  const { generation } = desk.run;
+  if (backup.file && !state.get(FILE, ONLY)) state.set(FILE, ONLY, backup.file);
+  for (const [group, keys] of backup.groups) if (!state.get(GROUPS, group)) state.set(GROUPS, group, keys);
+  for (const lookup of backup.lookups) {
+    if (!state.get(LOOKUPS, lookup.declaration.key)) state.set(LOOKUPS, lookup.declaration.key, lookup);
+  }
+  for (const [key, stamp] of backup.stamps)
+    if (!state.get(STAMPS, key)) state.set(STAMPS, key, { ...stamp, generation });
+  const lacking = backup.entries.filter(
+    (entry) => entry.applied && !book.at(addressOf(entry).identity)?.applied && !book.under(entry.declaration.key),
+  );
+  for (const entry of lacking) {
+    const address = addressOf(entry);
+    const { key } = entry.declaration;
+    const view = pendingView(changeAt(key, address, { action: "record", reason: "Restored from a backup", diff: [] }));
+    const { identity } = address;
+    desk.put(identity, { goal: "claim", view, declaration: { key }, identity, entry: { ...entry, generation } });
+  }
+  book.note({ exists: true });
+  desk.markStarted({ unchanged: backup.entries.length - lacking.length });
+}

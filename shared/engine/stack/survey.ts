@@ -1,0 +1,288 @@
+// Compares declarations with the services, level by level. Plan, apply and drift check all start here.
+import type { Change } from "../../api/views.ts";
+import { matchesKey } from "../../core/glob.ts";
+import { sameJson, type Json } from "../../core/json.ts";
+import type { Applied } from "../../planning/applied.ts";
+import { judge, outputOf, unwritten } from "../../planning/judge.ts";
+import { inLevels, namesOf, pushTo } from "../../planning/levels.ts";
+import type { Catalogue, Observation, ResourceType } from "../../services/contract.ts";
+import { checkConditions } from "../../stack/conditions.ts";
+import type { Declaration, Exposed, Output, Resolution, Scope, Spec } from "../../stack/model.ts";
+import { resolve } from "../../stack/resolve.ts";
+import { describeFailure } from "../endpoint/on-error.ts";
+import type { Verdict } from "../endpoint/task.ts";
+import { slim, type Book } from "./book.ts";
+import type { Entry } from "./model.ts";
+import type { KeyedReading, Reads } from "./reads.ts";
+import { asReplacement, changeAt, checkPlace, refusal, type Consent } from "./rules.ts";
+
+export interface Step {
+  declaration: Declaration;
+  change: Change;
+  spec?: Spec;
+  seen?: Observation;
+  /** Nothing is to be sent for it, nor for anything that it depends on. */
+  settled?: boolean;
+  /** What to remember if nothing is sent. */
+  applied?: Applied;
+  /** Of a lookup that has been read. */
+  output?: Output;
+  /** The entry that the step is about to remove. */
+  removes?: Entry;
+}
+
+export interface Brief extends Consent {
+  replace?: string[];
+  hideSecrets?: boolean;
+  /** A drift check: expressions see what is there now, not what an apply would leave. */
+  checking?: boolean;
+  /** Keys and identities that another run is changing. */
+  busy?: { has(name: string): boolean };
+}
+
+const unknown = (reason: string): Verdict => ({ action: "unknown", reason, diff: [] });
+const PENDING: Verdict = { action: "none", reason: "Read during apply", diff: [] };
+
+export function hasUnknowns(spec: Spec): boolean {
+  return spec.unknownPaths !== undefined || spec.unknownTriggers !== undefined || spec.incomplete === true;
+}
+
+export class Survey implements Scope {
+  readonly hideSecrets: boolean | undefined;
+  /** The first key to stand for each identity. */
+  readonly claims = new Map<string, string>();
+  readonly #book: Book;
+  readonly #catalogue: Catalogue;
+  readonly #reads: Reads;
+  readonly #brief: Brief;
+  readonly #levels: Declaration[][];
+  readonly #exposed = new Map<string, Exposed>();
+  readonly #groups = new Map<string, string[]>();
+  readonly #early = new Map<Declaration, Resolution>();
+  /** Names whose step is not settled; whose step will write; whose read failed. */
+  readonly #unsettled = new Set<string>();
+  readonly #changing = new Set<string>();
+  readonly #unread = new Set<string>();
+
+  /** Works out every address that needs no read. */
+  constructor(book: Book, catalogue: Catalogue, reads: Reads, declarations: Declaration[], brief: Brief) {
+    this.#book = book;
+    this.#catalogue = catalogue;
+    this.#reads = reads;
+    this.#brief = brief;
+    this.hideSecrets = brief.hideSecrets;
+    this.#levels = inLevels(declarations);
+    for (const { key, group } of declarations) if (group !== undefined) pushTo(this.#groups, group, key);
+    for (const declaration of this.#levels.flat()) {
+      const resolution = this.#resolve(declaration);
+      const address = resolution.kind === "resolved" ? resolution.spec.address : undefined;
+      this.#early.set(declaration, resolution);
+      this.#exposed.set(declaration.key, { address });
+      if (address && !declaration.lookup) this.#claim(address.identity, declaration.key);
+    }
+  }
+
+  get(key: string): Exposed | undefined {
+    return this.#exposed.get(key) ?? this.#book.get(key);
+  }
+
+  members(group: string): string[] {
+    return this.#brief.checking ? this.#book.members(group) : (this.#groups.get(group) ?? []);
+  }
+
+  /** Its spec as far as it is known before any read. */
+  earlySpec(declaration: Declaration): Spec | undefined {
+    const resolution = this.#early.get(declaration);
+    return resolution?.kind === "resolved" ? resolution.spec : undefined;
+  }
+
+  /** `alongside` are further reads that can share list calls with these. */
+  async run(chosen: (declaration: Declaration) => boolean, alongside: KeyedReading[] = []): Promise<Step[]> {
+    const levels = this.#levels.map((level) => level.filter(chosen));
+    const independent = levels.flat().filter(({ lookup, dependsOn }) => !(lookup && dependsOn?.length));
+    await this.#fetch(
+      independent.map((declaration) => [declaration, this.#early.get(declaration) as Resolution]),
+      alongside,
+    );
+    const steps: Step[] = [];
+    for (const level of levels) {
+      const resolved = level.map((declaration): [Declaration, Resolution] => [declaration, this.#resolve(declaration)]);
+      await this.#fetch(resolved.filter(([declaration]) => declaration.dependsOn !== undefined));
+      for (const [declaration, resolution] of resolved) steps.push(this.#noted(this.#step(declaration, resolution)));
+    }
+    return steps;
+  }
+
+  #resolve(declaration: Declaration): Resolution {
+    return declaration.spec
+      ? { kind: "resolved", spec: declaration.spec }
+      : resolve(declaration, this, this.#catalogue);
+  }
+
+  #claim(identity: string, key: string): string {
+    if (!this.claims.has(identity)) this.claims.set(identity, key);
+    return this.claims.get(identity) ?? key;
+  }
+
+  #dependsOnAny({ dependsOn }: Declaration, names: Set<string>): string | undefined {
+    return dependsOn?.find((name) => names.has(name));
+  }
+
+  /** Nothing where it cannot, or must not, be read until apply. */
+  #readingOf(declaration: Declaration, resolution: Resolution): KeyedReading | undefined {
+    if (resolution.kind !== "resolved") return undefined;
+    const { spec } = resolution;
+    const { key, lookup } = declaration;
+    const type = this.#catalogue.find(spec.address.type);
+    if (type === undefined || (lookup && (spec.incomplete || this.#dependsOnAny(declaration, this.#changing))))
+      return undefined;
+    const remoteId = this.#book.at(spec.address.identity)?.applied?.remoteId;
+    return { key, type, spec, remoteId, readOnly: lookup };
+  }
+
+  async #fetch(resolved: [Declaration, Resolution][], alongside: KeyedReading[] = []): Promise<void> {
+    const readings = resolved.flatMap(([declaration, resolution]) => this.#readingOf(declaration, resolution) ?? []);
+    const strangers = readings.filter(
+      ({ spec, readOnly }) => readOnly ?? !this.#book.at(spec.address.identity)?.applied,
+    );
+    await this.#reads.fetch([...readings, ...alongside], new Set(strangers.map(({ spec }) => spec.address.endpoint)));
+  }
+
+  #noted(step: Step): Step {
+    const { declaration, change, spec } = step;
+    const known = step.output ?? step.applied?.output;
+    const last = this.#brief.checking && change.action !== "unknown" ? this.#book.get(declaration.key) : undefined;
+    this.#exposed.set(declaration.key, { address: spec?.address, output: known ?? last?.output });
+    const settled = step.settled === true && this.#dependsOnAny(declaration, this.#unsettled) === undefined;
+    for (const name of namesOf(declaration)) {
+      if (!settled) this.#unsettled.add(name);
+      if (known === undefined && !this.#brief.checking) this.#changing.add(name);
+      if (change.action === "unknown") this.#unread.add(name);
+    }
+    return settled === step.settled ? step : { ...step, settled };
+  }
+
+  #step(declaration: Declaration, resolution: Resolution): Step {
+    const { key, lookup } = declaration;
+    const blind = this.#dependsOnAny(declaration, this.#unread);
+    const withoutAddress = (type: string, verdict: Verdict): Step => ({
+      declaration,
+      change: { key, id: null, type, ...verdict },
+    });
+    if (resolution.kind === "invalid") {
+      const type = this.#book.get(key)?.address?.type ?? "";
+      return withoutAddress(type, this.#brief.checking ? unknown(resolution.message) : refusal(resolution.message));
+    }
+    if (resolution.kind === "deferred") {
+      if (blind !== undefined)
+        return withoutAddress(resolution.type, unknown(`It depends on ${blind}, which could not be read`));
+      const action = this.#book.under(key) ? "update" : "create";
+      const verdict = { action, reason: "Its address is not known until apply", diff: [] } satisfies Verdict;
+      return withoutAddress(resolution.type, lookup ? PENDING : verdict);
+    }
+    const { spec } = resolution;
+    const step = (verdict: Verdict): Step => ({ declaration, spec, change: changeAt(key, spec.address, verdict) });
+    if (blind !== undefined && hasUnknowns(spec))
+      return step(unknown(`It depends on ${blind}, which could not be read`));
+    const precondition = checkConditions(declaration, "precondition", this);
+    if (precondition.kind === "fails") return step(refusal(precondition.message));
+    if (!this.#catalogue.find(spec.address.type)) return step(unknown(`Its type is no longer in TRIMTAB_TYPES`));
+    const reading = this.#readingOf(declaration, resolution);
+    if (reading === undefined) return step(PENDING);
+
+    const live = this.#reads.result(reading);
+    if (live.state === "failed") {
+      const earlier = this.#book.at(spec.address.identity)?.applied?.spec;
+      const { message, next } = describeFailure(live.error, reading.type, earlier ? [spec, earlier] : [spec]);
+      return step(unknown(next === undefined ? message : `${message} ${next}`));
+    }
+    const result = lookup
+      ? this.#lookupStep(declaration, spec, reading.type, live)
+      : this.#resourceStep(declaration, spec, reading.type, live);
+    const { verdict, ...rest } = result;
+    return { ...step(verdict), ...rest, settled: rest.settled === true && precondition.kind === "holds" };
+  }
+
+  #lookupStep(
+    declaration: Declaration,
+    spec: Spec,
+    type: ResourceType,
+    live: Observation,
+  ): Partial<Step> & { verdict: Verdict } {
+    if (live.state !== "present") return { verdict: unknown("It does not exist") };
+    const { address } = spec;
+    const alsoSecret = this.#reads.owner(address.endpoint, address.identity)?.secretPaths;
+    const output = outputOf(type, spec, live, { alsoSecret });
+    const postcondition = checkConditions(declaration, "postcondition", this, { address, output });
+    if (postcondition.kind === "fails") return { verdict: unknown(postcondition.message) };
+    return { verdict: { action: "none", reason: "Read", diff: [] }, output, settled: postcondition.kind === "holds" };
+  }
+
+  #resourceStep(
+    declaration: Declaration,
+    spec: Spec,
+    type: ResourceType,
+    live: Observation,
+  ): Partial<Step> & { verdict: Verdict } {
+    const { address } = spec;
+    const brief = this.#brief;
+    const first = this.#claim(address.identity, declaration.key);
+    if (first !== declaration.key) return { verdict: refusal(`${first} declares the same resource`) };
+    const entry = this.#book.at(address.identity);
+    const origin = brief.checking ? (this.#book.under(declaration.key)?.origin ?? "file") : "file";
+    const isClaimed = (identity: string): boolean => this.claims.has(identity);
+    const place = checkPlace(this.#book, this.#catalogue, { declaration, spec, origin, isClaimed }, brief);
+    if (place && "refused" in place) return { verdict: place.refused };
+
+    const earlier = entry?.applied;
+    const { verdict, decision } = judge({
+      stack: this.#book.name,
+      type,
+      spec,
+      applied: earlier,
+      live,
+      owner: earlier ? undefined : this.#reads.owner(address.endpoint, address.identity)?.stack,
+      forceReplace: matchesKey(brief.replace, declaration),
+      allowDataLoss: matchesKey(brief.allowDataLoss, declaration),
+      repairing: brief.repairing,
+    });
+    const quiet = decision.steps === "none" && verdict.action !== "conflict";
+    const applied =
+      quiet || (brief.checking && earlier && live.state === "present")
+        ? unwritten(type, spec, earlier, live)
+        : undefined;
+    const shown = place ? asReplacement(verdict, address, place.left, place.removal) : verdict;
+    if (!quiet || applied === undefined) return { verdict: shown, seen: live, applied };
+
+    const postcondition = checkConditions(declaration, "postcondition", this, { address, output: applied.output });
+    if (postcondition.kind === "fails") return { verdict: refusal(postcondition.message), seen: live, applied };
+    const contested = brief.busy?.has(address.identity) === true || brief.busy?.has(declaration.key) === true;
+    // The endpoint must hear of a new claim or new secrets, and follow a write that nobody saw finish.
+    const local =
+      earlier !== undefined &&
+      (earlier.baseline !== undefined || live.state !== "present") &&
+      sameJson(earlier.spec.secretPaths, spec.secretPaths);
+    const settled = local && !place && !contested && !hasUnknowns(spec) && postcondition.kind === "holds";
+    const restated =
+      shown.action === "none" && entry !== undefined && (!local || isRestated(entry, declaration, origin));
+    const reason =
+      entry?.declaration.key === declaration.key
+        ? "Only Trimtab's record of it changes"
+        : `Renamed from ${String(entry?.declaration.key)}`;
+    return {
+      verdict: restated ? { ...shown, action: "record", reason } : shown,
+      seen: contested ? undefined : live,
+      applied,
+      settled,
+    };
+  }
+}
+
+function isRestated(entry: Entry, declaration: Declaration, origin: Entry["origin"]): boolean {
+  const kept = entry.declaration as unknown as Json;
+  return (
+    entry.retired === true ||
+    entry.origin !== origin ||
+    !sameJson(kept, slim(declaration).declaration as unknown as Json)
+  );
+}

@@ -1,0 +1,189 @@
+// Turns a stack's state into answers of the API. This is where its secrets are masked.
+import { action, resourceStatus, runResource } from "../../api/views.ts";
+import type { Action, Resource, ResourceSummary, Run, RunSummary, StackSummary } from "../../api/views.ts";
+import type { Json, JsonObject } from "../../core/json.ts";
+import { iso } from "../../core/time.ts";
+import { mask, secretPathsOf, SENSITIVE } from "../../planning/mask.ts";
+import type { Catalogue } from "../../services/contract.ts";
+import type { Scope } from "../../stack/model.ts";
+import { evaluateOutputs } from "../../stack/outputs.ts";
+import { addressOf, type Book } from "./book.ts";
+import { FILE, isOver, nodesOf, ONLY, RECENT, RUNS, type ActiveRun, type Entry, type Submission } from "./model.ts";
+
+const NOT_KNOWN = "(known after apply)";
+
+function tally<K extends string>(keys: readonly K[], items: K[]): Record<K, number> {
+  const counts = Object.fromEntries(keys.map((key) => [key, 0])) as Record<K, number>;
+  for (const item of items) counts[item]++;
+  return counts;
+}
+
+export function summarize(changes: { action: Action }[]): Record<Action, number> {
+  return tally(
+    action.options,
+    changes.map((change) => change.action),
+  );
+}
+
+export function showOutputs(
+  templates: JsonObject,
+  scope: Scope,
+  reveal = false,
+): { outputs: JsonObject; problems: string[] } {
+  const problems: string[] = [];
+  const shown = Object.entries(evaluateOutputs(templates, scope)).map(([name, output]): [string, Json] => {
+    if (output.kind === "known") return [name, output.sensitive && !reveal ? SENSITIVE : output.value];
+    if (output.kind === "invalid") problems.push(`Output ${name}: ${output.message}`);
+    return [name, NOT_KNOWN];
+  });
+  return { outputs: Object.fromEntries(shown), problems };
+}
+
+export function stackOutputs(book: Book, reveal = false): ReturnType<typeof showOutputs> {
+  return showOutputs(book.state.get(FILE, ONLY)?.outputs ?? {}, book, reveal);
+}
+
+/** A run that no worker has seen yet. */
+export function queuedRun(stack: string, kind: Run["kind"], submission: Submission): Run {
+  return {
+    id: submission.id,
+    stack,
+    kind,
+    status: "queued",
+    done: false,
+    request_id: submission.requestId,
+    plan_id: submission.planId,
+    summary: summarize([]),
+    counts: tally(runResource.shape.status.options, []),
+    created_at: iso(submission.createdAt),
+    revision: 0,
+    resources: [],
+    skipped: [],
+    outputs: {},
+  };
+}
+
+export function showRun(book: Book, run: ActiveRun): Run {
+  const { ended } = run;
+  const nodes = [...book.state.all(nodesOf(run.id)).values()];
+  const counted = nodes.filter(({ aside, goal, view }) => !aside && (goal !== "lookup" || view.action !== "none"));
+  const summary = summarize(counted.map(({ view }) => view));
+  const resources = nodes
+    .filter(
+      ({ goal, view }) =>
+        goal !== "pass" && (view.action !== "none" || view.status !== "succeeded" || run.kind === "request"),
+    )
+    .map(({ view }) => view);
+  return {
+    ...queuedRun(book.name, run.kind as Run["kind"], run),
+    status: ended?.status ?? (run.started || run.survey ? "running" : "queued"),
+    done: ended !== undefined,
+    summary: { ...summary, none: summary.none + run.unchanged },
+    counts: tally(
+      runResource.shape.status.options,
+      resources.map(({ status }) => status),
+    ),
+    error: ended?.error,
+    ended_at: ended && iso(ended.at),
+    revision: run.revision,
+    resources,
+    skipped: run.skipped,
+    outputs: ended?.outputs ?? {},
+  };
+}
+
+export function runSummaryOf(run: Run): RunSummary {
+  const { id, stack, kind, status, done, request_id, plan_id, summary, counts, error, created_at, ended_at } = run;
+  return { id, stack, kind, status, done, request_id, plan_id, summary, counts, error, created_at, ended_at };
+}
+
+function shownRuns(book: Book): ActiveRun[] {
+  return [...book.state.all(RUNS).values()].filter((run) => run.kind !== "plan" && (!run.scheduled || run.news));
+}
+
+const newestFirst = (a: RunSummary, b: RunSummary): number => b.created_at.localeCompare(a.created_at);
+
+export function listRuns(book: Book, most: number): RunSummary[] {
+  const active = shownRuns(book)
+    .sort((a, b) => b.generation - a.generation)
+    .slice(0, most);
+  const all = new Map([
+    ...book.state.all(RECENT),
+    ...active.map((run) => [run.id, runSummaryOf(showRun(book, run))] as const),
+  ]);
+  return [...all.values()].sort(newestFirst).slice(0, most);
+}
+
+/** The identities that some run has yet to finish with. */
+export function changingIn(book: Book): Set<string | undefined> {
+  const changing = new Set<string | undefined>();
+  for (const id of book.state.all(RUNS).keys()) {
+    for (const node of book.state.all(nodesOf(id)).values()) {
+      if (node.goal !== "lookup" && node.goal !== "pass" && !isOver(node)) changing.add(node.identity);
+    }
+  }
+  return changing;
+}
+
+function statusOf(entry: Entry, changing: Set<string | undefined>): ResourceSummary["status"] {
+  if (changing.has(addressOf(entry).identity)) return "changing";
+  if (entry.error !== undefined || entry.retired || entry.applied === undefined) return "failed";
+  return entry.drift?.status ?? "in_sync";
+}
+
+export function showStackSummary(book: Book): StackSummary {
+  const changing = changingIn(book);
+  const { lastSweep } = book.meta;
+  return {
+    stack: book.name,
+    counts: tally(
+      resourceStatus.options,
+      book.entries().map((entry) => statusOf(entry, changing)),
+    ),
+    last_sweep: lastSweep === undefined ? undefined : iso(lastSweep),
+    last_run: listRuns(book, 1)[0],
+  };
+}
+
+export function showResourceSummary(book: Book, entry: Entry, changing: Set<string | undefined>): ResourceSummary {
+  const { id, type, label } = addressOf(entry);
+  const { key, dependsOn = [] } = entry.declaration;
+  const named = entry.references?.flatMap((identity) => book.at(identity)?.declaration.key ?? []) ?? [];
+  return {
+    key,
+    id,
+    type,
+    label,
+    origin: entry.origin,
+    status: statusOf(entry, changing),
+    reason:
+      entry.error?.message ?? entry.drift?.reason ?? (entry.retired ? "Replaced, and not yet removed" : undefined),
+    drift: entry.drift?.diff,
+    depends_on: [...new Set([...dependsOn, ...named])],
+  };
+}
+
+export function showResource(
+  book: Book,
+  catalogue: Catalogue,
+  entry: Entry,
+  changing: Set<string | undefined>,
+  heldLocks: Set<string>,
+): Resource {
+  const { applied, drift } = entry;
+  const type = applied && catalogue.find(applied.spec.address.type);
+  const masked = (body: JsonObject | null | undefined): Json => {
+    if (applied === undefined || body === null || body === undefined) return null;
+    return type === undefined ? SENSITIVE : mask(body, secretPathsOf(type, applied.spec, body));
+  };
+  return {
+    ...showResourceSummary(book, entry, changing),
+    declared: masked(applied?.spec.body),
+    live: masked(drift?.live === undefined ? applied?.baseline : drift.live),
+    output: applied ? mask(applied.output.value, applied.output.secretPaths ?? []) : {},
+    on_drift: applied?.spec.repair ? "repair" : "report",
+    locks: (applied?.spec.locks ?? []).map((name) => ({ name, held: heldLocks.has(name) })),
+    error: entry.error,
+    history: entry.history,
+  };
+}

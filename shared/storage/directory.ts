@@ -1,0 +1,46 @@
+import { DAY } from "../core/time.ts";
+import type { Documents } from "./documents.ts";
+
+const ACTORS = "actors";
+const KEY_PROOF = { partitionKey: "deployment", rowKey: "key" };
+const HOUSEKEEPING = { partitionKey: "deployment", rowKey: "housekeeping" };
+
+/** What there is in this deployment, so that nothing needs a scan of the state table. */
+export class Directory {
+  readonly #documents: Documents;
+  readonly #keyId: string;
+
+  constructor(documents: Documents, keyId: string) {
+    this.#documents = documents;
+    this.#keyId = keyId;
+  }
+
+  /** Throws unless our keys open what is stored, so that a host with the wrong key never gets to write. */
+  async proveKey(): Promise<void> {
+    const { table } = this.#documents;
+    const proof = await this.#documents.pack(KEY_PROOF, "trimtab");
+    if (await table.create(proof)) return;
+    const stored = await table.get(KEY_PROOF.partitionKey, KEY_PROOF.rowKey);
+    if (stored !== undefined) await this.#documents.unpack(stored);
+    if (stored?.keyId !== this.#keyId) await table.put(proof);
+  }
+
+  async register(actor: string): Promise<void> {
+    await this.#documents.table.put({ partitionKey: ACTORS, rowKey: actor });
+  }
+
+  async actors(prefix = ""): Promise<string[]> {
+    const rows = await this.#documents.table.range(ACTORS, [prefix, `${prefix}~`], { select: [] });
+    return rows.map((row) => row.rowKey);
+  }
+
+  /** Daily, and straight after a change of key. */
+  async housekeepingIsDue(): Promise<boolean> {
+    const last = await this.#documents.table.get(HOUSEKEEPING.partitionKey, HOUSEKEEPING.rowKey);
+    return last?.forKey !== this.#keyId || Number(last.at) < Date.now() - DAY;
+  }
+
+  async noteHousekeeping(): Promise<void> {
+    await this.#documents.table.put({ ...HOUSEKEEPING, forKey: this.#keyId, at: String(Date.now()) });
+  }
+}

@@ -1,0 +1,123 @@
+// An actor's state is a list of sealed segments, each holding the values that one or more commits changed. A commit
+// therefore costs what it changes, and since segments never change, a process that has read one need not again.
+import { randomId } from "../core/ids.ts";
+import { DocumentGone, overflowOf, type Documents } from "./documents.ts";
+import { State, touch, type Shelves, type Touched } from "./state.ts";
+import type { Row, RowKey } from "./table.ts";
+
+export const SEGMENT_ROWS: [string, string] = ["j-", "j."];
+
+const MOST_SEGMENTS = 12;
+const SMALL_JOURNAL = 256 * 1024;
+
+/** A value that is left out was deleted. */
+type Change = [shelf: string, key: string, value?: unknown];
+
+interface Segment {
+  rowKey: string;
+  length: number;
+  count: number;
+  touched: Touched;
+  overflow: RowKey[];
+}
+
+export interface Journal {
+  segments: Segment[];
+  shelves: Shelves;
+}
+
+export const EMPTY_JOURNAL: Journal = { segments: [], shelves: new Map() };
+
+function sum<T>(items: Iterable<T>, measure: (item: T) => number): number {
+  let total = 0;
+  for (const item of items) total += measure(item);
+  return total;
+}
+
+export function lengthOf(segments: Segment[]): number {
+  return sum(segments, (segment) => segment.length);
+}
+
+/** Brings `known`, an earlier journal of the same actor, up to the given segments. */
+export async function readJournal(
+  documents: Documents,
+  actor: string,
+  rowKeys: string[],
+  known: Journal,
+): Promise<Journal> {
+  const kept = known.segments.filter((segment, i) => segment.rowKey === rowKeys[i]);
+  const fetched = await Promise.all(
+    rowKeys.slice(kept.length).map(async (rowKey) => {
+      const row = await documents.table.get(actor, rowKey);
+      if (row === undefined) throw new DocumentGone(`Segment ${rowKey} of ${actor} is missing.`);
+      return { row, text: await documents.unpack(row) };
+    }),
+  );
+  // A merged segment repeats every key of those that it replaced, so it can be laid over any of them.
+  const state = new State(kept.length > 0 ? known.shelves : EMPTY_JOURNAL.shelves);
+  const added = fetched.map(({ row, text }): Segment => {
+    const changes = JSON.parse(text) as Change[];
+    const touched: Touched = new Map();
+    for (const [name, key, value] of changes) {
+      if (value === undefined) state.delete({ name }, key);
+      else state.set({ name }, key, value);
+      touch(touched, name, key);
+    }
+    return { rowKey: row.rowKey, length: text.length, count: changes.length, touched, overflow: overflowOf(row) };
+  });
+  return { segments: [...kept, ...added], shelves: state.cut().shelves };
+}
+
+/** Whether most of what a cold reader would fetch is out of date. */
+export function isBloated({ segments }: Journal, shelves: Shelves): boolean {
+  const [base] = segments;
+  const length = lengthOf(segments);
+  if (base === undefined || length < SMALL_JOURNAL) return false;
+  return length > 2 * base.length || 2 * sum(shelves.values(), (map) => map.size) < base.count;
+}
+
+/** Merges the newest segments while they are of a size, which keeps the cost of merging logarithmic. */
+function segmentsToKeep(segments: Segment[]): number {
+  if (segments.length < MOST_SEGMENTS) return segments.length;
+  let keep = segments.length - 2;
+  while (keep > 0 && (segments[keep - 1]?.length ?? 0) <= 2 * lengthOf(segments.slice(keep))) keep--;
+  return keep;
+}
+
+export interface Appended {
+  journal: Journal;
+  row: Row;
+  dropped: Segment[];
+}
+
+/** Prepares the next segment. It counts once the head that lists it is written. */
+export async function append(
+  documents: Documents,
+  actor: string,
+  { segments }: Journal,
+  { shelves, touched }: { shelves: Shelves; touched: Touched },
+  rewrite: boolean,
+): Promise<Appended> {
+  const keep = rewrite ? 0 : segmentsToKeep(segments);
+  const dropped = segments.slice(keep);
+  const changes: Change[] = [];
+  if (keep === 0) {
+    for (const [name, map] of shelves) for (const [key, value] of map) changes.push([name, key, value]);
+  } else {
+    const merged: Touched = new Map();
+    for (const part of [...dropped.map((segment) => segment.touched), touched]) {
+      for (const [name, keys] of part) for (const key of keys) touch(merged, name, key);
+    }
+    touched = merged;
+    for (const [name, keys] of touched) {
+      for (const key of keys) {
+        const value = shelves.get(name)?.get(key);
+        changes.push(value === undefined ? [name, key] : [name, key, value]);
+      }
+    }
+  }
+  const text = JSON.stringify(changes);
+  const row = await documents.pack({ partitionKey: actor, rowKey: `j-${randomId()}` }, text);
+  const added = { rowKey: row.rowKey, length: text.length, count: changes.length, touched, overflow: overflowOf(row) };
+  return { journal: { segments: [...segments.slice(0, keep), added], shelves }, row, dropped };
+}

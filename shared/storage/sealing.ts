@@ -1,0 +1,66 @@
+import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
+import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { SettingsError } from "../core/settings.ts";
+
+const ID_BYTES = 4;
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+
+function derive(secret: Buffer, purpose: string, bytes: number): Buffer {
+  return Buffer.from(hkdfSync("sha256", secret, "", `trimtab ${purpose}`, bytes));
+}
+
+/**
+ * Compresses and encrypts with AES-256-GCM. The layout is key id, nonce, ciphertext, tag.
+ * `place` is authenticated with it, so sealed text cannot be moved to another stack or use.
+ */
+export class Sealer {
+  readonly keyId: string;
+  readonly #keys = new Map<string, Buffer>();
+
+  /** Newest first. */
+  constructor(encodedKeys: string[]) {
+    for (const [index, encoded] of encodedKeys.entries()) {
+      const secret = Buffer.from(encoded, "base64");
+      if (secret.length !== 32) {
+        throw new SettingsError(
+          `Key ${String(index + 1)} of TRIMTAB_STATE_KEY is not the base64 of 32 bytes. Make one with: openssl rand -base64 32`,
+        );
+      }
+      this.#keys.set(derive(secret, "key id", ID_BYTES).toString("hex"), derive(secret, "sealing", 32));
+    }
+    const [newest] = this.#keys.keys();
+    if (newest === undefined) {
+      throw new SettingsError("TRIMTAB_STATE_KEY is not set, so state can be neither read nor written.");
+    }
+    this.keyId = newest;
+  }
+
+  seal(text: string, place: string): Buffer {
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv("aes-256-gcm", this.#key(this.keyId), nonce).setAAD(Buffer.from(place));
+    const body = cipher.update(deflateRawSync(text, { level: 1 }));
+    return Buffer.concat([Buffer.from(this.keyId, "hex"), nonce, body, cipher.final(), cipher.getAuthTag()]);
+  }
+
+  open(sealed: Buffer, place: string): string {
+    const start = ID_BYTES + NONCE_BYTES;
+    const key = this.#key(sealed.toString("hex", 0, ID_BYTES));
+    const decipher = createDecipheriv("aes-256-gcm", key, sealed.subarray(ID_BYTES, start), {
+      authTagLength: TAG_BYTES,
+    });
+    decipher.setAAD(Buffer.from(place)).setAuthTag(sealed.subarray(-TAG_BYTES));
+    const body = decipher.update(sealed.subarray(start, -TAG_BYTES));
+    decipher.final();
+    return inflateRawSync(body).toString();
+  }
+
+  #key(id: string): Buffer {
+    const key = this.#keys.get(id);
+    if (key !== undefined) return key;
+    throw new SettingsError(
+      `The state was sealed with a key (id ${id}) that is not in TRIMTAB_STATE_KEY. ` +
+        "Put that key back; to rotate, list the new key first and keep the old one after it. Nothing was changed.",
+    );
+  }
+}

@@ -1,0 +1,72 @@
+/** Names a map inside an actor's state, and the type of its values. */
+export interface Shelf<T> {
+  readonly name: string;
+  readonly values?: T;
+}
+
+export function shelf<T>(name: string): Shelf<T> {
+  return { name };
+}
+
+export type Shelves = ReadonlyMap<string, ReadonlyMap<string, unknown>>;
+/** Keys by shelf. */
+export type Touched = Map<string, Set<string>>;
+
+const EMPTY: ReadonlyMap<string, never> = new Map<string, never>();
+
+export function touch(touched: Touched, name: string, key: string): void {
+  touched.set(name, (touched.get(name) ?? new Set<string>()).add(key));
+}
+
+/**
+ * A working copy of an actor's state. Values are plain JSON and are replaced, never changed in place; a shelf is
+ * copied on its first change, so readers of an earlier snapshot are not disturbed.
+ */
+export class State {
+  #shelves: Shelves;
+  #copies = new Map<string, Map<string, unknown>>();
+  #touched: Touched = new Map();
+
+  constructor(shelves: Shelves) {
+    this.#shelves = shelves;
+  }
+
+  get changed(): boolean {
+    return this.#touched.size > 0;
+  }
+
+  /** May not show changes that are made while the caller iterates. */
+  all<T>({ name }: Shelf<T>): ReadonlyMap<string, T> {
+    return (this.#copies.get(name) ?? this.#shelves.get(name) ?? EMPTY) as ReadonlyMap<string, T>;
+  }
+
+  get<T>(from: Shelf<T>, key: string): T | undefined {
+    return this.all(from).get(key);
+  }
+
+  set<T>({ name }: Shelf<T>, key: string, value: NoInfer<T>): void {
+    this.#copy(name, key).set(key, value);
+  }
+
+  delete<T>(from: Shelf<T>, key: string): void {
+    if (this.all(from).has(key)) this.#copy(from.name, key).delete(key);
+  }
+
+  /** Freezes what has changed so far. */
+  cut(): { shelves: Shelves; touched: Touched } {
+    const touched = this.#touched;
+    if (touched.size > 0) {
+      this.#shelves = new Map([...new Map([...this.#shelves, ...this.#copies])].filter(([, map]) => map.size > 0));
+      this.#copies = new Map();
+      this.#touched = new Map();
+    }
+    return { shelves: this.#shelves, touched };
+  }
+
+  #copy(name: string, key: string): Map<string, unknown> {
+    let copy = this.#copies.get(name);
+    if (copy === undefined) this.#copies.set(name, (copy = new Map(this.#shelves.get(name))));
+    touch(this.#touched, name, key);
+    return copy;
+  }
+}

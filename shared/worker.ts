@@ -1,0 +1,62 @@
+// One worker process: its settings, sign-in and engine, each made on first use.
+import type { TokenCredential } from "@azure/core-auth";
+import { createLog, type Level, type Log } from "./core/log.ts";
+import { readSettings, type Settings } from "./core/settings.ts";
+import { createEngine, type Engine } from "./engine/engine.ts";
+import { loadCatalogue } from "./services/catalogue.ts";
+import { createHttpClient, type Environment } from "./services/http-client.ts";
+import { connectStorage } from "./storage/connect.ts";
+
+/** The sign-in library is large, and much of what a worker does needs no token. */
+function lazyCredential(managedIdentityClientId?: string): TokenCredential {
+  let credential: Promise<TokenCredential> | undefined;
+  const load = async (): Promise<TokenCredential> => {
+    const { DefaultAzureCredential } = await import("@azure/identity");
+    return new DefaultAzureCredential({ managedIdentityClientId });
+  };
+  return { getToken: async (scopes, options) => (await (credential ??= load())).getToken(scopes, options) };
+}
+
+export class Worker {
+  readonly log: Log;
+  readonly #environment: Environment;
+  readonly #closers: (() => Promise<void>)[] = [];
+  #settings: Settings | undefined;
+  #engine: Promise<Engine> | undefined;
+
+  constructor(environment: Environment, write: (level: Level, line: string) => void) {
+    this.#environment = environment;
+    this.log = (...entry) => createLog(this.#settings?.TRIMTAB_LOG_LEVEL ?? "info", write)(...entry);
+  }
+
+  get settings(): Settings {
+    return (this.#settings ??= readSettings(this.#environment));
+  }
+
+  engine(): Promise<Engine> {
+    return (this.#engine ??= this.#start());
+  }
+
+  /** From now on, turns finish what is under way and leave the rest to other workers. */
+  async drain(): Promise<void> {
+    const engine = await this.#engine?.catch(() => undefined);
+    await engine?.runner.drain();
+    await Promise.all(this.#closers.map((close) => close()));
+  }
+
+  async #start(): Promise<Engine> {
+    const { settings, log } = this;
+    const environment = this.#environment;
+    const httpClient = createHttpClient({ environment });
+    const storage = connectStorage(settings, lazyCredential(settings.TRIMTAB_STORAGE__clientId), httpClient);
+    const catalogue = await loadCatalogue({
+      credential: lazyCredential(),
+      allowedHosts: settings.TRIMTAB_ALLOWED_HOSTS,
+      typesFolder: settings.TRIMTAB_TYPES,
+      caFile: settings.TRIMTAB_CA_FILE,
+      environment,
+    });
+    this.#closers.push(() => catalogue.close());
+    return createEngine({ settings, storage, catalogue, httpClient, log });
+  }
+}
