@@ -48,7 +48,7 @@ function whatNow({ engine }: Session, run: Run | undefined): string {
   return [
     engine === "deployed"
       ? `Run ${run.id} goes on in the deployment.`
-      : `The engine stops with this command, so run ${run.id} is paused. It goes on whenever a command starts the engine in this folder.`,
+      : `Run ${run.id} is saved, but goes on only while some trimtab command has the engine running in this folder.`,
     `  To follow it: trimtab attach ${run.id}${flag}`,
     `  To cancel it: trimtab cancel ${run.id}${flag}`,
   ].join("\n");

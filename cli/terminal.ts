@@ -56,7 +56,7 @@ export class Terminal {
   }
 
   #write(stream: NodeJS.WriteStream, content: Line[] | string): void {
-    if (this.live && this.#progress.length > 0) process.stderr.write(`\r\x1b[${String(this.#progress.length)}A\x1b[J`);
+    if (this.live && this.#progress.length > 0) process.stderr.write(`\r\x1b[${this.#progress.length}A\x1b[J`);
     this.#progress = [];
     const colour = this.#colour && stream.isTTY && stream.hasColors();
     stream.write(typeof content === "string" ? content : paint(content, colour));

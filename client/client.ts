@@ -74,22 +74,22 @@ export class TrimtabClient {
   /** Resolves when the run has ended, well or badly: look at its `status`. */
   async wait(started: Run, { onProgress, everySeconds = 1 }: WaitOptions = {}): Promise<Run> {
     let run = started;
-    let idle = false;
+    const timed = `?wait=${onProgress ? Math.min(everySeconds, LONGEST_POLL_SECONDS) : LONGEST_POLL_SECONDS}`;
+    let query = timed;
     while (!run.done) {
+      const { revision } = run;
+      run = (await this.#poll<Run>(route`runs/${run.id}` + query)).body;
+      if (run.done || !onProgress) continue;
+      onProgress(run);
       // A timed poll bounds the traffic of a busy run, yet answers the moment it ends. An idle run is left to call us.
-      const seconds = idle || !onProgress ? LONGEST_POLL_SECONDS : Math.min(everySeconds, LONGEST_POLL_SECONDS);
-      const query = `?wait=${String(seconds)}${idle && onProgress ? `&after=${String(run.revision)}` : ""}`;
-      const { body: next }: Answer<Run> = await this.#poll<Run>(route`runs/${run.id}` + query);
-      idle = next.revision === run.revision;
-      run = next;
-      if (!run.done) onProgress?.(run);
+      query = run.revision === revision ? `?wait=${LONGEST_POLL_SECONDS}&after=${revision}` : timed;
     }
     return run;
   }
 
   /** The outcome of a message, which has none until a worker has taken it from the queue. */
   async waitForRequest(requestId: string): Promise<Run> {
-    const reference = `${route`requests/${requestId}`}?wait=${String(LONGEST_POLL_SECONDS)}`;
+    const reference = `${route`requests/${requestId}`}?wait=${LONGEST_POLL_SECONDS}`;
     for (;;) {
       const { body } = await this.#poll<Run>(reference, [...PASSING_STATUSES, 404]);
       if (body.done) return body;

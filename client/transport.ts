@@ -115,7 +115,7 @@ function interpret<Body>(url: URL, response: IncomingMessage, content: string): 
   }
   const kind =
     status >= 300 && status < 400 ? "a redirect, which is never followed" : "something that is not Trimtab's";
-  throw new TrimtabError(`${url.origin}${url.pathname} answered ${String(status)} with ${kind}.`, { status });
+  throw new TrimtabError(`${url.origin}${url.pathname} answered ${status} with ${kind}.`, { status });
 }
 
 function parseJson(content: string): unknown {

@@ -25,7 +25,7 @@ export function progressLines(run: Run): string[] {
   const waits = run.resources.flatMap(({ key, status, waiting }) =>
     waiting && status === "waiting" ? [`  ${key}: ${waiting.reason}`] : [],
   );
-  const more = waits.length > MOST_WAITS ? [`  and ${String(waits.length - MOST_WAITS)} more`] : [];
+  const more = waits.length > MOST_WAITS ? [`  and ${waits.length - MOST_WAITS} more`] : [];
   return [`Run ${run.id}: ${counts || "reading"}`, ...waits.slice(0, MOST_WAITS), ...more];
 }
 

@@ -31,14 +31,14 @@ export function paint(lines: Line[], colour: boolean): string {
 }
 
 export function counted(count: number, noun: string): string {
-  return `${String(count)} ${noun}${count === 1 ? "" : "s"}`;
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** "2 to create, 1 to update": the counts that are not zero, in the order of `words`. */
 export function tally<Key extends string>(counts: Record<Key, number>, words: Partial<Record<Key, string>>): string {
   return (Object.entries(words) as [Key, string][])
     .filter(([key]) => counts[key] > 0)
-    .map(([key, word]) => `${String(counts[key])} ${word}`)
+    .map(([key, word]) => `${counts[key]} ${word}`)
     .join(", ");
 }
 

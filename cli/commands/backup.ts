@@ -1,0 +1,24 @@
+// export and restore.
+import { isObject } from "../../shared/core/json.ts";
+import { follow } from "../follow.ts";
+import { yamlOf } from "../import/stack-writer.ts";
+import { readJsonFile } from "../json-file.ts";
+import { jsonText } from "../render/text.ts";
+import { withSession, type GlobalOptions } from "../session.ts";
+
+export function exportStack(stack: string, options: GlobalOptions & { declarations?: boolean }): Promise<number> {
+  return withSession(options, async ({ client, terminal }) => {
+    const backup = await client.export(stack);
+    if (options.declarations) terminal.result(backup.declarations, () => yamlOf(backup.declarations));
+    else terminal.result(backup, () => jsonText(backup));
+    return 0;
+  });
+}
+
+export async function restore(file: string, options: GlobalOptions): Promise<number> {
+  const backup = await readJsonFile(file);
+  const { stack, sealed } = isObject(backup) ? backup : {};
+  if (typeof stack !== "string" || typeof sealed !== "string")
+    throw new Error(`${file} is not a backup from \`trimtab export\`.`);
+  return withSession(options, (session) => follow(session, session.client.restore(stack, { sealed })));
+}

@@ -1,0 +1,116 @@
+// From Terraform's instances to resources that a stack can adopt, and to the blocks that make Terraform let them go.
+import { valueAt, type Path } from "../../shared/core/json.ts";
+import { InputError } from "../../shared/core/problems.ts";
+import { secretPathsOf } from "../../shared/planning/mask.ts";
+import type { Catalogue } from "../../shared/services/contract.ts";
+import { isExactNumber } from "../../shared/stack/numbers.ts";
+import { counted } from "../render/text.ts";
+import { fromDataPlaneResource } from "./azapi.ts";
+import { fromConfigurationKey, fromFeature, fromVaultSecret } from "./azurerm.ts";
+import { Uncarried, type Converted, type Found, type Note } from "./found.ts";
+import { secretSpotter } from "./secret-spotter.ts";
+import { pathsWhere, type Instance } from "./terraform-state.ts";
+
+const CONVERTERS = new Map<string, (instance: Instance, note: (message: string) => void) => Converted>([
+  ["azapi_data_plane_resource", fromDataPlaneResource],
+  ["azurerm_app_configuration_key", fromConfigurationKey],
+  ["azurerm_app_configuration_feature", fromFeature],
+  ["azurerm_key_vault_secret", fromVaultSecret],
+]);
+const ADDRESS_ATTRIBUTES = new Set<unknown>(["parent_id", "name", "key", "label"]);
+
+export const TERRAFORM_TYPES = [...CONVERTERS.keys()];
+
+export function convertInstances(
+  instances: Instance[],
+  catalogue: Catalogue,
+  note: Note,
+): { resources: Found[]; removed: string } {
+  const resources: Found[] = [];
+  const owners = new Map<string, string>();
+  const [carried, incomplete] = [new Set<string>(), new Set<string>()];
+  const others = new Map<string, number>();
+  const secrets = instances.flatMap(({ attributes, sensitive }) => sensitive.map((path) => valueAt(attributes, path)));
+
+  for (const instance of instances) {
+    const { address, block, mode, type } = instance;
+    if (mode !== "managed" || !CONVERTERS.has(type)) {
+      const kind = mode === "managed" ? type : `data.${type}`;
+      others.set(kind, (others.get(kind) ?? 0) + 1);
+      continue;
+    }
+    try {
+      const { found, identity, secretFields } = convert(instance, catalogue, note);
+      secrets.push(...secretFields.map((path) => valueAt(found.body, path)));
+      const owner = owners.get(identity);
+      if (owner === undefined) resources.push(found);
+      else note(address, `It is the same resource as ${owner}, so the stack has it once.`);
+      owners.set(identity, owner ?? address);
+      carried.add(block);
+    } catch (error) {
+      if (!(error instanceof Uncarried || error instanceof InputError)) throw error;
+      note(address, `Not imported. ${error.message.replaceAll("\n", "; ")}`);
+      incomplete.add(block);
+    }
+  }
+
+  withholdCopies(resources, secretSpotter(secrets), note);
+  for (const [kind, count] of others)
+    note(kind, `Not imported (${counted(count, "instance")}); it stays with Terraform.`);
+  for (const block of incomplete) {
+    if (!carried.delete(block)) continue;
+    note(block, "Only some instances were imported, so it has no removed block. Use `terraform state rm` on those.");
+  }
+  const blocks = Array.from(
+    carried,
+    (from) => `removed {\n  from = ${from}\n  lifecycle {\n    destroy = false\n  }\n}\n`,
+  );
+  return { resources, removed: blocks.join("\n") };
+}
+
+function convert(
+  instance: Instance,
+  catalogue: Catalogue,
+  note: Note,
+): { found: Found; identity: string; secretFields: Path[] } {
+  const { address: origin, names, keys, sensitive } = instance;
+  if (instance.deposed) throw new Uncarried("It is a deposed copy, which Terraform has yet to delete.");
+  if (sensitive.some(([first]) => first === undefined || ADDRESS_ATTRIBUTES.has(first))) {
+    throw new Uncarried("Its address is marked sensitive, and a stack shows addresses. Declare it by hand.");
+  }
+  if (instance.tainted) note(origin, "It is tainted, and is adopted as it is. Use --replace to make it anew.");
+  const converted = CONVERTERS.get(instance.type)?.(instance, (message) => note(origin, message)) as Converted;
+  const { type, parent_id, name, label, body, secretPaths, ignoredPaths = [], settings = {} } = converted;
+
+  const address = catalogue.locate({ type, parent_id, name, label });
+  const resourceType = catalogue.find(type);
+  const secretFields = resourceType ? secretPathsOf(resourceType, { address, body }, body) : [];
+  const inexact = pathsWhere(body, (leaf) => typeof leaf === "number" && !isExactNumber(leaf));
+  if (inexact.length > 0) note(origin, "A number that is too large to keep exactly stays as the service has it.");
+  // Whatever the state says, a vault secret has a value, and it is not in the file.
+  const implied = address.type === "Microsoft.KeyVault/vaults/secrets" ? [["value"]] : [];
+  const found: Found = {
+    ...converted,
+    origin,
+    keyWords: [...names, ...keys],
+    block: { address: instance.block, keyWords: names, instanceWords: keys },
+    dependsOn: instance.dependencies,
+    secretPaths: [...secretPaths, ...secretFields, ...implied],
+    ignoredPaths: [...ignoredPaths, ...inexact],
+    settings,
+  };
+  return { found, identity: address.identity, secretFields };
+}
+
+/** Terraform marks a value only if it came through an expression, so a pasted copy of a secret bears no mark. */
+function withholdCopies(resources: Found[], holdsSecret: (text: string) => boolean, note: Note): void {
+  const copiesIn = (value: Found["body"]): Path[] =>
+    pathsWhere(value, (leaf) => typeof leaf === "string" && holdsSecret(leaf));
+  for (const found of resources) {
+    found.secretPaths.push(...copiesIn(found.body));
+    for (const argument of new Set(copiesIn(found.settings).map(([first]) => String(first)))) {
+      note(found.origin, `${argument} holds a secret and was left out. Declare it again from a sensitive value.`);
+      Reflect.deleteProperty(found.settings, argument);
+    }
+  }
+}

@@ -1,0 +1,23 @@
+import { readFile, stat } from "node:fs/promises";
+import type { Json } from "../shared/core/json.ts";
+import { decodeText } from "../shared/stack/text.ts";
+
+const LARGEST_MEGABYTES = 256;
+
+/** For JSON that a program wrote, which may be far larger than a stack. */
+export async function readJsonFile(file: string): Promise<Json> {
+  if ((await stat(file)).size > LARGEST_MEGABYTES * 2 ** 20)
+    throw new Error(`${file} is over the limit of ${LARGEST_MEGABYTES} MB.`);
+  const content = parsedOrUndefined(decodeText(await readFile(file)));
+  if (content === undefined) throw new Error(`${file} is not JSON, or is cut short.`);
+  return content;
+}
+
+/** The parser's own errors quote the text, which may be a secret. */
+export function parsedOrUndefined(text: string): Json | undefined {
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,81 @@
+# Plans on a pull request, comments with the plan, and applies that very plan when the request is merged.
+#
+# For an Azure Repos repository that has Trimtab in its package.json. It needs
+#   - this pipeline as build validation in the main branch's policy,
+#   - the build service's permission "Contribute to pull requests",
+#   - a variable group "trimtab-plan" with TRIMTAB_URL and the secret TRIMTAB_PLAN_KEY, and
+#   - a variable group "trimtab-apply" with TRIMTAB_URL and the secret TRIMTAB_KEY, behind a branch control check
+#     for refs/heads/main.
+trigger: [main]
+
+pool:
+  vmImage: ubuntu-latest
+
+variables:
+  REPOSITORY_API: $(System.CollectionUri)$(System.TeamProjectId)/_apis/git/repositories/$(Build.Repository.ID)
+
+stages:
+  - stage: plan
+    condition: eq(variables['Build.Reason'], 'PullRequest')
+    variables:
+      - group: trimtab-plan
+    jobs:
+      - job: plan
+        steps:
+          - task: UseNode@1
+            inputs: { version: 22.x }
+          - bash: npm ci
+          - bash: npx --no trimtab plan stack.yaml --out plan.json --markdown > plan.md
+            displayName: Plan
+            env:
+              TRIMTAB_KEY: $(TRIMTAB_PLAN_KEY)
+          # A conflict fails the step above, and is what the reviewer most needs to see.
+          - bash: |
+              set -eo pipefail
+              [ -s plan.md ] || exit 0
+              jq --raw-input --slurp '{status: "closed", comments: [{content: .}]}' plan.md |
+                curl --fail --silent --show-error --oauth2-bearer "$TOKEN" --json @- \
+                  "$REPOSITORY_API/pullRequests/$SYSTEM_PULLREQUEST_PULLREQUESTID/threads?api-version=7.1"
+            displayName: Comment
+            condition: succeededOrFailed()
+            env:
+              TOKEN: $(System.AccessToken)
+          - publish: plan.json
+            artifact: plan
+
+  - stage: apply
+    dependsOn: []
+    condition: eq(variables['Build.SourceBranch'], 'refs/heads/main')
+    variables:
+      - group: trimtab-apply
+    jobs:
+      - job: apply
+        steps:
+          - task: UseNode@1
+            inputs: { version: 22.x }
+          - bash: npm ci
+          - bash: |
+              set -eo pipefail
+              number=$(jq --null-input '{queries: [{type: "lastMergeCommit", items: [env.BUILD_SOURCEVERSION]}]}' |
+                curl --fail --silent --show-error --oauth2-bearer "$TOKEN" --json @- \
+                  "$REPOSITORY_API/pullrequestquery?api-version=7.1" |
+                jq '.results[0][env.BUILD_SOURCEVERSION][0].pullRequestId // empty')
+              : "${number:?This commit did not come from a pull request, so it has no plan}"
+              echo "##vso[task.setvariable variable=number;isOutput=true]$number"
+            displayName: Find the merged pull request
+            name: merged
+            env:
+              TOKEN: $(System.AccessToken)
+          - task: DownloadPipelineArtifact@2
+            inputs:
+              buildType: specific
+              project: $(System.TeamProjectId)
+              definition: $(System.DefinitionId)
+              buildVersionToDownload: latestFromBranch
+              branchName: refs/pull/$(merged.number)/merge
+              artifactName: plan
+              targetPath: $(System.DefaultWorkingDirectory)
+          - bash: npx --no trimtab apply plan.json
+            displayName: Apply
+            env:
+              TRIMTAB_KEY: $(TRIMTAB_KEY)
