@@ -181,7 +181,7 @@ export class Cloud {
     }
     try {
       if (call.contents.empty) service.seed?.(call);
-      if (service.settle) await service.settle(call);
+      service.settle?.(call);
       return await service.serve(call);
     } catch (error) {
       if (error instanceof Refusal) return wording.error(error);

@@ -66,7 +66,7 @@ export interface Service {
   /** Fills a host's contents on first use. */
   seed?(call: Call): void;
   /** Finishes what has become due. Time passes only here, so contents are plain data and need no timers. */
-  settle?(call: Call): void | Promise<void>;
+  settle?(call: Call): void;
   /** Says whether the request carries a credential of the service's own, in place of a token. */
   admits?(call: Call): boolean;
   rates?(call: Call): Rate[];

@@ -2,10 +2,14 @@ import { identity } from "../../identity.ts";
 import { commonError, Refusal, requireVersion, type Call, type Rate, type Service } from "../../protocol.ts";
 import { router } from "../../router.ts";
 import { asObject, asText } from "../../values.ts";
+import { certificateRoutes, finishIssuing } from "./certificates.ts";
+import { issuerRoutes } from "./issuers.ts";
+import { keyRoutes } from "./keys.ts";
 import { forbidden } from "./objects.ts";
 import { secretRoutes } from "./secrets.ts";
+import { storageRoutes } from "./storage.ts";
 
-const route = router({ ...secretRoutes });
+const route = router({ ...secretRoutes, ...keyRoutes, ...issuerRoutes, ...certificateRoutes, ...storageRoutes });
 
 function rateOf({ method, path, body }: Call): Rate {
   const windowMs = 10_000;
@@ -31,6 +35,7 @@ export const keyVault: Service = {
     requireVersion(call, /^(7\.[0-6](-preview(\.\d)?)?|2025-07-01)$/, "BadParameter");
     return route(call);
   },
+  settle: finishIssuing,
   rates: (call) => [rateOf(call)],
   unauthorized: (audience, hasToken) => ({
     ...commonError(

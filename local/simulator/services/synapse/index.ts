@@ -2,12 +2,14 @@ import { commonError, requireVersion, type Service } from "../../protocol.ts";
 import { router } from "../../router.ts";
 import { artifactRoutes, carryOut, seedWorkspace } from "./artifacts.ts";
 import { finishDue, poll } from "./operations.ts";
+import { workspaceRoutes } from "./workspace.ts";
 
 const VERSIONS =
   /^(2020-12-01|2021-04-01|(2019-06-01|2020-08-01|2021-06-01|2021-11-01|2022-12-01|2023-04-18)-preview)$/;
 
 const route = router({
   ...artifactRoutes,
+  ...workspaceRoutes,
   "/operationResults/:id": { GET: poll },
   "/notebookOperationResults/:id": { GET: poll },
   "/libraryOperationResults/:id": { GET: poll },
