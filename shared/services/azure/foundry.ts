@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../core/json.ts";
 import { only, textOf } from "../field-patterns.ts";
-import { mergePatchFor, touches } from "../rest/patches.ts";
+import { mergePatchFor, touches, withKept } from "../rest/patches.ts";
+import { pending } from "../rest/polling.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { family } from "./azure-type.ts";
 
@@ -22,11 +23,13 @@ function featuresFor(body: JsonObject): Record<string, string> {
   return features.length > 0 ? { "foundry-features": features.map((name) => `${name}=V1Preview`).join(",") } : {};
 }
 
-function agents({ rest, send }: Toolkit): TypeLogic {
+function agents({ rest, send, definition }: Toolkit): TypeLogic {
   return {
     toDeclaration: ({ body }) => only(body, VERSIONED),
     cost: (_address, _body, live, differences) =>
-      live.state === "present" && touches(differences, "definition") ? { note: "adds a new version" } : {},
+      live.state === "present" && (live.failed ?? touches(differences, ...VERSIONED))
+        ? { note: "adds a new version" }
+        : {},
     async write(plain, request) {
       const { body, live, differences } = request;
       const call = { ...plain, headers: { ...featuresFor(body), ...plain.headers } };
@@ -39,7 +42,20 @@ function agents({ rest, send }: Toolkit): TypeLogic {
         await send(call, { step: "update", method: "PATCH", headers, body: patch });
         if (!touches(differences, ...VERSIONED)) return { kind: "done" };
       }
-      return rest.write(call, request);
+      if (live.state !== "present" || touches(differences, "definition")) return rest.write(call, request);
+
+      // An update makes no version of an unchanged definition, and so may drop a new description or leave a failure.
+      const content = only(withKept(request, definition.fields.kept), VERSIONED);
+      const answer = await send(call, {
+        step: "create",
+        method: "POST",
+        path: "/agents/{name}/versions",
+        body: content,
+      });
+      const ready = (textOf(answer.body, ["status"]) ?? "active") === "active";
+      return ready
+        ? { kind: "done", version: textOf(answer.body, ["version"]) }
+        : pending({ goal: "written", link: null }, answer);
     },
     remove(call, request) {
       const features = request.live.state === "present" ? featuresFor(only(request.live.body, VERSIONED)) : {};
@@ -103,7 +119,7 @@ export const FOUNDRY_TYPES = [
       text: ["metadata.*"],
       kept: ["description", "metadata"],
     },
-    notes: "Compared with its latest version. A changed definition adds one; its number is `versions.latest.version`.",
+    notes: "Compared with its latest version. A change adds one; its number is `versions.latest.version`.",
     driver: agents,
   }),
 ];

@@ -180,7 +180,7 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
     },
     cost(_, body, live, differences): Cost {
       if (live.state === "soft-deleted") return { note: "it is soft-deleted, so it is recovered and then set" };
-      if (live.state === "absent") return {};
+      if (live.state === "absent" || !definition.versioned) return {};
       return { note: needsVersion(body, live, differences) ? "adds a new version" : "changes the current version" };
     },
     async write(call, request) {

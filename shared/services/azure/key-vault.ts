@@ -1,6 +1,8 @@
+import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { family } from "./azure-type.ts";
 import { certificates } from "./key-vault-certificates.ts";
 import { keys, rotationPolicies } from "./key-vault-keys.ts";
+import { vaultObject } from "./key-vault-objects.ts";
 import { secrets } from "./key-vault-secrets.ts";
 
 const PREFIX = "Microsoft.KeyVault/vaults";
@@ -15,6 +17,12 @@ const PRIVATE_PARTS = ["d", "dp", "dq", "qi", "p", "q", "k", "key_hsm"].map((nam
 const as = (role: string) =>
   ({ kind: "entra", audience: "https://vault.azure.net", role: `Key Vault ${role}` }) as const;
 const listAt = (path: string, name = "id") => ({ path, name, name_is_url: true }) as const;
+
+/** A managed storage account is soft-deleted like the other objects, but has no versions. */
+function storageAccounts(toolkit: Toolkit): TypeLogic {
+  const { read, write } = toolkit.rest;
+  return vaultObject(toolkit, { get: read, needsVersion: () => true, addVersion: write, amend: write });
+}
 
 const define = family(PREFIX, {
   service: "Key Vault",
@@ -122,18 +130,23 @@ export const KEY_VAULT_TYPES = [
     path: "/certificates/issuers/{name}",
     list: listAt("/certificates/issuers"),
     fields: { secret: ["credentials.pwd"], write_only: ["credentials.pwd"] },
+    verified: "vendor client",
   }),
   define("certificates/contacts", {
     path: "/certificates/contacts",
     names: { fixed: "contacts" },
     fields: { unordered: ["contacts"] },
     notes: "One list for each vault; needs no `name`.",
+    verified: "vendor client",
   }),
   define("storage", {
     path: "/storage/{name}",
     auth: as("Administrator"),
     names: ALPHANUMERIC,
-    notes: "Deprecated by Azure. A deleted account is not recovered or purged.",
+    list: listAt("/storage"),
+    soft_deletes: true,
+    notes: "Deprecated by Azure.",
+    driver: storageAccounts,
   }),
   define("storage/sas", {
     parent: "/storage/{account}",
@@ -142,6 +155,9 @@ export const KEY_VAULT_TYPES = [
     names: ALPHANUMERIC,
     fields: { secret: ["templateUri"], read_only: [...BOOKKEEPING, "sid"] },
     references: [{ parameter: "account", type: `${PREFIX}/storage` }],
-    notes: "Deprecated by Azure.",
+    errors: {
+      classes: [{ code: "ObjectIsDeletedButRecoverable", kind: "refused", next: "Recover it, or use another name." }],
+    },
+    notes: "Deprecated by Azure. A deleted definition is not recovered.",
   }),
 ];

@@ -165,6 +165,7 @@ function collection(name: string, secrets: string[], own: Partial<Particular> = 
   return define(name, {
     path: `${path}('{name}')`,
     driver: searchObject,
+    verified: "vendor client",
     ...own,
     // A list's items lack the context, and outputs must not depend on how a resource was read.
     read: { omit: ["@odata.context"], ...own.read },

@@ -1,8 +1,8 @@
-import type { JsonObject } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import { ServiceError, type Call, type Observation, type Progress } from "../contract.ts";
 import { findAll, textOf } from "../field-patterns.ts";
 import { operationIn, pending, type Operation } from "../rest/polling.ts";
+import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import type { Send, ServiceRequest } from "../transport.ts";
 import { family, GUID, type AzureType, type Particular } from "./azure-type.ts";
@@ -22,8 +22,10 @@ function artifacts(): TypeLogic {
   return {
     rules(_, body) {
       const secure = findAll(body, ["**", "type"]).filter(({ value }) => value === "SecureString");
-      const secret = secure.map(({ path }) => [...path.slice(0, -1).map(String), "value"]);
-      return secret.length > 0 ? { secret, writeOnly: secret } : undefined;
+      const beside = (name: string): string[][] => secure.map(({ path }) => [...path.slice(0, -1).map(String), name]);
+      // A parameter of that type has a default in place of a value.
+      const secret = [...beside("value"), ...beside("defaultValue")];
+      return secure.length > 0 ? { secret, writeOnly: beside("value") } : undefined;
     },
   };
 }
@@ -49,8 +51,9 @@ function triggers({ send, rest }: Toolkit): TypeLogic {
 }
 
 /** An upload has three steps: make an empty library, append its blocks, flush. */
-function libraries({ send }: Toolkit): TypeLogic {
-  const unfinished = (body: JsonObject): boolean => textOf(body, ["properties", "provisioningStatus"]) === "Incomplete";
+function libraries({ send, rest }: Toolkit): TypeLogic {
+  const unfinished = (live: Observation): boolean =>
+    live.state === "present" && textOf(live.body, ["properties", "provisioningStatus"]) === "Incomplete";
 
   async function upload(call: Call, content: Buffer): Promise<Progress> {
     try {
@@ -70,17 +73,20 @@ function libraries({ send }: Toolkit): TypeLogic {
   return {
     prepare(_, body) {
       const content = body.content_base64;
-      if (content === null || (typeof content === "string" && /^[A-Za-z0-9+/\s]+={0,2}\s*$/.test(content))) {
-        return { ...body, uploaded: true };
-      }
+      if (content === null || (typeof content === "string" && /^[A-Za-z0-9+/\s]+(={1,2}\s*)?$/.test(content)))
+        return body;
       throw new InputError([{ path: ["content_base64"], message: "must be the library's file in base64" }]);
     },
-    toBody: (raw) => ({ uploaded: !unfinished(raw) }),
-    cost: (_address, _body, live) => (live.state === "present" && live.body.uploaded ? { replace: true } : {}),
-    write(call, { body, live }) {
-      if (live.state !== "present") return begin(send, call, { step: "create", method: "PUT" }, "prepared");
-      if (live.body.uploaded) return begin(send, call, { step: "delete", method: "DELETE" }, "prepared");
-      return upload(call, Buffer.from(textOf(body, ["content_base64"]) ?? "", "base64"));
+    // Until it is flushed it is no library, so a worker that died half way finds nothing in its way.
+    async read(call) {
+      const live = await rest.read(call);
+      return unfinished(live) ? ABSENT : live;
+    },
+    async write(call, { body }) {
+      const live = await rest.read(call);
+      if (unfinished(live)) return upload(call, Buffer.from(textOf(body, ["content_base64"]) ?? "", "base64"));
+      if (live.state === "present") throw new ServiceError("stale", `${call.address.id} has been uploaded meanwhile`);
+      return begin(send, call, { step: "create", method: "PUT" }, "prepared");
     },
   };
 }
@@ -188,6 +194,7 @@ export const SYNAPSE_TYPES = [
     path: "/libraries/{name}",
     polling: { style: "operation" },
     version_field: "etag",
+    update: false,
     fields: { write_only: ["content_base64"] },
     notes: "The body is `content_base64`, the file itself. New content replaces the library.",
     driver: libraries,
