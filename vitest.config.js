@@ -4,6 +4,8 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/global-setup.ts",
+    // Node loads a run's own bundles as they are.
+    server: { deps: { external: [/trimtab-test-/] } },
     // Generous on purpose: these only end a test that hangs, also on a busy machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,

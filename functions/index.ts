@@ -1,4 +1,6 @@
 import "./lifetime.ts";
+// After lifetime, so that the spans of work that drains at shutdown are still sent.
+import "./telemetry.ts";
 import "./intake.ts";
 import "./advance.ts";
 import "./check.ts";

@@ -40,11 +40,11 @@ async function fireSweep({ url, key }: Serving, client: TrimtabClient): Promise<
 
   const deadline = Date.now() + SWEEP_TIMEOUT_MS;
   while (Date.now() < deadline) {
-    const swept = (await client.runs("shop")).runs.find(({ kind }) => kind !== "apply");
+    const swept = (await client.runs("shop")).runs.find(({ kind, done }) => done && kind !== "apply");
     if (swept) return client.run(swept.id);
     await sleep(50);
   }
-  throw new Error("The sweep did not start.");
+  throw new Error("The sweep found nothing.");
 }
 
 async function demonstrate(host: Serving, simulator: Simulator): Promise<void> {

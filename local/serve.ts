@@ -67,7 +67,7 @@ async function start(options: ServeOptions, folder: string, cleanups: Cleanup[])
   const log = createHostLog(quiet ? openLogFile(folder) : (line) => process.stdout.write(line));
   const before = { ...process.env };
   cleanups.push(() => setEnvironment(before));
-  const inherited = Object.entries(before).filter(([name]) => !name.startsWith("TRIMTAB_"));
+  const inherited = Object.entries(before).filter(([name]) => !/^(TRIMTAB|OTEL|APPLICATIONINSIGHTS)_/.test(name));
   setEnvironment({ ...Object.fromEntries(inherited), ...environment });
 
   async function closedLater<T extends { close(): Promise<void> }>(starting: Promise<T>): Promise<T> {

@@ -8,6 +8,8 @@ export const ROOT = join(import.meta.dirname, "..");
 /** Bundled CommonJS needs a real `require`; @azure/functions also reaches its host through it. */
 const REQUIRE = `import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);`;
 
+const APP_ENTRIES = ["functions/index.ts", "functions/exporters.ts"];
+
 const LAUNCHER = `#!/usr/bin/env node
 import module from "node:module";
 module.enableCompileCache?.();
@@ -38,12 +40,12 @@ async function writeManifest(folder: string, members: object = {}): Promise<void
 }
 
 /** The deployable package, apart from the dashboard. */
-export async function buildApp(out: string, entry = "functions/index.ts"): Promise<Metafile> {
+export async function buildApp(out: string, entryPoints: BuildOptions["entryPoints"] = APP_ENTRIES): Promise<Metafile> {
   const folder = join(out, "app");
   const { version } = JSON.parse(await readFile(join(ROOT, "package.json"), "utf8")) as { version: string };
   await writeManifest(folder, { name: "trimtab-app", version, private: true, main: "index.js" });
   await cp(join(ROOT, "host.json"), join(folder, "host.json"));
-  return bundle({ entryPoints: [entry], outfile: join(folder, "index.js") });
+  return bundle({ entryPoints, outdir: folder });
 }
 
 export async function buildAppDashboard(out: string): Promise<void> {

@@ -1,5 +1,5 @@
 // Plays the Node worker: serves `@azure/functions-core` to the app's copy of @azure/functions, and runs invocations.
-import { randomUUID } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import Module from "node:module";
 import { join } from "node:path";
@@ -140,7 +140,9 @@ export async function loadApp(folder: string, log: Log): Promise<LoadedApp> {
         invocations: 0,
         invoke(data, triggerMetadata) {
           registered.invocations++;
-          return invoke(metadata, handler, { inputData: [{ name: trigger.name, data }], triggerMetadata });
+          const inputData = [{ name: trigger.name, data }];
+          const traceParent = `00-${randomBytes(16).toString("hex")}-${randomBytes(8).toString("hex")}-01`;
+          return invoke(metadata, handler, { inputData, triggerMetadata, traceContext: { traceParent } });
         },
       };
       functions.push(registered);

@@ -13,7 +13,7 @@ let scratch: string;
 
 beforeAll(async () => {
   scratch = await mkdtemp(join(tmpdir(), "trimtab-host-"));
-  await buildApp(scratch, "test/local/sample-app.ts");
+  await buildApp(scratch, { index: "test/local/sample-app.ts" });
 });
 afterAll(() => rm(scratch, { recursive: true }));
 

@@ -61,7 +61,7 @@ test("two commands at once in one folder both succeed, and their state lasts, pr
   expect(modes.filter(([, forOthers]) => forOthers !== 0)).toEqual([]);
 });
 
-test("a command uses the host that serves its folder, unless their settings differ; a kill loses nothing", async () => {
+test("a command uses the host that serves its folder, unless their settings differ; a kill loses no state", async () => {
   const { trimtab, serve } = await openFolder();
   const host = await serve();
   const [applied, contradicting, second] = await Promise.all([
@@ -74,7 +74,7 @@ test("a command uses the host that serves its folder, unless their settings diff
   expect(second).toMatchObject({ code: 1, stderr: expect.stringContaining("already running in this folder") });
 
   await host.kill("SIGKILL");
-  expect(await trimtab("plan a.yaml --detailed-exitcode")).toMatchObject({ code: 0 });
+  expect(JSON.parse((await trimtab("status a --json")).stdout)).toMatchObject({ counts: { in_sync: 1 } });
 });
 
 test("TRIMTAB_STORAGE takes the place of embedded storage, and SIGINT ends serve cleanly", async () => {

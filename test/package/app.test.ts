@@ -24,7 +24,9 @@ test("it holds no Azurite, simulator or command line, and needs nothing installe
   );
 
   const imported = Object.values(outputs).flatMap(({ imports }) => imports.map(({ path }) => path));
-  expect(new Set(imported.filter((path) => !isBuiltin(path)))).toEqual(new Set(["@azure/functions-core"]));
+  expect(new Set(imported.filter((path) => !path.startsWith("node:") && !isBuiltin(path)))).toEqual(
+    new Set(["@azure/functions-core"]),
+  );
 });
 
 test("it takes the shop example through create, drift, repair by the timer, and destroy", async () => {
