@@ -28,7 +28,7 @@ export const settingsSchema = z.object({
   TRIMTAB_SWEEP_SCHEDULE: z.string().optional(),
   /** A sweep's stacks start at times spread over this many seconds, or one second each if that is less. */
   TRIMTAB_SWEEP_SPREAD_SECONDS: z.coerce.number().min(0).max(86_400).default(300),
-  /** Entries of `[host=]percent` of a service's published limit, or `[host=]N/s`, or `unlimited`. */
+  /** Entries of `[host=]N%` of a service's published limit, or `[host=]N/s`, or `unlimited`. */
   TRIMTAB_RATE_LIMITS: list,
   /** How long a 401 or 403 is taken for a role that is not yet in effect. */
   TRIMTAB_ACCESS_WAIT_SECONDS: z.coerce.number().min(0).default(900),
@@ -43,7 +43,9 @@ export class SettingsError extends Error {
 }
 
 export function readSettings(environment: Record<string, string | undefined>): Settings {
-  const given = Object.fromEntries(Object.entries(environment).filter(([, value]) => value !== ""));
+  // A Key Vault reference that did not resolve stays in the setting as its own text, which anyone could guess.
+  const isSet = (value: string | undefined): boolean => !!value && !value.startsWith("@Microsoft.KeyVault(");
+  const given = Object.fromEntries(Object.entries(environment).filter(([, value]) => isSet(value)));
   const parsed = settingsSchema.safeParse(given);
   if (parsed.success) return parsed.data;
   throw new SettingsError(parsed.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`).join("\n"));

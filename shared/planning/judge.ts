@@ -36,10 +36,8 @@ export function judge(facts: Case): Judgement {
       decision: { steps: "none", differences: [], body: spec.body },
     };
   }
-  const failed = live.state === "present" && applied !== undefined ? live.failed : undefined;
-  const rewritable = failed !== undefined && type.cost(spec.address, spec.body, live, []).replace !== true;
-  const broken = live.state === "present" && (applied?.broken === true || failed !== undefined) && !rewritable;
-  let decision = decide({
+  const broken = applied?.broken === true && live.state === "present" && live.failed === undefined;
+  const decision = decide({
     type,
     spec,
     applied,
@@ -48,12 +46,8 @@ export function judge(facts: Case): Judgement {
     allowDataLoss: facts.allowDataLoss === true,
     repairing: facts.repairing,
   });
-  if (rewritable && decision.steps === "none" && decision.action !== "conflict") {
-    decision = { ...decision, action: "update", steps: "write", reason: failed };
-  } else if (broken && decision.action === "replace") {
-    decision = { ...decision, reason: failed ?? "Its creation failed part of the way" };
-  }
-  const { action, reason, differences, dataLoss } = decision;
+  const { action, differences, dataLoss } = decision;
+  const reason = broken && action === "replace" ? "Its creation failed part of the way" : decision.reason;
   const diff =
     differences.length === 0 ? [] : showDifferences(type, applied ? [spec, applied.spec] : [spec], differences);
   return { verdict: { action, reason, diff, data_loss: dataLoss }, decision };

@@ -74,7 +74,7 @@ function takeRemoved(desk: RunDesk, node: Node, { gone, error, cancelled }: Resu
   else if (gone && node.temporary) book.put({ ...entry, edits: entry.edits + 1 });
   else if (gone) {
     book.state.delete(ENTRIES, addressOf(entry).identity);
-    if (run.kind === "request") removeLeftBehind(desk, entry);
+    if (run.kind === "request" && !node.aside) removeLeftBehind(desk, entry);
   }
 }
 

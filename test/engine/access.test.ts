@@ -1,0 +1,103 @@
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { roleOf } from "../../shared/api/access.ts";
+import * as estate from "../../shared/api/routes/estate.ts";
+import * as plans from "../../shared/api/routes/plans.ts";
+import * as runs from "../../shared/api/routes/runs.ts";
+import * as stacks from "../../shared/api/routes/stacks.ts";
+import { readSettings } from "../../shared/core/settings.ts";
+import { startDeployment, type Deployment } from "../support/deployment.ts";
+import { key } from "./stacks.ts";
+import { storedRows } from "./stored.ts";
+
+let app: Deployment;
+beforeAll(async () => {
+  app = await startDeployment();
+});
+afterAll(() => app.stop());
+
+const routes = Object.values({ ...estate, ...plans, ...runs, ...stacks });
+const call = (route: { method: string; path: string }, given: string, query = "") =>
+  app.fetch(`/${route.path.replace(/\{\w+\}/, "x")}${query}`, {
+    method: route.method,
+    headers: { "x-functions-key": given },
+  });
+
+it("needs the key, in its header, on every route but health", async () => {
+  for (const route of routes) {
+    for (const answer of [
+      await call(route, ""),
+      await call(route, "wrong"),
+      await call(route, "", `?code=${app.key}`),
+    ]) {
+      expect([route.path, answer.status, answer.headers.get("content-type")]).toEqual([
+        route.path,
+        401,
+        "application/problem+json",
+      ]);
+    }
+  }
+  expect(await (await fetch(`${app.url}/api/health`)).json()).toEqual({ status: "ok" });
+});
+
+it("lets the plan key plan and read, and nothing else", async () => {
+  const refused = [];
+  for (const route of routes)
+    if ((await call(route, app.planKey)).status === 403) refused.push(`${route.method} ${route.path}`);
+  expect(refused.sort()).toEqual([
+    "GET api/stacks/{stack}/export",
+    "POST api/apply",
+    "POST api/discover",
+    "POST api/requests",
+    "POST api/runs/{id}/cancel",
+    "POST api/stacks/{stack}/drift",
+    "POST api/stacks/{stack}/restore",
+  ]);
+});
+
+it("counts an Entra sign-in only where it is switched on, with an app role, and not from another site", () => {
+  const principal = (role: string) =>
+    Buffer.from(JSON.stringify({ claims: [{ typ: "roles", val: role }] })).toString("base64");
+  const as = (role: string, on: string, more: object = { "x-requested-with": "trimtab" }) => {
+    const headers = new Headers({ "x-ms-client-principal": principal(role), ...more });
+    return () => roleOf(readSettings({ TRIMTAB_ENTRA_SIGN_IN: on }), (name) => headers.get(name));
+  };
+  expect([as("Trimtab.Operator", "true")(), as("Trimtab.Reader", "true")()]).toEqual(["operator", "reader"]);
+  expect(as("Other", "true")).toThrow("neither app role");
+  expect(as("Trimtab.Operator", "false")).toThrow("x-functions-key");
+  expect(as("Trimtab.Operator", "true", {})).toThrow("x-functions-key");
+});
+
+it("does not take an unresolved Key Vault reference for a key", () => {
+  const reference = "@Microsoft.KeyVault(SecretUri=https://v.vault.azure.net/secrets/key)";
+  expect(() => roleOf(readSettings({ TRIMTAB_KEY: reference }), () => reference)).toThrow("not right");
+});
+
+it("answers bad input with every problem and its place, and stores nothing", async () => {
+  const before = await storedRows(app.storage);
+  const resources = {
+    a: key("bad", "a", "v", { body: "text" }),
+    b: key("bad", "b", "${{ values.nope }}", { timeouts: { read: "5" } }),
+  };
+  const answer = await app.post("/api/apply", { stack: "bad", resources });
+  const { problems } = (await answer.json()) as any;
+  expect(answer.status).toBe(400);
+  expect(problems.map(({ path }: any) => path.join(".")).sort()).toEqual([
+    "resources.a.body",
+    "resources.b.body.value",
+    "resources.b.timeouts.read",
+  ]);
+  expect(((await (await app.post("/api/plan", "stack: a\n  b: [")).json()) as any).problems).toMatchObject([
+    { line: 2 },
+  ]);
+  expect(await storedRows(app.storage)).toEqual(before);
+});
+
+it.each([
+  "/api/stacks/a'%20or%20'1",
+  "/api/runs/%00",
+  "/api/plans/..%2F..",
+  "/api/requests/%23%3F",
+  "/dashboard/..%2Findex.js",
+])("treats %s as a name that does not exist", async (path) => {
+  expect((await app.fetch(path)).status).toBe(404);
+});

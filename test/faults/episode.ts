@@ -1,0 +1,157 @@
+// One seed is one resource's life: create, update, replace, repair and delete, each under a schedule of its own.
+import assert from "node:assert/strict";
+import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
+import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
+import { randomId } from "../../shared/core/ids.ts";
+import { ACTORS } from "../../shared/engine/actors/behaviour.ts";
+import { OWNERS } from "../../shared/engine/endpoint/task.ts";
+import type { Engine } from "../../shared/engine/engine.ts";
+import { runIdOfRequest } from "../../shared/engine/intake.ts";
+import { lockHolders } from "../../shared/engine/locks.ts";
+import { openBook } from "../../shared/engine/plans.ts";
+import { followRun, newSubmission, submitRun } from "../../shared/engine/runs.ts";
+import { showStackSummary } from "../../shared/engine/stack/views.ts";
+import { compileStack } from "../../shared/stack/compile.ts";
+import { dataset, index, key, secret, urls } from "../engine/stacks.ts";
+import { LEASE_MS, type World } from "./world.ts";
+
+export const OPERATIONS = ["create", "update", "replace", "repair", "delete"] as const;
+
+interface Scenario {
+  declare: (host: string, name: string, value: string, trigger: number) => object;
+  url: (host: string, name: string) => string;
+  body: (name: string, value: string) => object;
+  valueIn: (body: any) => string;
+  /** Replaced by a new name; otherwise by a trigger, in place. */
+  renames?: boolean;
+  byMessage?: boolean;
+}
+
+const triggered = (trigger: number) => ({ replace_triggers_external_values: trigger });
+const keys = {
+  url: urls.key,
+  body: (_: string, value: string) => ({ value }),
+  valueIn: (body: any) => body.value,
+};
+const secrets = { ...keys, url: urls.secret };
+
+const SCENARIOS: Scenario[] = [
+  { ...keys, declare: (host, name, value, n) => key(host, name, value, { locks: ["a", "b"], ...triggered(n) }) },
+  { ...secrets, declare: (host, name, value) => secret(host, name, value, { on_delete: "purge" }), renames: true },
+  { ...secrets, declare: (host, name, value, n) => secret(host, name, value, triggered(n)), byMessage: true },
+  {
+    declare: (host, name, value, n) => dataset(host, name, value, triggered(n)),
+    url: urls.dataset,
+    body: (_, value) => dataset("", "", value).body,
+    valueIn: (body) => body.properties.description,
+  },
+  {
+    declare: (host, name, value, n) => ({ ...index(host, name), body: indexBody(name, value), ...triggered(n) }),
+    url: urls.index,
+    body: indexBody,
+    valueIn: (body) => body.corsOptions.allowedOrigins[0],
+  },
+  { ...keys, declare: (host, name, value) => key(host, name, value), renames: true, byMessage: true },
+];
+
+function indexBody(name: string, value: string) {
+  return { name, ...index("", "").body, corsOptions: { allowedOrigins: [value] } };
+}
+
+/** Seeds in a row go through every scenario, with run-through on and off, before they move on to the next point. */
+export const VARIANTS = 2 * SCENARIOS.length;
+
+/** `pointsIn` says how many points each operation has in this variant; without it, nothing goes wrong. */
+export async function playEpisode(world: World, seed: number, pointsIn?: number[]) {
+  const generator = xoroshiro128plus(seed);
+  // Neighbouring seeds start alike.
+  generator.jump();
+  const random = () => uniformFloat64(generator);
+  const scenario = SCENARIOS[seed % SCENARIOS.length]!;
+  const round = Math.floor(seed / VARIANTS);
+  await world.reset({ runThrough: seed % VARIANTS < SCENARIOS.length, freshAccount: seed % 8 === 0 });
+  const { simulator, catalogue } = world;
+  const stack = `s${randomId().slice(0, 12)}`;
+  const host = stack;
+  const inspect = async <T>(look: (engine: Engine) => Promise<T>) => (await world.onWorker(look))!.value;
+  const points: number[] = [];
+  let [name, value, trigger, versions] = ["first", "one", 1, 0];
+
+  for (const [step, operation] of OPERATIONS.entries()) {
+    if (operation === "update") value = "two";
+    if (operation === "replace" && scenario.renames) [name, versions] = ["second", 0];
+    if (operation === "replace") trigger++;
+    if (operation === "repair") {
+      await simulator.request("PUT", scenario.url(host, name), { body: scenario.body(name, "tampered") });
+      simulator.advance(5000);
+      versions++;
+    }
+    versions++;
+    const resource = scenario.declare(host, name, value, trigger);
+    const resources = operation === "delete" ? {} : { it: resource };
+    const byMessage = scenario.byMessage && operation !== "repair";
+    const submission = newSubmission(byMessage ? { id: runIdOfRequest(`${stack}-${operation}`) } : {});
+    const order =
+      operation === "repair"
+        ? ({ kind: "repair", repair: true } as const)
+        : ({
+            kind: "apply",
+            stack: compileStack({ stack, resources } as any, catalogue),
+            options: { allow_data_loss: ["*"] },
+          } as const);
+
+    const noise = pointsIn && random() < 0.5 ? 0.08 : 0;
+    const schedule = { random, noise, stall: random() < 0.25, stopAt: pointsIn && round % pointsIn[step]! };
+    const played = await world.play(schedule, async () => {
+      const action = operation === "delete" ? { action: "delete" } : { action: "apply", resource };
+      if (byMessage) await world.enqueue({ ...action, stack, key: "it", request_id: `${stack}-${operation}` });
+      // A caller whose request died sends it again.
+      else while (!(await world.onWorker((engine) => submitRun(engine, stack, submission, order))));
+    });
+    points.push(played.points.length);
+
+    try {
+      const run = await inspect((engine) => followRun(engine, submission.id));
+      assert.equal(run?.status, "succeeded", JSON.stringify(run));
+      const recordedAt = played.points.findIndex((point) => /^after PUT trimtabstate.*b-/.test(point));
+      if (played.stop && noise === 0 && (!byMessage || schedule.stopAt! >= recordedAt)) {
+        // Beside the two leases, up to 25 seconds go on following the service's own operations.
+        const took = Date.parse(run.ended_at!) - played.stop.at;
+        assert.ok(took < 2 * LEASE_MS + 25_000, `it took ${took} ms to recover`);
+      }
+      for (const other of ["first", "second"]) {
+        const { status, body } = await simulator.request("GET", scenario.url(host, other));
+        if (other === name && operation !== "delete") assert.equal(scenario.valueIn(body), value);
+        else assert.equal(status, 404, `${other} is an orphan`);
+      }
+      if (scenario.url === urls.secret && operation !== "delete") {
+        const { body } = await simulator.request("GET", urls.versions(host, name));
+        assert.equal((body as any).value.length, versions, "the secret has a version too many or too few");
+      }
+      if ("on_delete" in resource) {
+        const { body } = await simulator.request(
+          "GET",
+          `https://${host}.vault.azure.net/deletedsecrets?api-version=7.4`,
+        );
+        assert.deepEqual((body as any).value, [], "a secret was not purged");
+      }
+      await inspect((engine) => checkAtRest(engine, stack, (resource as any).parent_id, Object.keys(resources).length));
+    } catch (cause) {
+      const how = `${schedule.stall ? "stalled" : "killed"} ${played.stop?.what ?? "nowhere"}, noise ${noise}`;
+      throw new Error(`Seed ${seed} failed in ${operation} (${how}): ${(cause as Error).message}`, { cause });
+    }
+  }
+  return points;
+}
+
+async function checkAtRest(engine: Engine, stack: string, endpoint: string, managed: number) {
+  const { partitions } = engine;
+  const { counts } = showStackSummary(await openBook(engine, stack));
+  assert.deepEqual(counts, { in_sync: managed, drifted: 0, changing: 0, failed: 0, unknown: 0 });
+  assert.equal((await partitions.snapshot(ACTORS.endpoint(endpoint))).state.all(OWNERS).size, managed, "claims");
+  assert.equal(lockHolders((await partitions.snapshot(ACTORS.locks)).state).size, 0, "a lock is left");
+  for (const actor of [ACTORS.stack(stack), ACTORS.endpoint(endpoint), ACTORS.locks]) {
+    const { head, mail } = await partitions.headAndMail(actor);
+    assert.deepEqual([head.leasedUntil, head.due, mail.length], [undefined, undefined, 0], `${actor} is not at rest`);
+  }
+}

@@ -1,0 +1,204 @@
+// Plays the Functions host on a clock that can jump: takes the workers' messages off Azurite and delivers them as a
+// schedule says, late, twice or out of order.
+import { QueueClient } from "@azure/storage-queue";
+import { startSimulator } from "../../local/simulator/simulator.ts";
+import { QUEUES, type QueueName } from "../../shared/core/names.ts";
+import type { Engine } from "../../shared/engine/engine.ts";
+import { takeRequest } from "../../shared/engine/intake.ts";
+import { handleSignal, invoke } from "../../shared/engine/signals.ts";
+import { loadCatalogue } from "../../shared/services/catalogue.ts";
+import { createHttpClient } from "../../shared/services/http-client.ts";
+import { freshStorage } from "../support/storage.ts";
+import { TestWorker } from "./worker.ts";
+
+export const LEASE_MS = 30_000;
+/** How long the host hides a message whose instance died. */
+const HIDDEN_MS = 600_000;
+
+export interface Schedule {
+  /** Which point stops the worker that reaches it. */
+  stopAt?: number;
+  /** The worker comes back after its lease has run out. */
+  stall?: boolean;
+  /** The chance of each lesser fault. */
+  noise: number;
+  random: () => number;
+}
+
+interface Held {
+  queue: QueueName;
+  message: any;
+  dueAt: number;
+  insertedAt: number;
+  id: string;
+}
+
+export type World = Awaited<ReturnType<typeof openWorld>>;
+
+export async function openWorld() {
+  const realNow = Date.now;
+  let skipped = 0;
+  Date.now = () => realNow() + skipped;
+
+  const simulator = await startSimulator({ keepLog: false, operationMs: 1500, softDeleteMs: 1500, recoverMs: 1500 });
+  const { environment, credential } = simulator;
+  const catalogue = await loadCatalogue({
+    credential,
+    allowedHosts: [],
+    caFile: environment.TRIMTAB_CA_FILE,
+    environment,
+  });
+  const httpClient = createHttpClient({ environment: {} });
+
+  let storage = "";
+  let carrier: QueueClient;
+  let inTransit = 0;
+  let held: Held[] = [];
+  let workers: TestWorker[] = [];
+  let current: TestWorker | undefined;
+  let stalled: { worker: TestWorker; work: Promise<unknown>; until: number } | undefined;
+  let runThrough = true;
+  let schedule: Schedule = { noise: 0, random: () => 0 };
+  let points: string[] = [];
+  let stop: { what: string; at: number } | undefined;
+  const effects = new Set<Promise<unknown>>();
+
+  const chance = () => schedule.random() < schedule.noise;
+  function atPoint(worker: TestWorker, what: string) {
+    if (points.push(what) - 1 !== schedule.stopAt) return;
+    stop = { what, at: Date.now() };
+    worker.halt();
+  }
+  function track<T>(effect: Promise<T>) {
+    const landed = effect.catch(() => undefined).then(() => effects.delete(landed));
+    effects.add(landed);
+    return effect;
+  }
+  async function send(queue: QueueName, message: object, delayMs = 0) {
+    if (queue === QUEUES.events) return;
+    const dueAt = Date.now() + Math.ceil(Math.max(delayMs, 0) / 1000) * 1000;
+    await carrier.sendMessage(JSON.stringify({ queue, message, dueAt, insertedAt: Date.now() }));
+    inTransit++;
+  }
+  const newWorker = () => new TestWorker({ storage, httpClient, catalogue, runThrough, send, atPoint, chance, track });
+
+  simulator.fault({
+    kind: "hook",
+    after: ({ method, path }) => {
+      if (current && !current.isHalted) atPoint(current, `after ${method} ${path}`);
+    },
+  });
+
+  async function collect() {
+    while (effects.size > 0) await Promise.all(effects);
+    while (inTransit > 0) {
+      const { receivedMessageItems } = await carrier.receiveMessages({ numberOfMessages: 32, visibilityTimeout: 3600 });
+      for (const { messageText, messageId } of receivedMessageItems) {
+        const item: Held = { ...JSON.parse(messageText), id: messageId };
+        const late = () => item.dueAt + schedule.random() * 2 * LEASE_MS;
+        held.push(chance() ? { ...item, dueAt: late() } : item);
+        if (chance()) held.push({ ...item, dueAt: late() });
+        inTransit--;
+      }
+    }
+  }
+
+  /** Runs `work` on one of the workers. Returns nothing if the worker was stopped on the way. */
+  async function onWorker<T>(work: (engine: Engine) => Promise<T>): Promise<{ value: T } | undefined> {
+    const index = Math.floor(schedule.random() * workers.length);
+    const worker = (current = workers[index]!);
+    const working = work(worker.engine).then((value) => ({ value }));
+    const outcome = await Promise.race([working, worker.halted]);
+    current = undefined;
+    if (worker.isHalted) {
+      workers[index] = newWorker();
+      if (schedule.stall)
+        stalled = { worker, work: working, until: Date.now() + (1 + 3 * schedule.random()) * LEASE_MS };
+    }
+    await collect();
+    return outcome ?? undefined;
+  }
+
+  function disturbServices() {
+    const faults = [
+      { kind: "throttle", retryAfterMs: 1500 },
+      { kind: "status", status: 503 },
+      { kind: "status", status: 500, when: "after" },
+      { kind: "reset" },
+      { kind: "reset", when: "after" },
+      { kind: "empty-page" },
+    ] as const;
+    const fault = faults[Math.floor(schedule.random() * faults.length)]!;
+    return simulator.fault({ ...fault, skip: Math.floor(schedule.random() * 8), count: 1 });
+  }
+
+  async function deliver(item: Held) {
+    const { queue, message, id, insertedAt } = item;
+    const done = await onWorker((engine) =>
+      queue === QUEUES.requests
+        ? invoke(engine, queue, (invocation) =>
+            takeRequest(engine, { content: message, messageId: id, insertedAt }, invocation),
+          )
+        : handleSignal(engine, queue, message),
+    );
+    if (done === undefined) held.push({ ...item, dueAt: Date.now() + HIDDEN_MS });
+  }
+
+  return {
+    simulator,
+    catalogue,
+    onWorker,
+
+    /** A fresh storage account now and then keeps Azurite's scans short. */
+    async reset(options: { runThrough: boolean; freshAccount: boolean }) {
+      ({ runThrough } = options);
+      if (options.freshAccount || storage === "") {
+        storage = await freshStorage();
+        carrier = new QueueClient(storage, QUEUES.advance);
+        await carrier.create();
+        const { state, records, directory } = newWorker().engine.storage;
+        await Promise.all([state, records, directory].map((table) => table.ensure()));
+      }
+      await carrier.clearMessages();
+      [held, inTransit, stalled, workers] = [[], 0, undefined, [newWorker(), newWorker()]];
+    },
+
+    async enqueue(message: object) {
+      await send(QUEUES.requests, message);
+      await collect();
+    },
+
+    /** Runs `begin`, then delivers messages until none is left. Returns the points that workers passed. */
+    async play(given: Schedule, begin: () => Promise<void>) {
+      [schedule, points, stop] = [given, [], undefined];
+      const faults = given.noise > 0 ? [disturbServices(), disturbServices()] : [];
+      await begin();
+      for (let deliveries = 0; held.length > 0 || stalled; deliveries++) {
+        if (deliveries > 500) throw new Error("The messages never stop.");
+        const dueAt = Math.min(stalled?.until ?? Infinity, ...held.map((item) => item.dueAt));
+        skipped += Math.max(0, dueAt - Date.now());
+        if (stalled && stalled.until <= Date.now()) {
+          const { worker, work } = stalled;
+          stalled = undefined;
+          worker.resume();
+          await work.catch(() => undefined);
+          await collect();
+          continue;
+        }
+        const due = held.filter((item) => item.dueAt <= Date.now());
+        const item = due[Math.floor(schedule.random() * due.length)]!;
+        held.splice(held.indexOf(item), 1);
+        await deliver(item);
+      }
+      for (const fault of faults) fault.remove();
+      const played = { points, stop: stop as { what: string; at: number } | undefined };
+      [schedule, points] = [{ noise: 0, random: () => 0 }, []];
+      return played;
+    },
+
+    async close() {
+      Date.now = realNow;
+      await Promise.all([catalogue.close(), httpClient.close(), simulator.close()]);
+    },
+  };
+}
