@@ -1,5 +1,7 @@
+import { createPublicKey, X509Certificate } from "node:crypto";
 import { featureFlagContentType } from "@azure/app-configuration";
 import { afterAll, describe, expect, test } from "vitest";
+import { selfSignedPem } from "../../local/simulator/services/key-vault/x509.ts";
 import { startSimulator } from "../../local/simulator/simulator.ts";
 import { vendorClients } from "./vendor-clients.ts";
 
@@ -81,6 +83,87 @@ describe("Microsoft's Key Vault clients", () => {
     for (let i = 0; i < 30; i++) await client.setSecret(`s${String(i)}`, "x");
     simulator.fault({ kind: "empty-page", host: "many.vault.azure.net", skip: 1, count: 1 });
     expect((await all(client.listPropertiesOfSecrets().byPage())).map((page) => page.length)).toEqual([25, 0, 5]);
+  });
+
+  test("create, rotate, import and delete keys", async () => {
+    const client = clients.keys("keys.vault.azure.net");
+    const first = await client.createRsaKey("signing", { keySize: 3072, keyOps: ["sign"] });
+    const rotated = await client.rotateKey("signing");
+    expect(rotated.key?.n).toHaveLength(384);
+    expect(rotated.keyOperations).toEqual(["sign"]);
+    expect(rotated.key?.n).not.toEqual(first.key?.n);
+    await client.updateKeyRotationPolicy("signing", {
+      lifetimeActions: [{ action: "Rotate", timeAfterCreate: "P2M" }],
+    });
+    expect((await client.getKeyRotationPolicy("signing")).lifetimeActions).toMatchObject([
+      { action: "Rotate" },
+      { action: "Notify" },
+    ]);
+    const { key } = await client.createEcKey("curve", { curve: "P-384" });
+    const [x, y] = [key?.x, key?.y].map((part) => Buffer.from(part ?? []).toString("base64url"));
+    expect(createPublicKey({ format: "jwk", key: { kty: "EC", crv: "P-384", x, y } }).asymmetricKeyType).toBe("ec");
+    const imported = await client.importKey("own", {
+      kty: "EC",
+      crv: "P-384",
+      x: key?.x,
+      y: key?.y,
+      d: Buffer.from("private"),
+    });
+    expect(imported.key).toMatchObject({ x: key?.x, d: undefined });
+    await (await client.beginDeleteKey("signing", quickly)).pollUntilDone();
+    expect((await all(client.listPropertiesOfKeys())).map(({ name }) => name)).toEqual(["curve", "own"]);
+  });
+
+  test("issue a certificate that owns a key and a secret, then renew it by import", async () => {
+    const host = "certificates.vault.azure.net";
+    const client = clients.certificates(host);
+    const policy = {
+      issuerName: "Self",
+      subject: "cn=shop",
+      keyType: "EC",
+      subjectAlternativeNames: { dnsNames: ["shop.example"] as [string] },
+    };
+    const issued = await (await client.beginCreateCertificate("web", policy, quickly)).pollUntilDone();
+    expect(new X509Certificate(issued.cer ?? "")).toMatchObject({
+      subject: "CN=shop",
+      subjectAltName: "DNS:shop.example",
+    });
+    expect((await clients.keys(host).getKey("web")).properties.managed).toBe(true);
+    await expect(clients.secrets(host).setSecret("web", "x")).rejects.toMatchObject({ statusCode: 403 });
+
+    const pem = await selfSignedPem("CN=renewed");
+    await client.importCertificate("web", Buffer.from(pem), { policy: { contentType: "application/x-pem-file" } });
+    expect((await client.getCertificate("web")).policy?.subject).toBe("CN=renewed");
+    expect((await clients.secrets(host).getSecret("web")).value).toBe(pem);
+    expect(await all(client.listPropertiesOfCertificateVersions("web"))).toHaveLength(2);
+    await expect(client.importCertificate("web", Buffer.from("not a certificate"))).rejects.toMatchObject({
+      statusCode: 400,
+    });
+    await (await client.beginDeleteCertificate("web", quickly)).pollUntilDone();
+    await expect(clients.secrets(host).getSecret("web")).rejects.toMatchObject({ statusCode: 404 });
+    await (await client.beginRecoverDeletedCertificate("web", quickly)).pollUntilDone();
+    expect((await clients.secrets(host).getSecret("web")).value).toBe(pem);
+  });
+
+  test("hold a certificate of an unknown issuer until it is merged", async () => {
+    const client = clients.certificates("merge.vault.azure.net");
+    const policy = { issuerName: "Unknown", subject: "cn=later", keyType: "EC" };
+    await client.beginCreateCertificate("later", policy, quickly);
+    await expect(client.beginCreateCertificate("later", policy, quickly)).rejects.toMatchObject({ statusCode: 409 });
+    expect(await all(client.listPropertiesOfCertificates())).toEqual([]);
+    const signed = new X509Certificate(await selfSignedPem("CN=later")).raw;
+    expect((await client.mergeCertificate("later", [signed])).properties.enabled).toBe(true);
+    expect(await all(client.listPropertiesOfCertificates())).toHaveLength(1);
+  });
+
+  test("keep issuers without their password, and contacts", async () => {
+    const client = clients.certificates("issuers.vault.azure.net");
+    await client.createIssuer("ca", "Test", { accountId: "me", password: "secret" });
+    expect(await client.getIssuer("ca")).toMatchObject({ provider: "Test", accountId: "me", password: undefined });
+    await client.setContacts([{ email: "ops@shop.example" }]);
+    expect(await client.getContacts()).toMatchObject([{ email: "ops@shop.example" }]);
+    await client.deleteContacts();
+    await expect(client.getContacts()).rejects.toMatchObject({ code: "ContactsNotFound" });
   });
 });
 
