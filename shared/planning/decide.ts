@@ -17,7 +17,7 @@ import { compare, type Finding } from "./compare.ts";
 import { keepIgnored } from "./ignored.ts";
 import { scrub } from "./mask.ts";
 import { Mark, type Place } from "./places.ts";
-import { childrenOf, isScalar } from "./values.ts";
+import { append, childrenOf, isScalar } from "./values.ts";
 
 export { alterations, matchesIntent } from "./intent.ts";
 export { decideRemoval, type Removal } from "./removal.ts";
@@ -114,7 +114,7 @@ function judge(situation: Situation & { live: Present }, findings: Finding[], di
     const cause =
       fixedKnown.length > 0
         ? `${nameFields(fixedKnown)} cannot change in place`
-        : (unusable ?? `The change to ${nameFields(known)} cannot be made in place`);
+        : (unusable ?? `Changes ${nameFields(known)}, which takes a replace`);
     if (!type.canDelete && !type.softDeletes)
       return refuse(clauses(cause, "the service cannot delete it, so declare it under a new name"));
     return replace(situation, clauses(cause, cost.note));
@@ -190,7 +190,7 @@ function declaredMembers(spec: Spec): Difference[] {
     const whole = unknown.length === 0 ? path.length > 0 : unknown.some(({ length }) => length === path.length);
     if (whole || isScalar(after)) return [{ path, field: formatPath(path), after }];
     const byStep = new Map<string | number | undefined, Path[]>();
-    for (const place of unknown) byStep.set(place[path.length], [...(byStep.get(place[path.length]) ?? []), place]);
+    for (const place of unknown) append(byStep, place[path.length], place);
     return childrenOf(after).flatMap(([step, child]) => split([...path, step], child, byStep.get(step) ?? []));
   };
   return split([], spec.body, spec.unknownPaths ?? []);

@@ -1,4 +1,5 @@
 // Finding secrets in text that a service wrote, however it quoted, encoded or cut them.
+import { append } from "./values.ts";
 
 export const SENSITIVE = "(sensitive)";
 
@@ -48,12 +49,7 @@ export function removeEchoes(text: string, secrets: Iterable<string>): string {
 /** Makes a test for whether a string holds one of the secrets whole, in any spelling. */
 export function echoDetector(secrets: Iterable<string>): (text: string) => boolean {
   const byOpening = new Map<string, string[]>();
-  for (const form of new Set([...secrets].flatMap(spellings))) {
-    const opening = form.slice(0, WINDOW);
-    const group = byOpening.get(opening);
-    if (group) group.push(form);
-    else byOpening.set(opening, [form]);
-  }
+  for (const form of new Set([...secrets].flatMap(spellings))) append(byOpening, form.slice(0, WINDOW), form);
   const lengths = new Set([...byOpening.keys()].map(({ length }) => length));
   return (text) => {
     for (const length of lengths) {

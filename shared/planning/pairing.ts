@@ -1,7 +1,7 @@
 // Which item of one list stands for which item of another.
 import { isObject, valueAt, type Json, type Path } from "../core/json.ts";
 import { Mark, type Place } from "./places.ts";
-import { isEmpty, isNamed, isScalar, nameOf } from "./values.ts";
+import { append, isEmpty, isNamed, isScalar, nameOf } from "./values.ts";
 
 export type ListKind = "named" | "set" | "sequence";
 
@@ -70,12 +70,6 @@ export function leftOver(others: Json[], pairs: Pairs): number[] {
 
 export function counterpart(others: Json[], index: number | undefined): Json | undefined {
   return index === undefined ? undefined : others[index];
-}
-
-function append(groups: Map<string, number[]>, key: string, index: number): void {
-  const group = groups.get(key);
-  if (group) group.push(index);
-  else groups.set(key, [index]);
 }
 
 function scalarPaths(value: Json | undefined, place: Place): Path[] {

@@ -32,6 +32,12 @@ export function isNamed(list: Json[]): boolean {
   return names.size === list.length && !names.has(undefined);
 }
 
+export function append<K, V>(groups: Map<K, V[]>, key: K, value: V): void {
+  const group = groups.get(key);
+  if (group) group.push(value);
+  else groups.set(key, [value]);
+}
+
 /** The members of a map or the items of a list; nothing for a scalar. */
 export function childrenOf(value: Json | undefined): [string | number, Json][] {
   if (Array.isArray(value)) return [...value.entries()];
