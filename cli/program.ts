@@ -13,7 +13,7 @@ const FLAGS = {
     new Option("--allow-data-loss <key>", "let these keys or globs lose data (repeatable)").argParser(collect),
   autoApprove: () => new Option("--auto-approve", "do not ask first"),
   exitCode: () => new Option("--detailed-exitcode", "exit 2 when there are changes or drift"),
-  stack: () => new Option("--stack <name>", "the new stack's name").default("imported"),
+  stack: () => new Option("--stack <name>", "the new stack's name"),
 };
 
 function parsePort(text: string): number {

@@ -102,7 +102,7 @@ function isLoopback({ hostname }: URL): boolean {
 async function proxyAgentFor(url: URL): Promise<Agent | undefined> {
   const proxy = isLoopback(url) ? "" : getProxyForUrl(url.href);
   if (proxy === "") return undefined;
-  const { HttpsProxyAgent } = await import("https-proxy-agent");
+  const { HttpsProxyAgent } = await import("./proxy-agent.ts");
   return new HttpsProxyAgent(proxy, { keepAlive: true });
 }
 

@@ -1,9 +1,9 @@
 // export and restore.
 import { isObject } from "../../shared/core/json.ts";
 import { follow } from "../follow.ts";
-import { yamlOf } from "../import/stack-writer.ts";
 import { readJsonFile } from "../json-file.ts";
 import { jsonText } from "../render/text.ts";
+import { yamlOf } from "../render/yaml.ts";
 import { withSession, type GlobalOptions } from "../session.ts";
 
 export function exportStack(stack: string, options: GlobalOptions & { declarations?: boolean }): Promise<number> {

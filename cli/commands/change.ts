@@ -47,9 +47,14 @@ export async function apply(file: string, options: ChangeOptions): Promise<numbe
   if (options.var ?? options.varFile ?? options.target ?? options.replace) {
     throw new Error("A saved plan is applied as it was made: give --var, --var-file, --target and --replace to plan.");
   }
-  return withSession(options, (session) =>
-    follow(session, session.client.applyPlan(planId, { allow_data_loss: options.allowDataLoss }), options),
-  );
+  return withSession(options, async (session) => {
+    const { client } = session;
+    // The API answers a repeat with the first run, whose report would read as if the changes had just been made.
+    const { applied_by: earlier } = await client.savedPlan(planId);
+    const run = earlier === undefined ? undefined : await client.run(earlier);
+    if (run?.done) throw new Error(`This plan was already applied, by run ${run.id} (${run.status}). Plan again.`);
+    return follow(session, client.applyPlan(planId, { allow_data_loss: options.allowDataLoss }), options);
+  });
 }
 
 export function destroy(file: string, options: ChangeOptions): Promise<number> {

@@ -4,12 +4,13 @@ import { describeProblem, InputError } from "../../shared/core/problems.ts";
 import { compileStack } from "../../shared/stack/compile.ts";
 import { isStackName, STACK_NAME_RULE } from "../../shared/stack/names.ts";
 import type { Found } from "../import/found.ts";
-import { stackOf, yamlOf, type WriterOptions } from "../import/stack-writer.ts";
+import { stackOf, type WriterOptions } from "../import/stack-writer.ts";
 import { readInstances } from "../import/terraform-state.ts";
 import { convertInstances, TERRAFORM_TYPES } from "../import/terraform.ts";
 import { readJsonFile } from "../json-file.ts";
 import { withCatalogue } from "../offline-catalogue.ts";
 import { counted, type Line } from "../render/text.ts";
+import { yamlOf } from "../render/yaml.ts";
 import { withSession, type GlobalOptions } from "../session.ts";
 import { Terminal } from "../terminal.ts";
 
@@ -34,7 +35,7 @@ class Notes {
 }
 
 function writerOptions({ stack, secrets }: ImportOptions): WriterOptions {
-  if (!isStackName(stack)) throw new Error(`--stack ${STACK_NAME_RULE}.`);
+  if (stack !== undefined && !isStackName(stack)) throw new Error(`--stack ${STACK_NAME_RULE}.`);
   return { stack, secrets };
 }
 
@@ -108,10 +109,10 @@ export function live(
       terminal.note(notes.lines());
       throw new Error(`Nothing to import was found at ${endpoint}.`);
     }
-    if ((await client.stacks()).stacks.some(({ stack }) => stack === writing.stack)) {
+    if (writing.stack && (await client.stacks()).stacks.some(({ stack }) => stack === writing.stack)) {
       notes.add(
         writing.stack,
-        "A stack has this name already. Applying this file in its place removes whatever the file lacks; use --stack.",
+        "A stack has this name already. Applying this file in its place removes whatever the file lacks.",
       );
     }
     print(terminal, stackOf(resources, writing, notes.add), resources.length, notes);

@@ -5,6 +5,8 @@ import { Terminal } from "../terminal.ts";
 
 export async function serve(options: GlobalOptions & { port: number }): Promise<number> {
   const { port, simulate = false, json } = options;
+  // A key that the user chose is a secret of theirs, and stays out of logs.
+  const hasOwnKey = Boolean(process.env.TRIMTAB_KEY);
   const stopped = once(interruptSignal(), "abort");
   const local = await import("../../local/serve.ts");
   const host = await local.serve({
@@ -14,8 +16,7 @@ export async function serve(options: GlobalOptions & { port: number }): Promise<
     environment: process.env,
     quiet: json,
   });
-  // A key that the user chose is a secret of theirs, and stays out of logs.
-  const key = process.env.TRIMTAB_KEY ? undefined : host.key;
+  const key = hasOwnKey ? undefined : host.key;
   new Terminal(options).result({ url: host.url, key }, () => [
     { text: `Trimtab is serving ${host.url} against ${simulate ? "the simulator" : "Azure"}.`, tone: "bold" },
     "Open that address for the dashboard. For commands in another shell:",

@@ -1,4 +1,4 @@
-import { dump } from "js-yaml";
+import { createHash } from "node:crypto";
 import { formatPath, sameJson, type JsonObject } from "../../shared/core/json.ts";
 import { declarationOf } from "./declaration.ts";
 import { filled, type Found, type Note } from "./found.ts";
@@ -11,7 +11,7 @@ const MOST_SEPARATE_INSTANCES = 10;
 const PER_INSTANCE = ["parent_id", "name", "label", "body"];
 
 export interface WriterOptions {
-  stack: string;
+  stack?: string;
   secrets: "ignore" | "values";
 }
 
@@ -80,15 +80,17 @@ export function stackOf(resources: Found[], options: WriterOptions, note: Note):
     return [key, { ...Object.fromEntries(own), ...filled({ depends_on }) }];
   });
   return {
-    stack: options.stack,
+    stack: options.stack ?? nameFor(resources),
     ...filled({ sensitive_values: sensitive }),
     defaults: { adopt: true, ...shared },
     resources: Object.fromEntries(declared),
   };
 }
 
-export function yamlOf(document: unknown): string {
-  return dump(document, { lineWidth: -1, noRefs: true });
+/** Under one fixed name, applying a second import would remove what the first had adopted. */
+function nameFor(resources: Found[]): string {
+  const addresses = resources.map(({ type, parent_id, name, label }) => JSON.stringify([type, parent_id, name, label]));
+  return `imported-${createHash("sha256").update(addresses.sort().join()).digest("hex").slice(0, 8)}`;
 }
 
 type Group = [Instance, ...Instance[]];
