@@ -20,7 +20,13 @@ const parts = {
   azurite: async () => writeNotices(join(out, "azurite"), await buildAzurite(out)),
   demo: () => bundle({ entryPoints: { main: "local/demo.ts" }, outdir: join(out, "demo"), splitting: true }),
   async client() {
-    await bundle({ entryPoints: ["client/index.ts"], outdir: join(out, "client"), packages: "external", banner: {} });
+    await bundle({
+      entryPoints: ["client/index.ts"],
+      outdir: join(out, "client"),
+      packages: "external",
+      banner: {},
+      minifyWhitespace: false,
+    });
     const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
     await promisify(execFile)(process.execPath, [tsc, "--project", join(ROOT, "scripts/tsconfig.client.json")]);
   },

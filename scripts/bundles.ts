@@ -16,6 +16,24 @@ module.enableCompileCache?.();
 await import("./trimtab.js");
 `;
 
+type Replacement = [file: RegExp, contents: string];
+
+const ZOD_LOCALES: Replacement = [/zod.v4.locales.index\.js$/, 'export { default as en } from "./en.js";'];
+/** Azurite's telemetry client and debug logger are never switched on, and are slow to load. */
+const AZURITE_EXTRAS: Replacement[] = [
+  [/azurite.dist.src.common.Telemetry\.js$/, "exports.AzuriteTelemetryClient = { TraceRequest() {} };"],
+  [/azurite.dist.src.common.WinstonLoggerStrategy\.js$/, ""],
+];
+
+function replacing(replacements: Replacement[]): Plugin {
+  return {
+    name: "replace",
+    setup(builder) {
+      for (const [filter, contents] of replacements) builder.onLoad({ filter }, () => ({ contents }));
+    },
+  };
+}
+
 export async function bundle(options: BuildOptions): Promise<Metafile> {
   const { metafile } = await build({
     absWorkingDir: ROOT,
@@ -27,6 +45,10 @@ export async function bundle(options: BuildOptions): Promise<Metafile> {
     external: ["@azure/functions-core"],
     banner: { js: REQUIRE },
     legalComments: "none",
+    // A third less to parse at each start. Names stay, for stack traces.
+    minifyWhitespace: true,
+    lineLimit: 200,
+    plugins: [replacing([ZOD_LOCALES])],
     logLevel: "error",
     ...options,
     metafile: true,
@@ -62,17 +84,6 @@ export async function buildCli(out: string): Promise<Metafile> {
   return bundle({ entryPoints: { trimtab: "cli/main.ts" }, outdir: folder, splitting: true });
 }
 
-/** Leaves out Azurite's telemetry client and its debug logger, which are never switched on and are slow to load. */
-const withoutTelemetry: Plugin = {
-  name: "azurite-without-telemetry",
-  setup(builder) {
-    builder.onLoad({ filter: /azurite.dist.src.common.Telemetry\.js$/ }, () => ({
-      contents: "exports.AzuriteTelemetryClient = { TraceRequest() {} };",
-    }));
-    builder.onLoad({ filter: /azurite.dist.src.common.WinstonLoggerStrategy\.js$/ }, () => ({ contents: "" }));
-  },
-};
-
 export async function buildAzurite(out: string): Promise<Metafile> {
   const folder = join(out, "azurite");
   await writeManifest(folder);
@@ -80,6 +91,6 @@ export async function buildAzurite(out: string): Promise<Metafile> {
     entryPoints: ["local/azurite-process.ts"],
     outfile: join(folder, "main.js"),
     mainFields: ["main"],
-    plugins: [withoutTelemetry],
+    plugins: [replacing(AZURITE_EXTRAS)],
   });
 }

@@ -7,6 +7,8 @@ import { decode, triggerMetadata } from "./queue-message.ts";
 import type { AppFunction } from "./worker.ts";
 
 const HIDDEN_SECONDS = 600;
+/** Shutdown waits for updates, so storage that hangs must not hold it for ever. */
+const UPDATE_TIMEOUT_MS = 10_000;
 const MIN_POLLING_MS = 100;
 /** A host wakes its own listener when it poisons a message, so polling is only for what other hosts left behind. */
 const POISON_POLLING_MS = 30_000;
@@ -154,6 +156,7 @@ export class QueueListener {
       message.popReceipt,
       message.messageText,
       seconds,
+      { abortSignal: AbortSignal.timeout(UPDATE_TIMEOUT_MS) },
     );
     message.popReceipt = popReceipt ?? message.popReceipt;
   }

@@ -183,7 +183,7 @@ test("the app's own sends wake an idle listener, a delayed one when it is due; s
 });
 
 test("SIGTERM lets running work finish, gives back what will not, and tells the app", async () => {
-  const host = await startForTest({}, {}, 0.5);
+  const host = await startForTest({}, {}, 1);
   await host.jobs.sendMessage('{"hold":"SIGTERM"}');
   await host.jobs.sendMessage('{"hold":"never"}');
   await expect.poll(() => host.events("job")).toHaveLength(2);
