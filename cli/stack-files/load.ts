@@ -61,15 +61,24 @@ async function inlineFiles(assembly: Assembly): Promise<void> {
   async function inline(use: FileUse, from: string, depth: number): Promise<void> {
     const { path } = use;
     const refuse = (message: string): void => void problems.push(assembly.place({ path, message }));
-    if (path.length < 2) return refuse("$file cannot stand for a whole section; use include");
-    if (depth > 8) return refuse("files name each other more than 8 deep");
+    if (path.length < 2) {
+      refuse("$file cannot stand for a whole section; use include");
+      return;
+    }
+    if (depth > 8) {
+      refuse("files name each other more than 8 deep");
+      return;
+    }
     try {
       const { content, source } = await readFileUse(use, from, {
         values: isObject(document.values) ? document.values : {},
         sensitive,
       });
       size += JSON.stringify(content).length;
-      if (size > LIMITS.stackSize) return refuse(`the files add up to more than ${megabytes(LIMITS.stackSize)}`);
+      if (size > LIMITS.stackSize) {
+        refuse(`the files add up to more than ${megabytes(LIMITS.stackSize)}`);
+        return;
+      }
       setMember(valueAt(document, path.slice(0, -1)) as Record<string, Json>, String(path.at(-1)), content);
       if (source === undefined) return;
       assembly.note(path, { source, path: [] });

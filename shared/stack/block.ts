@@ -61,7 +61,11 @@ export function checkBlock(block: JsonObject, visible: Visible, self: Target, co
     checkExpression(parseBare(text), [], seen, (message) => complain(["lifecycle", ...path], message));
   for (const [name, template] of Object.entries(block)) {
     if (name === "lifecycle" || (typeof template === "string" && !template.includes("${{"))) continue;
-    checkTemplate(template, name === "for_each" ? { ...visible, each: false } : visible, within(complain, name));
+    checkTemplate(
+      template,
+      { ...visible, each: visible.each && name !== "for_each", discreet: name === "sensitive_body" },
+      within(complain, name),
+    );
   }
   if (block.lifecycle === undefined) return;
   const { replace_triggered_by, precondition, postcondition, ...templates } = lifecycleOf(block);

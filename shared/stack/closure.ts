@@ -14,7 +14,7 @@ import {
   type ValueMap,
 } from "./expressions/value.ts";
 import { keyIn, type Binding, type Closure } from "./inputs.ts";
-import { Budget, LIMITS, STEP } from "./limits.ts";
+import { Budget, STEP } from "./limits.ts";
 import type { Exposed, Scope } from "./model.ts";
 import { instanceKey, splitKey } from "./names.ts";
 
@@ -33,7 +33,7 @@ function restore({ value, secretPaths = [], secretTexts }: Binding): Value | und
 }
 
 export function reopen({ bindings, locals }: Closure, scope: Scope): Environment {
-  const budget = new Budget(LIMITS.work / 2);
+  const budget = new Budget();
   const bound = new Map<string, Value | undefined>(
     bindings.map((binding) => [JSON.stringify(binding.path), restore(binding)]),
   );

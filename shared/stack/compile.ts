@@ -18,7 +18,8 @@ import { instanceKey, suggestion } from "./names.ts";
 import { compileOutput } from "./outputs.ts";
 import { readArgument } from "./reading.ts";
 import { checkTemplate, exportedPaths, type Target, type Visible } from "./references.ts";
-import { Report, within, type Complain } from "./report.ts";
+import { remember } from "./remember.ts";
+import { reporting, within, type Complain } from "./report.ts";
 import { unknownArgument } from "./validate.ts";
 import { readStackName, readValues } from "./values.ts";
 
@@ -45,10 +46,10 @@ interface Expansion {
   vacant: Set<string>;
 }
 
-function open(written: Json): { document: JsonObject; report: Report } {
+function open(written: Json): JsonObject {
   const { value, problems } = checkDocument(written);
   if (problems.length > 0) throw new InputError(problems);
-  if (isObject(value)) return { document: value, report: new Report() };
+  if (isObject(value)) return value;
   throw new InputError([
     { path: [], message: "a stack is a map, with its name under stack and its resources under resources" },
   ]);
@@ -83,7 +84,13 @@ function readEntries(document: JsonObject, complain: Complain): Entry[] {
   });
 }
 
-function expand(entries: Entry[], defaults: Layer[], inputs: Inputs, catalogue: Catalogue, report: Report): Expansion {
+function expand(
+  entries: Entry[],
+  defaults: Layer[],
+  inputs: Inputs,
+  catalogue: Catalogue,
+  report: Complain,
+): Expansion {
   const expansion: Expansion = { instances: [], targets: new Map(), vacant: new Set() };
   const { instances, targets, vacant } = expansion;
   for (const entry of entries) {
@@ -96,7 +103,7 @@ function expand(entries: Entry[], defaults: Layer[], inputs: Inputs, catalogue: 
       const { block, place } = withDefaults(entry, lookup, defaults, inputs.reader(new Trace(), each), catalogue);
       const complain: Complain = (inner, message) => {
         const at = place(inner);
-        report.add(at, message, group !== undefined || (at[0] === "defaults" && inner.length > 0) ? key : undefined);
+        report(at, message, group !== undefined || (at[0] === "defaults" && inner.length > 0) ? key : undefined);
       };
       if (isEnabled(own, inputs, each, complain)) instances.push({ key, group, lookup, block, each, complain, path });
       else vacant.add(key);
@@ -105,7 +112,7 @@ function expand(entries: Entry[], defaults: Layer[], inputs: Inputs, catalogue: 
 
     if (own.for_each === undefined) add(entry.key);
     else {
-      const members = membersOf(own.for_each, inputs, within(report.add, ...path, "for_each"));
+      const members = membersOf(own.for_each, inputs, within(report, ...path, "for_each"));
       target.broken = members === undefined;
       target.members = new Set(members?.map(([key]) => key));
       for (const [key, value] of members ?? []) add(instanceKey(entry.key, key), entry.key, { key, value });
@@ -137,18 +144,17 @@ function declareAll(
   inputs: Inputs,
   layout: Layout,
   catalogue: Catalogue,
-  report: Report,
+  report: Complain,
 ): Declaration[] {
   const { instances, targets } = expansion;
-  const surroundings = { inputs, layout, catalogue, suggest: (key: string) => suggestion(key, targets.keys()) };
+  const surroundings = { inputs, layout, catalogue, suggest: remember((key) => suggestion(key, targets.keys())) };
   const owners = new Map<string, string>();
   const declarations = instances.map((instance) => {
     const { declaration, address } = declare(instance, surroundings);
     if (address === undefined || instance.lookup) return declaration;
     const owner = owners.get(address.identity);
     if (owner === undefined) owners.set(address.identity, instance.key);
-    else
-      report.add(instance.path, `${instance.key} and ${owner} are the same resource, ${address.id}; declare it once`);
+    else report(instance.path, `${instance.key} and ${owner} are the same resource, ${address.id}; declare it once`);
     return declaration;
   });
   const cycles = findCycles(declarations);
@@ -160,14 +166,11 @@ function declareAll(
         ])
       : [],
   );
-  for (const cycle of cycles) report.add(paths.get(cycle[0]) ?? [], describeCycle(cycle));
+  for (const cycle of cycles) report(paths.get(cycle[0]) ?? [], describeCycle(cycle));
   return declarations;
 }
 
-/** Throws `InputError` with every problem that can be found without calling a service. */
-export function compileStack(written: Json, catalogue: Catalogue): Stack {
-  const { document, report } = open(written);
-  const complain = report.add;
+function compile(document: JsonObject, catalogue: Catalogue, complain: Complain): Stack {
   checkSections(document, complain);
   const given = readValues(document, complain);
   const name = readStackName(document, given, complain);
@@ -178,7 +181,7 @@ export function compileStack(written: Json, catalogue: Catalogue): Stack {
 
   // Instances come from values and locals alone. Once they are known, locals are worked out again with them in view.
   const budget = new Budget();
-  const expansion = expand(entries, defaults, new Inputs(given, ANY_LAYOUT, budget, complain), catalogue, report);
+  const expansion = expand(entries, defaults, new Inputs(given, ANY_LAYOUT, budget, complain), catalogue, complain);
   const { targets, vacant } = expansion;
   const layout = layoutOf(expansion);
   const inputs = new Inputs(given, layout, budget, complain);
@@ -204,12 +207,11 @@ export function compileStack(written: Json, catalogue: Catalogue): Stack {
     );
   }
 
-  const declarations = declareAll(expansion, inputs, layout, catalogue, report);
+  const declarations = declareAll(expansion, inputs, layout, catalogue, complain);
   const compiled = Object.entries(outputs).map(([output, template]) => {
     checkTemplate(template, visible, within(complain, "outputs", output));
     return [output, compileOutput(template, inputs, within(complain, "outputs", output))] as const;
   });
-  report.throwIfAny();
 
   const groups = [...targets].flatMap(([key, { members }]) => (members ? [key] : []));
   const context: Context = { values: given.values, sensitive: given.sensitive, locals: given.locals, defaults, groups };
@@ -222,10 +224,14 @@ export function compileStack(written: Json, catalogue: Catalogue): Stack {
   };
 }
 
+/** Throws `InputError` with every problem that can be found without calling a service. */
+export function compileStack(written: Json, catalogue: Catalogue): Stack {
+  const document = open(written);
+  return reporting((complain) => compile(document, catalogue, complain));
+}
+
 /** For destroy, which needs no value but those in the name. */
 export function stackNameOf(written: Json): string {
-  const { document, report } = open(written);
-  const name = readStackName(document, readValues(document, report.add), report.add);
-  report.throwIfAny();
-  return name;
+  const document = open(written);
+  return reporting((complain) => readStackName(document, readValues(document, complain), complain));
 }

@@ -1,6 +1,6 @@
 import { setMember, type Json, type Path } from "../core/json.ts";
 import type { InputProblem } from "../core/problems.ts";
-import { LIMITS, megabytes } from "./limits.ts";
+import { LIMITS, megabytes, NODE_SIZE } from "./limits.ts";
 import { INEXACT_NUMBER, isExactNumber, spellingProblem } from "./numbers.ts";
 
 /** A scalar that does not print the way it was written: `1.10`, `010`, `True`, `~`. */
@@ -16,10 +16,16 @@ export class Spelled {
 
 const NUMERIC_ARGUMENTS = new Set<unknown>(["body", "sensitive_body", "retry", "when_delete_blocked"]);
 
+/** Services keep these members of a body as text, whatever they are sent. */
+function isKeptAsText([first, ...rest]: Path): boolean {
+  return first === "tags" || (first === "value" && rest.length === 0);
+}
+
 function staysNumber([section, ...rest]: Path): boolean {
-  if (section === "resources" || section === "data") return NUMERIC_ARGUMENTS.has(rest[1]);
-  if (section === "defaults" && rest[0] === "by_type") return NUMERIC_ARGUMENTS.has(rest[2]);
-  return (section === "defaults" || section === "resource") && NUMERIC_ARGUMENTS.has(rest[0]);
+  const isNamed = section === "resources" || section === "data";
+  if (!isNamed && section !== "defaults" && section !== "resource") return false;
+  const [argument, ...inside] = rest.slice(isNamed ? 1 : rest[0] === "by_type" ? 2 : 0);
+  return NUMERIC_ARGUMENTS.has(argument) && !isKeptAsText(inside);
 }
 
 /**
@@ -52,7 +58,7 @@ export function checkDocument(document: unknown, at: Path = []): { value: Json; 
 
   function visit(value: unknown): Json {
     if (stopped) return null;
-    size += typeof value === "string" ? value.length + 3 : 8;
+    size += NODE_SIZE + (typeof value === "string" ? value.length : 0);
     if (size > LIMITS.stackSize) return stop(`over the limit of ${megabytes(LIMITS.stackSize)}, counting every alias`);
     if (typeof value === "number") return isExactNumber(value) ? value : complain(INEXACT_NUMBER);
     if (typeof value !== "object" || value === null) return value as Json;

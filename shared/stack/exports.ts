@@ -1,19 +1,9 @@
 import type { JsonObject, Path } from "../core/json.ts";
-import { InputError } from "../core/problems.ts";
 import { evaluate, over } from "./expressions/evaluate.ts";
 import { parseBare } from "./expressions/syntax.ts";
-import {
-  conceal,
-  ExpressionError,
-  isMap,
-  mapOf,
-  mark,
-  overlay,
-  settle,
-  walk,
-  type Value,
-} from "./expressions/value.ts";
-import { Budget, LIMITS } from "./limits.ts";
+import { conceal, ExpressionError, isMap, mapOf, mark, overlay, Secret, settle, walk } from "./expressions/value.ts";
+import type { Settled, Value } from "./expressions/value.ts";
+import { Budget, OverBudget } from "./limits.ts";
 import type { Output, Spec } from "./model.ts";
 import { parsePath } from "./paths.ts";
 
@@ -37,30 +27,54 @@ function pick(answer: Value, written: string): Value {
   return found === undefined ? {} : path.reduceRight<Value>((inner, key) => mapOf([[String(key), inner]]), found);
 }
 
-/** The write has happened by now, so an expression that does not fit the answer gives null rather than a failure. */
-function orElse<T>(work: () => T, fallback: T): T {
+function holdsSecret(value: Value | undefined): boolean {
+  if (value instanceof Secret) return true;
+  return typeof value === "object" && value !== null && Object.values(value).some(holdsSecret);
+}
+
+/** The write has happened by now, so what does not fit the answer gives null rather than a failure. */
+function plainly(work: (budget: Budget) => Value, budget: Budget): Settled | undefined {
   try {
-    return work();
+    return settle(work(budget), budget);
   } catch (error) {
-    if (error instanceof ExpressionError || error instanceof InputError) return fallback;
+    if (error instanceof ExpressionError || error instanceof OverBudget) return undefined;
     throw error;
   }
+}
+
+/**
+ * A member is secret, as a whole, if its expression could read a secret. That is decided without running it, and such
+ * members have a budget apart, so that not even a failure tells the holder of the plan key anything.
+ */
+function computeMembers(expressions: Record<string, string>, answer: Value): Output {
+  const budgets = { open: new Budget(), secret: new Budget() };
+  const secretPaths: Path[] = [];
+  const members = Object.entries(expressions).map(([name, written]) => {
+    const expression = parseBare(written);
+    const secret = expression.references.some(({ steps }) => {
+      const computed = steps.findIndex((step) => typeof step === "object");
+      return holdsSecret(walk(answer, steps.slice(0, computed < 0 ? undefined : computed) as Path));
+    });
+    if (secret) secretPaths.push([name]);
+    const result = plainly((budget) => evaluate(expression, over(answer, budget)), budgets[secret ? "secret" : "open"]);
+    return [name, result?.json ?? null] as const;
+  });
+  return { value: Object.fromEntries(members), secretPaths };
+}
+
+function pickPaths(paths: string[], answer: Value): Output {
+  const merge = (budget: Budget): Value =>
+    paths.reduce<Value>((all, path) => overlay(all, pick(answer, path), budget), {});
+  const picked = plainly(merge, new Budget());
+  return { value: (picked?.json ?? {}) as JsonObject, secretPaths: picked?.secretPaths };
 }
 
 /** Applies `response_export_values`. The spec's own secrets count beside `secretPaths`, which are in the answer. */
 export function exportOutput(spec: Spec, answer: JsonObject, secretPaths: Path[]): Output {
   const { exports, secretTexts } = spec;
   if (exports === undefined) return { value: {} };
-  const budget = new Budget(LIMITS.work / 2);
   const marked = mark(answer, [...secretPaths, ...(spec.secretPaths ?? [])], conceal);
   const source = secretTexts ? concealEchoes(marked, secretTexts) : marked;
-  const compute = (expression: string): Value =>
-    orElse(() => evaluate(parseBare(expression), over(source, budget)), null);
-  const exported = (): Value =>
-    Array.isArray(exports)
-      ? exports.reduce<Value>((merged, path) => overlay(merged, pick(source, path), budget), {})
-      : mapOf(Object.entries(exports).map(([name, expression]) => [name, compute(expression)]));
-  const settled = orElse(() => settle(exported(), budget), undefined);
-  const value = (settled?.json ?? {}) as JsonObject;
-  return settled?.secretPaths.length ? { value, secretPaths: settled.secretPaths } : { value };
+  const output = Array.isArray(exports) ? pickPaths(exports, source) : computeMembers(exports, source);
+  return output.secretPaths?.length ? output : { value: output.value };
 }

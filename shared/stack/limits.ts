@@ -20,22 +20,29 @@ export const LIMITS = {
 } as const;
 
 export const STEP = 16;
+/** What any value counts towards a size, beside its text. */
+export const NODE_SIZE = 8;
 
 export function megabytes(size: number): string {
   return `${size / MEGABYTE} MB`;
 }
 
+export class OverBudget extends InputError {
+  static readonly reason = `the stack's expressions build or read more than the limit of ${megabytes(LIMITS.work)} in all`;
+  /** Whether the place where it ran out is in the report. */
+  placed = false;
+
+  constructor() {
+    super([{ path: [], message: OverBudget.reason }]);
+  }
+}
+
 /** Stops expressions that multiply their input, however they are spread over locals, loops and instances. */
 export class Budget {
-  private left: number;
-
-  constructor(size: number = LIMITS.work) {
-    this.left = size;
-  }
+  private left: number = LIMITS.work;
 
   spend(amount: number): void {
     this.left -= amount;
-    if (this.left >= 0) return;
-    throw new InputError([{ path: [], message: "the expressions build or read too much data; the limit is reached" }]);
+    if (this.left < 0) throw new OverBudget();
   }
 }

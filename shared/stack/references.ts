@@ -26,6 +26,8 @@ export interface Visible {
   targets?: Map<string, Target>;
   each?: boolean;
   self?: Target;
+  /** The text is a secret, so a stray `${{` in it must not be quoted. */
+  discreet?: boolean;
 }
 
 export function exportedPaths(template: Json | undefined): Path[] | undefined {
@@ -97,7 +99,7 @@ function checkPath(path: Path, text: string, visible: Visible): void {
   } else if (root === "self") {
     if (!visible.self) throw new ExpressionError("self exists only in a postcondition");
     if (!path.includes(COMPUTED)) checkAttribute(["self"], path.slice(1), visible.self);
-  } else if (typeof root !== "string" || root === COMPUTED) {
+  } else if (typeof root !== "string" || root === COMPUTED || visible.discreet) {
     throw new ExpressionError(`an expression starts with one of ${ROOTS.join(", ")}`);
   } else if (path.length === 1 && text.includes(JSON.stringify(root))) throw new ExpressionError(textSlip(root));
   else {
@@ -107,13 +109,26 @@ function checkPath(path: Path, text: string, visible: Visible): void {
   }
 }
 
+function isOuterName([root = "", name]: string[], variables: string[], visible: Visible): boolean {
+  if (name === undefined) return variables.includes(root);
+  if (root === "values" || root === "locals") return Object.hasOwn(visible[root] ?? {}, name);
+  if (root === "resources" || root === "data") return visible.targets?.has(keyIn(root, name)) ?? false;
+  return (root === "each" && /^(key|value)$/.test(name)) || (root === "self" && /^(id|name|output)$/.test(name));
+}
+
 /** Reports each wrong reference. */
 export function checkExpression(
-  { text, references }: Expression,
+  { text, references, inner }: Expression,
   variables: string[],
   visible: Visible,
   complain: (message: string) => void,
 ): void {
+  const outer = inner.find((path) => isOuterName(path, variables, visible))?.join(".");
+  if (outer !== undefined) {
+    complain(
+      `a filter or projection cannot see ${outer}; use $for with $if, or write @.${outer} for the item's own member`,
+    );
+  }
   for (const { steps } of references) {
     const path = steps.map((step) => (typeof step === "object" ? COMPUTED : step));
     try {

@@ -1,26 +1,31 @@
 import type { Path } from "../core/json.ts";
 import { InputError, type InputProblem } from "../core/problems.ts";
-import { LIMITS } from "./limits.ts";
+import { LIMITS, OverBudget } from "./limits.ts";
 
-export type Complain = (path: Path, message: string) => void;
+/** Notes a problem and returns. One that many instances share is listed for the first `instance` only. */
+export type Complain = (path: Path, message: string, instance?: string) => void;
 
-/** Gathers problems so that all are shown at once. One that many instances share is listed for the first. */
-export class Report {
-  readonly problems: InputProblem[] = [];
-  private readonly seen = new Set<string>();
+/** Returns what the work returns, unless it complains: then every problem is thrown in one `InputError`. */
+export function reporting<T>(work: (complain: Complain) => T): T {
+  const problems: InputProblem[] = [];
+  const seen = new Set<string>();
 
-  readonly add = (path: Path, message: string, instance?: string): void => {
+  const complain: Complain = (path, message, instance) => {
     const identity = JSON.stringify([path, message]);
-    if (this.seen.has(identity)) return;
-    this.seen.add(identity);
-    this.problems.push({ path: [...path], message: instance === undefined ? message : `${message} (in ${instance})` });
-    if (this.problems.length < LIMITS.problems) return;
-    throw new InputError([...this.problems, { path: [], message: `stopped after ${LIMITS.problems} problems` }]);
+    if (seen.has(identity)) return;
+    seen.add(identity);
+    problems.push({ path: [...path], message: instance === undefined ? message : `${message} (in ${instance})` });
+    if (problems.length < LIMITS.problems) return;
+    throw new InputError([...problems, { path: [], message: `stopped after ${LIMITS.problems} problems` }]);
   };
 
-  throwIfAny(): void {
-    if (this.problems.length > 0) throw new InputError(this.problems);
+  try {
+    const result = work(complain);
+    if (problems.length === 0) return result;
+  } catch (error) {
+    if (!(error instanceof OverBudget && error.placed && problems.length > 0)) throw error;
   }
+  throw new InputError(problems);
 }
 
 export function within(complain: Complain, ...prefix: Path): Complain {

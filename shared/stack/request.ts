@@ -16,7 +16,7 @@ import { Budget } from "./limits.ts";
 import type { Declaration, ResourceRequest, StackContext } from "./model.ts";
 import { splitKey, STACK_NAME, STACK_NAME_RULE } from "./names.ts";
 import { readArguments } from "./reading.ts";
-import { Report, within, type Complain } from "./report.ts";
+import { reporting, within, type Complain } from "./report.ts";
 import { closed, ignoringMissing, validate } from "./validate.ts";
 
 export const envelopeSchema = closed({
@@ -70,15 +70,12 @@ export function parseRequest(message: Json, catalogue: Catalogue): ResourceReque
   if (problems.length > 0) throw new InputError(problems);
   if (!isObject(value))
     throw new InputError([{ path: [], message: "a message is a JSON object with action, stack and key" }]);
-  const report = new Report();
-  validate(envelopeSchema, value, report.add);
-  const applies = value.action !== "delete";
-  const resource =
-    applies && value.resource != null
-      ? checkResource(value.resource, catalogue, within(report.add, "resource"))
-      : undefined;
-  if (value.action === "apply" && resource === undefined) report.add(["resource"], "is required");
-  report.throwIfAny();
+  const resource = reporting((complain) => {
+    validate(envelopeSchema, value, complain);
+    if (value.action === "apply" && value.resource == null) complain(["resource"], "is required");
+    if (value.action === "delete" || value.resource == null) return undefined;
+    return checkResource(value.resource, catalogue, within(complain, "resource"));
+  });
 
   const {
     action,
@@ -107,23 +104,20 @@ export function compileRequest(
   context: StackContext | undefined,
   catalogue: Catalogue,
 ): Declaration {
-  const given = { ...NO_CONTEXT, ...context } as Context;
+  const given: Context = { ...NO_CONTEXT, ...context };
   const { key, resource = {} } = request;
-  const report = new Report();
-  const layout = { ...ANY_LAYOUT, isGroup: (group: string) => given.groups.includes(group) };
-  const inputs = new Inputs(given, layout, new Budget(), report.add);
-  checkBlock(resource, { values: given.values, locals: given.locals }, {}, within(report.add, "resource"));
-
-  const own = { path: ["resource"], block: resource };
-  const { block, place } = withDefaults(own, false, given.defaults, inputs.reader(new Trace()), catalogue);
   const group = splitKey(key)?.group;
-  const complain: Complain = (path, message) => report.add(place(path), message);
-  const { declaration } = declare(
-    { key, group, lookup: false, block, complain },
-    { inputs, layout, catalogue, suggest: () => "" },
-  );
-  if (declaration.dependsOn?.some((needed) => needed === key || needed === group))
-    complain([], describeCycle([key, key]));
-  report.throwIfAny();
-  return declaration;
+  const layout = { ...ANY_LAYOUT, isGroup: (name: string) => given.groups.includes(name) };
+  return reporting((report) => {
+    const inputs = new Inputs(given, layout, new Budget(), report);
+    checkBlock(resource, { values: given.values, locals: given.locals }, {}, within(report, "resource"));
+    const own = { path: ["resource"], block: resource };
+    const { block, place } = withDefaults(own, false, given.defaults, inputs.reader(new Trace()), catalogue);
+    const complain: Complain = (path, message) => report(place(path), message);
+    const surroundings = { inputs, layout, catalogue, suggest: () => "" };
+    const { declaration } = declare({ key, group, lookup: false, block, complain }, surroundings);
+    if (declaration.dependsOn?.some((other) => other === key || other === group))
+      complain([], describeCycle([key, key]));
+    return declaration;
+  });
 }

@@ -3,7 +3,7 @@ import { describeProblem, InputError } from "../core/problems.ts";
 import type { Condition } from "./arguments.ts";
 import type { Closure } from "./inputs.ts";
 import type { Declaration } from "./model.ts";
-import { Report, type Complain } from "./report.ts";
+import { reporting, type Complain } from "./report.ts";
 
 /** `Declaration.source`. It is stored, so a change of shape needs a new format version. */
 export interface Source extends Closure {
@@ -20,10 +20,7 @@ export function sourceOf({ source }: Declaration): Source | undefined {
 /** After compiling, problems are one resource's failure rather than bad input, so they become one message. */
 export function orInvalid<T>(work: (complain: Complain) => T): T | { kind: "invalid"; message: string } {
   try {
-    const report = new Report();
-    const result = work(report.add);
-    report.throwIfAny();
-    return result;
+    return reporting(work);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return { kind: "invalid", message: error.problems.map(describeProblem).join("; ") };

@@ -52,9 +52,11 @@ function syntaxProblem({ reason, mark }: yaml.YAMLException, text: string): Inpu
   else if (/alias/.test(reason)) message = "an alias names no anchor; put text that starts with * in quotes";
   else if (/maxDepth/.test(reason)) message = `it is nested more than ${LIMITS.depth} levels deep`;
   else if (/null byte/.test(reason)) message = "it holds a null byte; save it as UTF-8";
-  else if (/duplicated mapping key/.test(reason)) message = "a duplicate key: this map already has it";
-  else if (/escape|hexadecimal/.test(reason)) message += "; inside double quotes, write a backslash twice";
-  else if (mark && /\$\{?$|\$\{\{.*: /.test(text.slice(mark.position - mark.column, mark.position + 2))) {
+  else if (/duplicated mapping key/.test(reason)) {
+    const key = /^["']?([^\n]{1,200}?)["']?\s*:[\s"[{\d]/.exec(text.slice(mark?.position).slice(0, 210))?.[1];
+    message = `a duplicate key${key === undefined ? "" : `, ${JSON.stringify(key)}`}; a map can have it only once`;
+  } else if (/escape|hexadecimal/.test(reason)) message += "; inside double quotes, write a backslash twice";
+  else if (mark && text.slice(mark.position - mark.column, mark.position + 3).includes("${{")) {
     message += "; put a ${{ … }} in quotes when it is inside { } or [ ], or has a colon in it";
   }
   const position = mark ? { line: mark.line + 1, column: mark.column + 1 } : {};

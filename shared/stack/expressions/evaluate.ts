@@ -1,12 +1,12 @@
 // Walks a parsed expression. The library's own walker cannot be given a parsed tree, a budget, secrets or unknowns.
 import { formatPath, sameJson, type Json, type Path } from "../../core/json.ts";
-import { STEP, type Budget } from "../limits.ts";
+import { NODE_SIZE, STEP, type Budget } from "../limits.ts";
 import { suggestion } from "../names.ts";
 import { callFunction, keyOf } from "./functions.ts";
 import type { Expression } from "./syntax.ts";
 import type { Node, Reference } from "./tree.ts";
-import { conceal, ExpressionError, isMap, mapOf, Secret, step, UNKNOWN, using, usingAll, walk } from "./value.ts";
-import type { Open, Value } from "./value.ts";
+import { checkSize, conceal, ExpressionError, isMap, mapOf, Secret, step, UNKNOWN, using } from "./value.ts";
+import { usingAll, walk, type Open, type Value } from "./value.ts";
 
 export interface Environment {
   /** Undefined where nothing is at that path. */
@@ -50,7 +50,7 @@ function slice(items: Value[], [start, stop, stride]: (number | null)[]): Value[
 }
 
 /** Joins lists, of which some may be secret or unknown in their very length. */
-function concatenate(lists: Value[], budget: Budget): Value {
+export function concatenate(lists: Value[], budget: Budget): Value {
   const items: Value[] = [];
   let origins: Set<string> | undefined;
   for (const list of lists) {
@@ -61,6 +61,7 @@ function concatenate(lists: Value[], budget: Budget): Value {
     }
     const open = (list instanceof Secret ? list.value : list) as Value[];
     budget.spend(STEP * (open.length + 1));
+    checkSize(NODE_SIZE * (items.length + open.length));
     for (const item of open) items.push(item);
   }
   return origins ? conceal(items, [...origins]) : items;
@@ -176,9 +177,14 @@ export function evaluate({ tree }: Expression, environment: Environment): Value 
 export function evaluateStrictly(expression: Expression, environment: Environment): Value {
   if (expression.tree.type !== "Reference") return evaluate(expression, environment);
   const { path, value } = follow(expression.tree, environment);
-  if (value !== undefined) return value;
+  // A member that a secret lacks reads as a secret null, so that expressions cannot tell the two apart unmarked.
+  if (value !== undefined && !(value instanceof Secret && value.value === null)) return value;
   const parent = path.length > 2 ? environment.read(path.slice(0, -1)) : undefined;
-  const nearest = isMap(parent) ? suggestion(String(path.at(-1)), Object.keys(parent)) : "";
+  if (value !== undefined && !(parent instanceof Secret && step(parent.value, path.at(-1) ?? "") === undefined))
+    return value;
+  const siblings = isMap(parent) ? Object.keys(parent) : [];
+  environment.budget.spend(STEP * siblings.length);
+  const nearest = suggestion(String(path.at(-1)), siblings);
   throw new ExpressionError(
     `${formatPath(path)} is not there, and would be null${nearest}; if it may be missing, use not_null(…, fallback)`,
   );

@@ -25,12 +25,11 @@ interface Builtin {
 const KINDS: Record<string, string> = { t: "text", n: "a number", l: "a list", m: "a map" };
 
 function fromLibrary(name: string, takes: string): Builtin {
-  const call = `${name}(${Array.from(takes, (_, i) => `@[${i}]`).join(", ")})`;
   return {
     takes,
-    run(args: Json[]) {
+    run([argument]: [Json]) {
       try {
-        const result = jmespath.search(args, call) as Json;
+        const result = jmespath.search(argument, `${name}(@)`) as Json;
         return typeof result === "number" && !Number.isFinite(result) ? null : result;
       } catch {
         throw new ExpressionError(`${name}() takes a list of numbers`);

@@ -5,7 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { spellingProblem } from "../numbers.ts";
 import { remember } from "../remember.ts";
 import { callProblem } from "./functions.ts";
-import { anchor, nodesOf, regroup, type Node, type Reference } from "./tree.ts";
+import { anchor, innerNames, nodesOf, regroup, type Node, type Reference } from "./tree.ts";
 import { ExpressionError } from "./value.ts";
 
 interface Token {
@@ -21,6 +21,8 @@ export interface Expression {
   text: string;
   tree: Node;
   references: Reference[];
+  /** Names inside projections and filters, which may have been meant as outer ones. */
+  inner: string[][];
 }
 
 const QUOTED = /'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`(?:[^`\\]|\\.)*`/gs;
@@ -89,17 +91,29 @@ function checkNumbers(text: string): void {
   }
 }
 
+/** The library undoes only the first escaped quote of a literal, and takes no carriage return. */
+function respell(text: string): string {
+  const literals = text.replace(QUOTED, (quoted) => {
+    if (quoted.startsWith('"')) return quoted;
+    const quote = quoted.charAt(0);
+    const content = quoted.slice(1, -1).replace(/\\./gs, (escape) => (escape[1] === quote ? quote : escape));
+    return `\`${(quote === "'" ? JSON.stringify(content) : content).replaceAll("`", "\\u0060")}\``;
+  });
+  return literals.replaceAll("\r", " ");
+}
+
 function parse(text: string): Expression {
   const bare = text.replace(QUOTED, "''");
   if (/['"`]/.test(text.replace(QUOTED, "")))
     throw new ExpressionError("the expression has a quote that is not closed");
   let tree: Node;
   try {
-    const tokens = library.tokenize(text);
+    const source = respell(text);
+    const tokens = library.tokenize(source);
     if (tokens.length > LIMITS.expressionTokens) throw new ExpressionError("the expression is too long; use locals");
     if (!tokens.every((token) => token !== undefined)) throw new Error("a single =");
     checkTokens(tokens);
-    tree = regroup(library.compile(text));
+    tree = regroup(library.compile(source));
   } catch (error) {
     if (error instanceof ExpressionError) throw error;
     const hint = HINTS.find(([pattern]) => pattern.test(bare))?.[1];
@@ -115,7 +129,9 @@ function parse(text: string): Expression {
     if (problem !== undefined) throw new ExpressionError(problem);
   }
   const anchored = anchor(tree);
-  return { text, tree: anchored, references: nodesOf(anchored).filter((node) => node.type === "Reference") };
+  const nodes = nodesOf(anchored);
+  const references = nodes.filter((node) => node.type === "Reference");
+  return { text, tree: anchored, references, inner: nodes.flatMap(innerNames) };
 }
 
 export const parseExpression = remember((text): Expression => {

@@ -1,9 +1,9 @@
 // A template is any value of a stack: JSON with `${{ … }}` in its strings, and directives among its maps.
 import { isObject, setMember, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import { STEP } from "../limits.ts";
+import { OverBudget, STEP } from "../limits.ts";
 import { suggestion } from "../names.ts";
 import type { Complain } from "../report.ts";
-import { evaluate, evaluateStrictly, withName, type Environment } from "./evaluate.ts";
+import { concatenate, evaluate, evaluateStrictly, withName, type Environment } from "./evaluate.ts";
 import { parseTemplate, type Expression } from "./syntax.ts";
 import { checkSize, ExpressionError, isMap, kindOf, overlay, Secret, settle, UNKNOWN } from "./value.ts";
 import { using, usingAll, type Value, type ValueMap } from "./value.ts";
@@ -11,11 +11,14 @@ import { using, usingAll, type Value, type ValueMap } from "./value.ts";
 export const ROOTS = ["values", "locals", "data", "resources", "each", "self"];
 
 const DIRECTIVES = new Map([
-  ["$for", ["$for", "$as", "$each"]],
+  ["$for", ["$for", "$as", "$each", "$if"]],
   ["$json", ["$json"]],
   ["$merge", ["$merge"]],
   ["$literal", ["$literal"]],
 ]);
+
+/** Enough that loops inside loops run out of budget before they fill the memory. */
+const LOOP_PASS = 32 * STEP;
 
 export const FILE_REFUSAL = "$file is read by the command line; the server reads no files, so send the content itself";
 
@@ -36,7 +39,8 @@ function checkDirective(name: string, map: JsonObject): void {
       `"${extra}" cannot stand beside ${name}${name === "$for" ? suggestion(extra, members) : ""}`,
     );
   }
-  if (members.some((key) => !Object.hasOwn(map, key))) throw new ExpressionError("a loop needs $for, $as and $each");
+  if (members.some((key) => key !== "$if" && !Object.hasOwn(map, key)))
+    throw new ExpressionError("a loop needs $for, $as and $each");
   const variable = map.$as;
   if (name !== "$for") return;
   if (typeof variable !== "string" || !/^[A-Za-z_]\w*$/.test(variable) || /^(null|true|false)$/i.test(variable)) {
@@ -50,6 +54,10 @@ export function attempt<T>(work: () => T, complain: Complain, path: Path = []): 
   try {
     return work();
   } catch (error) {
+    if (error instanceof OverBudget && !error.placed) {
+      error.placed = true;
+      complain([...path], OverBudget.reason);
+    }
     if (!(error instanceof ExpressionError)) throw error;
     complain([...path], error.message);
     return UNKNOWN;
@@ -81,7 +89,11 @@ export function inspect(
     if (directive === "$literal") return;
     for (const key of Object.keys(template)) {
       descend(key, key);
-      descend(key, template[key], key === "$each" ? [...variables, template.$as as string] : variables);
+      descend(
+        key,
+        template[key],
+        directive === "$for" && key !== "$for" ? [...variables, template.$as as string] : variables,
+      );
     }
   }
 }
@@ -89,7 +101,7 @@ export function inspect(
 function interpolate(text: string, environment: Environment): Value {
   const parts = parseTemplate(text);
   const values = parts.map((part) => (typeof part === "string" ? part : evaluateStrictly(part, environment)));
-  // A YAML block scalar ends in a line break, which is text like any other.
+
   if (values.length === 1) return values[0] ?? null;
   const texts = values.map((value, index) =>
     using(value, (open) => {
@@ -134,6 +146,19 @@ export function render(template: Json, outer: Environment, complain: Complain): 
     return result;
   }
 
+  /** One turn of a loop, as a list of one item or none. */
+  function pass(item: Value, loop: JsonObject, outside: Environment): Value {
+    outside.budget.spend(LOOP_PASS);
+    const environment = withName(outside, loop.$as as string, item);
+    const each = (): Value => [child("$each", loop.$each, environment)];
+    const wanted = loop.$if === undefined ? true : child("$if", loop.$if, environment);
+    if (wanted === UNKNOWN) each();
+    return using(wanted, (open) => {
+      if (typeof open !== "boolean") throw new ExpressionError(`$if must be true or false, not ${kindOf(open)}`);
+      return open ? each() : [];
+    });
+  }
+
   function directive(name: string, map: JsonObject, environment: Environment): Value {
     checkDirective(name, map);
     if (name === "$literal") return map.$literal ?? null;
@@ -145,15 +170,18 @@ export function render(template: Json, outer: Environment, complain: Complain): 
         return text;
       });
     }
-    const pass = (item: Value): Value => child("$each", map.$each, withName(environment, map.$as as string, item));
     // One pass over an unknown list shows what the real passes will read.
-    if (name === "$for" && argument === UNKNOWN) pass(UNKNOWN);
+    if (name === "$for" && argument === UNKNOWN) pass(UNKNOWN, map, environment);
     return using(argument, (list) => {
       if (!Array.isArray(list)) {
         const fix = typeof list === "string" ? "; an expression goes in ${{ … }}" : isMap(list) ? "; use items()" : "";
         throw new ExpressionError(`${name} takes a list, not ${kindOf(list)}${fix}`);
       }
-      if (name === "$for") return list.map(pass);
+      if (name === "$for")
+        return concatenate(
+          list.map((item) => pass(item, map, environment)),
+          environment.budget,
+        );
       return list.reduce<Value>(
         (merged, next) => (next === null ? merged : overlay(merged, next, environment.budget)),
         {},

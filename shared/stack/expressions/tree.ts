@@ -44,8 +44,9 @@ function withChildren(node: Node, children: Node[]): Node {
   return { ...node, children: node.children.map(({ name }, i) => ({ name, value: children[i] as Node })) };
 }
 
-function startsWithField(node: Node): boolean {
-  return carriesOn(node) ? startsWithField(childrenOf(node)[0] as Node) : node.type === "Field";
+function firstField(node: Node): string | undefined {
+  if (carriesOn(node)) return firstField(childrenOf(node)[0] as Node);
+  return node.type === "Field" ? node.name : undefined;
 }
 
 /** The library reads `!a.b` as `(!a).b` and `a.*.b.c` as `(a.*.b).c`. Both are always null, and nobody means them. */
@@ -57,7 +58,7 @@ export function regroup(parsed: Node | undefined): Node {
   if (left.type === "NotExpression") {
     return { type: "NotExpression", children: [withChildren(node, [left.children[0], ...rest])] };
   }
-  if (node.type === "Subexpression" && left.type === "ValueProjection" && startsWithField(rest[0])) {
+  if (node.type === "Subexpression" && left.type === "ValueProjection" && firstField(rest[0]) !== undefined) {
     return withChildren(left, [left.children[0], { type: "Subexpression", children: [left.children[1], rest[0]] }]);
   }
   return node;
@@ -89,4 +90,13 @@ export function anchor(node: Node, from: Reference = { type: "Reference", steps:
 
 export function nodesOf(node: Node): Node[] {
   return [node, ...childrenOf(node).flatMap(nodesOf)];
+}
+
+/** In an anchored tree: a member of a member, as in `each.key`, or a member that is compared with no literal. */
+export function innerNames(node: Node): string[][] {
+  if (node.type !== "Subexpression" && node.type !== "Comparator") return [];
+  const [left, right] = node.children;
+  if (node.type === "Subexpression") return left.type === "Field" ? [[left.name, firstField(right) ?? ""]] : [];
+  if (left.type === "Literal" || right.type === "Literal" || firstField(right) === "null") return [];
+  return node.children.map((operand) => [firstField(operand) ?? ""]);
 }

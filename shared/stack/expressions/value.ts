@@ -1,6 +1,6 @@
 // What expressions work on: JSON in which any part may be secret, or not known until apply.
 import { isObject, setMember, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import { LIMITS, megabytes, STEP, type Budget } from "../limits.ts";
+import { LIMITS, megabytes, NODE_SIZE, STEP, type Budget } from "../limits.ts";
 
 export const UNKNOWN = Symbol("known after apply");
 
@@ -96,7 +96,7 @@ export function settle(root: Value, budget: Budget): Settled {
   function visit(value: Value, secret: boolean): Json {
     const length = typeof value === "string" ? value.length : 0;
     budget.spend(STEP + length);
-    checkSize((size += length + 2));
+    checkSize((size += length + NODE_SIZE));
     if (value === UNKNOWN) {
       unknownPaths.push([...path]);
       return null;
@@ -142,7 +142,7 @@ export function usingAll(values: Value[], budget: Budget, work: (plain: Json[]) 
 
 /** Replaces the places that the paths name. A path that runs on into a string (JSON held there) marks the string. */
 export function mark(value: Value, paths: Path[], marker: (found: Value) => Value): Value {
-  if (paths.length === 0 || value === null) return value;
+  if (paths.length === 0) return value;
   if (paths.some((path) => path.length === 0) || typeof value === "string") return marker(value);
   const below = new Map<string, Path[]>();
   for (const [first, ...rest] of paths) {
