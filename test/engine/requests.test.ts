@@ -2,6 +2,7 @@ import { QueueClient } from "@azure/storage-queue";
 import { randomBytes } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { startDeployment, type Deployment } from "../support/deployment.ts";
+import { eventually } from "./eventually.ts";
 import { actions, key, many, urls } from "./stacks.ts";
 
 let app: Deployment;
@@ -62,7 +63,7 @@ describe.concurrent("resource messages", () => {
     expect(await valueOf("order", "k")).toBeUndefined();
   });
 
-  it("lets the later of two messages win when they are sent one straight after the other", async () => {
+  it("ends each of a burst of messages for one key, and keeps the value of one that succeeded", async () => {
     for (let i = 0; i < 12; i++) await app.send(apply("quick", String(i), "k", `v${i}`));
     await Promise.all(Array.from({ length: 12 }, (_, i) => app.request(`quick-${i}`)));
     const applied = await valueOf("quick", "k");
@@ -84,7 +85,7 @@ describe.concurrent("resource messages", () => {
 
   it("waits for a resource that it refers to, and times out if that never comes", async () => {
     await app.send(apply("refs", "user", "user", "${{ resources.used.name }}"));
-    await expect.poll(async () => (await app.fetch("/api/requests/refs-user")).text()).toContain("Waiting for used");
+    await eventually(async () => (await app.fetch("/api/requests/refs-user")).text()).toContain("Waiting for used");
     await outcome(apply("refs", "used", "used", "x"));
     expect((await app.request("refs-user")).status).toBe("succeeded");
     expect(await valueOf("refs", "user")).toBe("used");

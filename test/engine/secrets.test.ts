@@ -177,7 +177,7 @@ it("lets the plan key learn nothing of a secret through expressions or condition
 });
 
 it("changes nothing with a wrong or missing key, and can rotate it", async () => {
-  const rotating = await startDeployment({ simulator: app.simulator });
+  const rotating = await startDeployment({ simulator: app.simulator, settings: { TRIMTAB_LEASE_SECONDS: "3" } });
   try {
     const stack = { stack: "rotate", resources: { s: secret("rotate", "s", "one") } };
     const run = await rotating.apply(stack);

@@ -6,6 +6,7 @@ import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import type { Run } from "../../shared/api/views.ts";
 import { startDeployment, type Deployment } from "../support/deployment.ts";
+import { eventually } from "./eventually.ts";
 import { actions, dataset, key, many, secret, statuses, urls } from "./stacks.ts";
 
 let app: Deployment;
@@ -31,9 +32,9 @@ afterAll(async () => {
 
 const requestsTo = (name: string) => app.simulator.log.filter(({ host }) => host.startsWith(`${name}.`));
 const untilWaiting = (run: Run, reason: string) =>
-  expect
-    .poll(async () => (await app.get<Run>(`/api/runs/${run.id}`)).resources.map((r) => r.waiting?.reason).join())
-    .toContain(reason);
+  eventually(async () =>
+    (await app.get<Run>(`/api/runs/${run.id}`)).resources.map((r) => r.waiting?.reason).join(),
+  ).toContain(reason);
 const slowWorkspace = (name: string) =>
   app.simulator.configure({ operationMs: 3_600_000 }, `${name}.dev.azuresynapse.net`);
 
@@ -49,9 +50,9 @@ describe.concurrent("waits", () => {
     const { error } = await app.apply({ stack: "never", resources: { s: secret("never", "s", "v") } });
     expect(error?.message).toMatch(/never\.vault\.azure\.net denied access to .*[0-9a-f]{8}-/);
     expect(error?.next).toContain("Secrets Officer");
-    await expect
-      .poll(() => hooked.filter(({ data }) => data.stack === "never"))
-      .toMatchObject([{ specversion: "1.0", type: "trimtab.run.failed" }]);
+    await eventually(() => hooked.filter(({ data }) => data.stack === "never")).toMatchObject([
+      { specversion: "1.0", type: "trimtab.run.failed" },
+    ]);
   });
 
   it("F20 honours a 429 in every worker's calls to that endpoint, while others carry on", async () => {
@@ -83,7 +84,7 @@ describe.concurrent("waits", () => {
       message: expect.stringContaining("record is kept"),
     });
     expect((await app.state("slow")).counts.failed).toBe(1);
-    await expect.poll(async () => (await app.simulator.request("GET", urls.dataset("slow", "d"))).status).toBe(200);
+    await eventually(async () => (await app.simulator.request("GET", urls.dataset("slow", "d"))).status).toBe(200);
     expect(await app.apply(stack)).toMatchObject({ status: "succeeded", summary: { conflict: 0, create: 0 } });
     expect((await app.state("slow")).counts.in_sync).toBe(1);
     expect(requestsTo("slow").filter(({ method }) => method === "PUT")).toHaveLength(1);
@@ -143,7 +144,7 @@ describe.concurrent("waits", () => {
   it("finishes the rest of a run while one endpoint does not answer", async () => {
     const hang = app.simulator.fault({ host: "hung.azconfig.io", kind: "hang" });
     const run = await app.begin({ stack: "hung", resources: { a: key("hung", "a", "v"), b: key("alive", "b", "v") } });
-    await expect.poll(async () => statuses(await app.get(`/api/runs/${run.id}`)).b).toBe("succeeded");
+    await eventually(async () => statuses(await app.get(`/api/runs/${run.id}`)).b).toBe("succeeded");
     hang.remove();
     expect((await app.run(run.id)).status).toBe("succeeded");
   });

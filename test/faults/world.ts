@@ -61,6 +61,7 @@ export async function openWorld() {
   let schedule: Schedule = { noise: 0, random: () => 0 };
   let points: string[] = [];
   let stop: { what: string; at: number } | undefined;
+  const interceptions = new Map<QueueName, (message: unknown) => Promise<void>>();
   const effects = new Set<Promise<unknown>>();
 
   const chance = () => schedule.random() < schedule.noise;
@@ -134,6 +135,8 @@ export async function openWorld() {
 
   async function deliver(item: Held) {
     const { queue, message, id, insertedAt } = item;
+    const instead = interceptions.get(queue);
+    if (instead && interceptions.delete(queue)) return instead(message);
     const done = await onWorker((engine) =>
       queue === QUEUES.requests
         ? invoke(engine, queue, (invocation) =>
@@ -161,6 +164,15 @@ export async function openWorld() {
       }
       await carrier.clearMessages();
       [held, inTransit, stalled, workers] = [[], 0, undefined, [newWorker(), newWorker()]];
+    },
+
+    skip(milliseconds: number) {
+      skipped += milliseconds;
+    },
+
+    /** Hands the queue's next message to `instead`. */
+    intercept(queue: QueueName, instead: (message: unknown) => Promise<void>) {
+      interceptions.set(queue, instead);
     },
 
     async enqueue(message: object) {

@@ -69,10 +69,11 @@ function removalStep(catalogue: Catalogue, reads: Reads, entry: Entry, consent: 
   const { action, reason, dataLoss } = removalOf(catalogue, entry, consent);
   const change = changeAt(key, addressOf(entry), { action, reason, diff: [], data_loss: dataLoss });
   const step = { declaration: { key, group }, removes: entry, change };
-  const reading = action === "delete" ? readingOf(catalogue, entry) : undefined;
+  const reading = action === "delete" || dataLoss ? readingOf(catalogue, entry) : undefined;
   if (reading === undefined) return step;
   const live = reads.result(reading);
   if (live.state !== "failed") return { ...step, seen: live };
+  if (action === "conflict") return step;
   return {
     ...step,
     change: { ...change, action: "unknown", reason: describeFailure(live.error, reading.type, [reading.spec]).message },

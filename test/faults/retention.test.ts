@@ -1,0 +1,82 @@
+// These need the clock to jump by days, so they run the engine in this process.
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { apply } from "../../shared/api/routes/plans.ts";
+import type { Plan } from "../../shared/api/views.ts";
+import { QUEUES } from "../../shared/core/names.ts";
+import { DAY } from "../../shared/core/time.ts";
+import { ACTORS } from "../../shared/engine/actors/behaviour.ts";
+import type { Engine } from "../../shared/engine/engine.ts";
+import { runIdOfRequest, takeRequest } from "../../shared/engine/intake.ts";
+import { makePlan, openBook, readPlan } from "../../shared/engine/plans.ts";
+import { followRun } from "../../shared/engine/runs.ts";
+import { handlePoisonedSignal, invoke, sweep } from "../../shared/engine/signals.ts";
+import { STAMPS } from "../../shared/engine/stack/model.ts";
+import { compileStack } from "../../shared/stack/compile.ts";
+import { FORMAT } from "../../shared/storage/format.ts";
+import { key } from "../engine/stacks.ts";
+import { openWorld, type World } from "./world.ts";
+
+let world: World;
+beforeAll(async () => {
+  world = await openWorld();
+  await world.reset({ runThrough: true, freshAccount: true });
+});
+afterAll(() => world.close());
+
+const on = async <T>(work: (engine: Engine) => Promise<T>) => (await world.onWorker(work))!.value;
+const calmly = (begin: () => Promise<unknown>) =>
+  world.play({ noise: 0, random: () => 0 }, async () => void (await begin()));
+const outcome = (id: string) => on((engine) => followRun(engine, runIdOfRequest(id)));
+const request = (stack: string, id: string) => ({
+  action: "apply",
+  stack,
+  key: "k",
+  request_id: id,
+  resource: key(stack, "k", id),
+});
+
+it("keeps plans for seven days, and outcomes and tombstones for thirty", async () => {
+  await calmly(() => world.enqueue(request("aging", "made")));
+  const sentAt = Date.now();
+  await calmly(() => world.enqueue({ action: "delete", stack: "aging", key: "k", request_id: "gone" }));
+  const stack = compileStack({ stack: "aging", resources: { other: key("aging", "other", "v") } }, world.catalogue);
+  const { id } = (await on((engine) => makePlan(engine, "aging", { stack, options: {} }))) as Plan;
+  const tombstones = async () => (await on((engine) => openBook(engine, "aging"))).state.all(STAMPS).size;
+
+  world.skip(7.5 * DAY);
+  const body = Buffer.from(JSON.stringify({ plan_id: id }));
+  const applying = on(async (engine) =>
+    apply.answer({ engine, role: "operator", name: "", query: new URLSearchParams(), body }),
+  );
+  await expect(applying).rejects.toThrow("The plan expired");
+  world.skip(DAY);
+  await calmly(() => on(sweep));
+  expect([await on((engine) => readPlan(engine, id)), (await outcome("gone"))?.status, await tombstones()]).toEqual([
+    undefined,
+    "succeeded",
+    1,
+  ]);
+
+  world.skip(22 * DAY);
+  await calmly(() => on(sweep));
+  expect([await outcome("gone"), await tombstones()]).toEqual([undefined, 0]);
+  const late = { content: request("aging", "late"), messageId: "m", insertedAt: sentAt };
+  await calmly(() => on((engine) => invoke(engine, QUEUES.requests, (call) => takeRequest(engine, late, call))));
+  expect(await outcome("late")).toMatchObject({
+    status: "rejected",
+    error: { message: expect.stringContaining("30 days") },
+  });
+});
+
+it("ends, with a visible reason, a lone resource whose message was poisoned", async () => {
+  await world.reset({ runThrough: false, freshAccount: false });
+  const actor = ACTORS.endpoint("toxic.azconfig.io");
+  world.intercept(QUEUES.put, (message) => on((engine) => handlePoisonedSignal(engine, QUEUES.put, message)));
+  await calmly(() => world.enqueue(request("toxic", "toxic")));
+  expect(await outcome("toxic")).toMatchObject({ status: "failed", error: { code: "Poison" } });
+
+  // With nothing due, it only wakes the endpoint again.
+  await calmly(() => on((engine) => handlePoisonedSignal(engine, QUEUES.put, { format: FORMAT, kind: "wake", actor })));
+  await calmly(() => world.enqueue(request("toxic", "again")));
+  expect((await outcome("again"))?.status).toBe("succeeded");
+});
