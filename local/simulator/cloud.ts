@@ -63,6 +63,11 @@ export function parseJson(text: string): Json | undefined {
   }
 }
 
+/** The answer when a hook, a mounted API or the simulator itself throws. */
+export function breakdown(error: unknown): Reply {
+  return { status: 500, body: { error: { code: "SimulatorError", message: String(error) } } };
+}
+
 /** Everything between a request's arrival and its answer: sign-in, faults, limits, the service and the log. */
 export class Cloud {
   readonly configuration = new Configuration();
@@ -141,7 +146,9 @@ export class Cloud {
     const destination = this.destinationOf(host);
     const reply =
       challenge(call, destination, audience) ??
-      (await (this.faults.none ? this.perform(call, destination) : this.performUnderFaults(call, destination)));
+      (await (this.faults.none ? this.perform(call, destination) : this.performUnderFaults(call, destination)).catch(
+        breakdown,
+      ));
     if (settings.latencyMs > 0) await delay(settings.latencyMs);
     if (reply?.status === 429) this.counts.throttled++;
     entry.status = reply?.status ?? 0;

@@ -32,6 +32,21 @@ export type FaultEffect =
 
 export type FaultRule = FaultScope & FaultEffect;
 
+const KINDS: FaultEffect["kind"][] = [
+  "status",
+  "throttle",
+  "role",
+  "firewall",
+  "full",
+  "echo",
+  "reset",
+  "unreachable",
+  "hang",
+  "hook",
+  "empty-page",
+  "failed-operation",
+];
+
 export interface Fault {
   /** How many requests it has struck. */
   readonly hits: number;
@@ -65,6 +80,8 @@ export class Faults {
   }
 
   add(rule: FaultRule, now: number): Fault {
+    if (!KINDS.includes(rule.kind))
+      throw new Error(`The simulator has no fault "${rule.kind}". It has: ${KINDS.join(", ")}.`);
     const removal = new AbortController();
     setMaxListeners(0, removal.signal);
     const fault = { rule, seen: 0, hits: 0, endsAt: now + (rule.durationMs ?? Infinity), removal };

@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import { createServer as createTcpServer, type AddressInfo, type Server, type Socket } from "node:net";
 import { TLSSocket, type SecureContext } from "node:tls";
 import type { Authority } from "./authority.ts";
-import type { Cloud } from "./cloud.ts";
+import { breakdown, type Cloud } from "./cloud.ts";
 import { tokenReply } from "./identity.ts";
 import type { Call, Reply } from "./protocol.ts";
 
@@ -36,7 +36,11 @@ export class Network {
     // Cheaper than an async iterator, which shows in the benchmark.
     const chunks: Buffer[] = [];
     request.on("data", (chunk: Buffer) => chunks.push(chunk));
-    request.on("end", () => void this.answer(request, Buffer.concat(chunks), response));
+    request.on("end", () => {
+      this.answer(request, Buffer.concat(chunks), response).catch((error: unknown) => {
+        send(response, breakdown(error));
+      });
+    });
   });
 
   constructor(cloud: Cloud, authority: Authority) {
@@ -109,12 +113,8 @@ export class Network {
     const headers = request.headers as Call["headers"];
     const host = this.hostOf.get(socket) ?? "";
     const origin = `https://${(headers.host ?? host).replace(/:443$/, "")}`;
-    try {
-      const reply = await this.cloud.serve({ method, host, origin, target, headers, bytes });
-      if (reply) send(response, reply);
-      else socket.destroy();
-    } catch (error) {
-      send(response, { status: 500, body: { error: { code: "SimulatorError", message: String(error) } } });
-    }
+    const reply = await this.cloud.serve({ method, host, origin, target, headers, bytes });
+    if (reply) send(response, reply);
+    else socket.destroy();
   }
 }

@@ -159,6 +159,14 @@ describe("faults", () => {
     expect(after).toHaveBeenCalledExactlyOnceWith(expect.objectContaining({ method: "PUT" }), { status: 412 });
   });
 
+  test("a misspelt fault is refused, and a hook that throws gives a logged 500", async () => {
+    const simulator = await simulatorForTest();
+    expect(() => simulator.fault({ kind: "hung" } as never)).toThrow('no fault "hung"');
+    simulator.fault({ kind: "hook", before: () => Promise.reject(new Error("slip")) });
+    expect(await storeCaller(simulator)("GET", "/kv")).toMatchObject(refusal(500, "SimulatorError"));
+    expect(simulator.log).toMatchObject([{ status: 500 }]);
+  });
+
   test("limits refuse what exceeds the published rate until its window ends", async () => {
     const simulator = await simulatorForTest({ limits: true });
     const call = searchCaller(simulator);

@@ -110,6 +110,8 @@ describe("Microsoft's Key Vault clients", () => {
       d: Buffer.from("private"),
     });
     expect(imported.key).toMatchObject({ x: key?.x, d: undefined });
+    await client.updateKeyProperties("own", { enabled: false });
+    await expect(client.getKey("own")).rejects.toMatchObject({ statusCode: 403 });
     await (await client.beginDeleteKey("signing", quickly)).pollUntilDone();
     expect((await all(client.listPropertiesOfKeys())).map(({ name }) => name)).toEqual(["curve", "own"]);
   });

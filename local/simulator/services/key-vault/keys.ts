@@ -73,7 +73,10 @@ function rotate(call: Call, name: string): Reply {
 }
 
 function read(call: Call, name: string, versionId = ""): Reply {
-  return ok(keys.bundle(call, ...vault.find(call, keys, name, versionId)));
+  const [object, version] = vault.find(call, keys, name, versionId);
+  if (!version.attributes.enabled)
+    throw vault.forbidden("Operation get is not allowed on a disabled key.", "KeyDisabled");
+  return ok(keys.bundle(call, object, version));
 }
 
 function update(call: Call, name: string, versionId = ""): Reply {

@@ -78,7 +78,7 @@ function routesOf(path: string, collection: Collection): Routes {
     const { items, next } = takePage(call, {
       token: call.query.get("$skiptoken"),
       size: paged ? Number(call.query.get("$top") ?? call.query.get("pageSize") ?? 50) : Infinity,
-      scan: (after) => table.scan("", after),
+      scan: (after) => [...table.scan("", after)].slice(paged && after === "" ? Number(call.query.get("$skip")) : 0),
       show: (stored) => (select === "*" ? readView(stored) : pick(readView(stored), ...select.split(","))),
     });
     const body: JsonObject = {
