@@ -1,6 +1,7 @@
 // Lists what an endpoint holds, in the form in which a stack would declare it.
 import pLimit from "p-limit";
 import type { DiscoverInput } from "../api/inputs.ts";
+import { matchesGlob } from "../core/glob.ts";
 import { isObject, type Json, type JsonObject, type Path } from "../core/json.ts";
 import { InputError } from "../core/problems.ts";
 import { createLocator, parseParent } from "./addresses.ts";
@@ -29,18 +30,6 @@ type Candidate = Discoverable & { apiVersion: string };
 
 const READS_AT_ONCE = 16;
 const MAX_RESOURCES = 50_000;
-
-/** `*` is any text and `?` any character. Goes back only to the last star, so it cannot blow up. */
-export function matchesGlob(glob: string, text: string): boolean {
-  let [g, t, star, resume] = [0, 0, -1, 0];
-  while (t < text.length) {
-    if (glob[g] === "*") [star, resume] = [g++, t];
-    else if (glob[g] === "?" || glob[g] === text[t]) [g, t] = [g + 1, t + 1];
-    else if (star === -1) return false;
-    else [g, t] = [star + 1, ++resume];
-  }
-  return /^\**$/.test(glob.slice(g));
-}
 
 /** Services spell "not set" as null; a declaration just leaves it out. */
 function withoutNulls(value: Json): Json {

@@ -54,6 +54,8 @@ export function createHttpClient(options: HttpClientOptions): ClosableHttpClient
     noProxy: noProxy === "*" ? noProxy : `${noProxy},localhost,127.0.0.1,[::1]`,
     connect: { timeout: CONNECT_TIMEOUT_MS, secureContext: trusting(options) },
     proxyTls: { timeout: CONNECT_TIMEOUT_MS },
+    // Long enough to outlast a poll or the pause between a plan and its apply, which saves their handshakes.
+    keepAliveTimeout: 30_000,
     maxResponseSize: MAX_ANSWER_BYTES,
     // One timer in `exchange` covers the whole request.
     headersTimeout: 0,

@@ -69,7 +69,7 @@ function costOf(definition: Definition, address: Address, live: Observation): Co
     return { replace: true, note: "the service cannot update it in place" };
   }
   const versions = how && how.only_versions ? `, except in API version ${how.only_versions.join(" or ")}` : "";
-  return { impossible: `the service has no call to ${live.state === "present" ? "change" : "create"} it${versions}` };
+  return { impossible: `The service has no call to ${live.state === "present" ? "change" : "create"} it${versions}` };
 }
 
 export function createResourceType(

@@ -20,9 +20,9 @@ describe("parent_id", () => {
   test.each(["https://shop.vault.azure.net", "shop.vault.azure.net/", "HTTPS://Shop.Vault.Azure.NET:443/"])(
     "%s is the same place as the bare host",
     async (parent_id) => {
-      const { locate } = await catalogueFor();
-      const clean = locate({ type: SECRET, parent_id: "shop.vault.azure.net", name: "db" });
-      expect(locate({ type: SECRET.toUpperCase(), parent_id, name: "db" })).toEqual(clean);
+      const catalogue = await catalogueFor();
+      const clean = catalogue.locate({ type: SECRET, parent_id: "shop.vault.azure.net", name: "db" });
+      expect(catalogue.locate({ type: SECRET.toUpperCase(), parent_id, name: "db" })).toEqual(clean);
     },
   );
 
@@ -113,31 +113,32 @@ describe("names and identity", () => {
   });
 
   test("letter case is folded only where the service folds it", async () => {
-    const { locate } = await catalogueFor();
+    const catalogue = await catalogueFor();
     const same = (type: string, parent_id: string) =>
-      locate({ type, parent_id, name: "Db" }).identity === locate({ type, parent_id, name: "dB" }).identity;
+      catalogue.locate({ type, parent_id, name: "Db" }).identity ===
+      catalogue.locate({ type, parent_id, name: "dB" }).identity;
     expect([same(SECRET, "a.vault.azure.net"), same(KEY_VALUE, "a.azconfig.io")]).toEqual([true, false]);
   });
 
   test("a resource's id serves as its child's parent", async () => {
-    const { locate, find } = await catalogueFor();
-    const twin = locate({
+    const catalogue = await catalogueFor();
+    const twin = catalogue.locate({
       type: twins("digitaltwins"),
       parent_id: "a.api.weu.digitaltwins.azure.net",
       name: "room #1 é",
     });
-    const child = locate({ type: twins("digitaltwins/relationships"), parent_id: twin.id, name: "r" });
-    expect(find(child.type)!.references(child, {})).toEqual([twin.identity]);
+    const child = catalogue.locate({ type: twins("digitaltwins/relationships"), parent_id: twin.id, name: "r" });
+    expect(catalogue.find(child.type)!.references(child, {})).toEqual([twin.identity]);
   });
 
   test("any accepted key and label stay one path segment, and different ones never share an identity", async () => {
-    const { locate } = await catalogueFor();
-    const text = fc.string({ unit: fc.constantFrom(..."a./\\?#&=:@ é*,", "?label=", ".."), maxLength: 5 });
+    const catalogue = await catalogueFor();
+    const text = fc.string({ unit: fc.constantFrom(...Array.from("a./\\?#&=:@ é*,"), "?label=", ".."), maxLength: 5 });
     const seen = new Map<string, string>();
     const check = (name: string, label: string) => {
       let address;
       try {
-        address = locate({ type: KEY_VALUE, parent_id: "a.azconfig.io", name, label });
+        address = catalogue.locate({ type: KEY_VALUE, parent_id: "a.azconfig.io", name, label });
       } catch (error) {
         return error instanceof InputError;
       }

@@ -50,7 +50,7 @@ test("the manual's table of types is the catalogue's", async () => {
   const services = [...new Set(types.map(({ service }) => service))];
   const tables = services.map((name) => section(types.filter(({ service }) => service === name)));
   const page = await readFile(PAGE, "utf8");
-  const fresh = await format([page.split(MARK)[0] + MARK, ...tables].join("\n\n"), {
+  const fresh = await format([page.split(MARK)[0]! + MARK, ...tables].join("\n\n"), {
     ...(await resolveConfig(PAGE)),
     filepath: PAGE,
   });

@@ -3,14 +3,11 @@ import type { Plan, Run } from "../../shared/api/views.ts";
 import { startDeployment, type Deployment, type DeploymentOptions } from "../support/deployment.ts";
 
 /** One deployment for the file's tests, on services that finish their operations at once. */
-export function useDeployment(
-  ready: (deployment: Deployment) => void,
-  options: () => Promise<DeploymentOptions> = async () => ({}),
-) {
+export function useDeployment(ready: (deployment: Deployment) => void, options: DeploymentOptions = {}) {
   let deployment: Deployment;
   beforeAll(async () => {
     const simulator = { operationMs: 0, softDeleteMs: 0, recoverMs: 0, retryAfterSeconds: 0 };
-    ready((deployment = await startDeployment({ simulator, ...(await options()) })));
+    ready((deployment = await startDeployment({ simulator, ...options })));
   });
   afterAll(() => deployment.stop());
 }

@@ -27,10 +27,7 @@ const ownTypes = await writeFolder({
 afterAll(ownTypes.remove);
 
 let trimtab: Deployment;
-useDeployment(
-  (started) => (trimtab = started),
-  async () => ({ settings: { TRIMTAB_TYPES: ownTypes.folder } }),
-);
+useDeployment((started) => (trimtab = started), { settings: { TRIMTAB_TYPES: ownTypes.folder } });
 
 /** A stack on one host of its own, and a stranger who has access to that host too. */
 function scene(stack: string, domain: string, version: string) {
@@ -229,6 +226,20 @@ describe.concurrent("Search", () => {
     expectEmpty(await trimtab.plan(searchable));
   });
 
+  test("a field that is ignored, or a default that is no longer spelt out, is no reason to rebuild", async () => {
+    const { of, apply, stranger } = searchService("spared");
+    const ignoring = { lifecycle: { ignore_changes: ["fields"] } };
+    await apply(of({ index: index({ fields: [id, title({ filterable: true })] }) }));
+    await apply(of({ index: index({ fields: [id, title()] }) }));
+    await stranger("PUT", "/indexes/goods", {
+      name: "goods",
+      fields: [id, title(), { name: "theirs", type: "Edm.Int32" }],
+    });
+    expect(await reasonOf(of({ index: index({ fields: [id, title()] }) }), "index")).toMatch(/field theirs is removed/);
+    const described = of({ index: index({ fields: [id, title()], description: "Goods" }, ignoring) });
+    expect(await apply(described)).toEqual(["PUT /indexes('goods')"]);
+  });
+
   test("an adopted index keeps the attributes that were never declared", async () => {
     const { of, apply, stranger } = searchService("adopted");
     await stranger("PUT", "/indexes/goods", {
@@ -396,6 +407,12 @@ describe.concurrent("Key Vault", () => {
     expect(await apply(declared)).toEqual(["POST /certificates/web/create"]);
     expect((await stranger("GET", "/certificates/web")).cer).toBeDefined();
     expectEmpty(await trimtab.plan(declared));
+
+    policy.x509_props.subject = "CN=renamed";
+    trimtab.simulator.fault({ kind: "failed-operation", host, count: 1 });
+    expect(await errorOf(declared)).toMatch(/was not issued/);
+    expect(await apply(declared)).toEqual(["POST /certificates/web/create"]);
+    expectEmpty(await trimtab.plan(declared));
   });
 
   test.each(["firewall", "unreachable"] as const)(
@@ -456,4 +473,53 @@ describe.concurrent("Synapse", () => {
     expect(await state()).toEqual({ description: "two", runtimeState: "Started" });
     expect(await apply(of({}))).toEqual(["POST /triggers/t/stop", "DELETE /triggers/t"]);
   });
+});
+
+test.concurrent.each([
+  {
+    place: store("found"),
+    made: [
+      ["PUT", "/kv/a%2Fb?label=prod", { value: "1", tags: { team: "a" } }],
+      ["PUT", "/kv/empty", {}],
+    ],
+  },
+  {
+    place: keyVault("found-vault"),
+    made: [
+      ["PUT", "/secrets/db", { value: "canary-value", contentType: "text/plain" }],
+      ["PUT", "/secrets/off", { value: "canary-value", attributes: { enabled: false } }],
+      ["POST", "/keys/sign/create", { kty: "EC", crv: "P-256" }],
+      [
+        "POST",
+        "/certificates/web/create",
+        { policy: { issuer: { name: "Self" }, key_props: { kty: "EC" }, x509_props: { subject: "CN=a" } } },
+      ],
+    ],
+  },
+  {
+    place: searchService("found-search"),
+    made: [
+      ["PUT", "/indexes/goods", { name: "goods", fields: [{ name: "id", type: "Edm.String", key: true }] }],
+      [
+        "PUT",
+        "/datasources/blobs",
+        {
+          name: "blobs",
+          type: "azureblob",
+          container: { name: "c" },
+          credentials: { connectionString: "canary-value" },
+        },
+      ],
+    ],
+  },
+])("what is discovered on $place.host holds no secret, and is adopted without a write", async ({ place, made }) => {
+  for (const [method, path, body] of made) await place.stranger(method as string, path as string, body);
+  const { resources }: any = await (await trimtab.post("/api/discover", { endpoint: `https://${place.host}/` })).json();
+  expect(resources).toHaveLength(made.length);
+  expect(JSON.stringify(resources)).not.toContain("canary-value");
+  const adopted = resources.map(({ secret_paths: _, ...declared }: any, i: number) => [
+    `r${i}`,
+    { ...declared, adopt: true },
+  ]);
+  expect(await place.apply(place.of(Object.fromEntries(adopted)))).toEqual([]);
 });

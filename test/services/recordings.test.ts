@@ -127,7 +127,7 @@ describe.skipIf(missing)("recorded Key Vault", () => {
     const secret = at(vault("secrets"), "secret1");
     await secret.write({ value: "ABC123" });
     const kinds = [];
-    for (const _ of exchanges.filter(({ response }) => response.status === 409)) {
+    while (kinds.length < exchanges.filter(({ response }) => response.status === 409).length) {
       kinds.push((await failureOf(secret.write({ value: "ABC123" }))).kind);
     }
     expect([...new Set(kinds)]).toEqual(["busy", "stale"]);

@@ -94,7 +94,7 @@ describe("App Configuration", () => {
   });
 
   test("whatever the keys and labels, a listing says what single reads would", async () => {
-    const name = fc.string({ unit: fc.constantFrom(..."ab*,\\:é😀😁 "), minLength: 1, maxLength: 4 });
+    const name = fc.string({ unit: fc.constantFrom(...Array.from("ab*,\\:é😀😁 ")), minLength: 1, maxLength: 4 });
     const label = fc.constantFrom(undefined, "prod", "p*", "a,b", "r/1", "x", "y");
     const entry = fc.record({ name, label, stored: fc.boolean(), wanted: fc.boolean() });
     const entries = fc.uniqueArray(entry, { selector: (e) => `${e.name}\n${e.label}`, maxLength: 700, size: "max" });
@@ -105,9 +105,9 @@ describe("App Configuration", () => {
       const wanted = all.filter((one) => one.wanted);
       fc.pre(wanted.length > 1);
       await fill(host, all.filter((one) => one.stored).map(keyOf));
-      for (const _ of ["cold", "warm"]) {
+      for (const pass of ["cold", "warm"]) {
         const { states } = await readMany(KEY_VALUE, host, wanted.map(keyOf));
-        expect(states).toEqual(wanted.map(({ stored }) => (stored ? "present" : "absent")));
+        expect(states, pass).toEqual(wanted.map(({ stored }) => (stored ? "present" : "absent")));
       }
     };
     await fc.assert(fc.asyncProperty(entries, check), { seed: 21, numRuns: 12 });

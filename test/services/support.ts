@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -19,9 +19,9 @@ export const ABSENT: Observation = { state: "absent" };
 
 /** Its tokens say which scope they are for. */
 export const credential = {
-  getToken: async (scope: string | string[]) => {
+  getToken: (scope: string | string[]) => {
     const claims = Buffer.from(JSON.stringify({ aud: scope, oid: "object-1", appid: "app-1" })).toString("base64url");
-    return { token: `e30.${claims}.x`, expiresOnTimestamp: Date.now() + 3_600_000 };
+    return Promise.resolve({ token: `e30.${claims}.x`, expiresOnTimestamp: Date.now() + 3_600_000 });
   },
 };
 
@@ -79,9 +79,9 @@ export interface Received {
 export type Reply = { status?: number; headers?: Record<string, string>; body?: unknown; text?: string };
 
 /** A plain HTTP server on loopback that lasts as long as the test. A handler that answers nothing keeps the response. */
-export async function loopback(handler: (request: Received, response: ServerResponse) => Reply | void) {
+export async function loopback(handler: (request: Received, response: ServerResponse) => Reply | undefined) {
   const received: Received[] = [];
-  const server = createServer(async (request, response) => {
+  const answer = async (request: IncomingMessage, response: ServerResponse) => {
     const sent = await text(request);
     const entry = {
       method: request.method!,
@@ -93,7 +93,8 @@ export async function loopback(handler: (request: Received, response: ServerResp
     const reply = handler(entry, response);
     if (reply)
       response.writeHead(reply.status ?? 200, reply.headers).end(reply.text ?? JSON.stringify(reply.body ?? undefined));
-  }).listen(0, "127.0.0.1");
+  };
+  const server = createServer((request, response) => void answer(request, response)).listen(0, "127.0.0.1");
   await once(server, "listening");
   const close = async () => {
     server.closeAllConnections();
@@ -114,8 +115,7 @@ export async function loopback(handler: (request: Received, response: ServerResp
 export async function served(handler: Parameters<typeof loopback>[0], options: Partial<CatalogueOptions> = {}) {
   const server = await loopback(handler);
   const catalogue = await catalogueFor({ allowedHosts: [server.host], ...options });
-  const at = (type: string, name?: string, { below = "", ...extra }: any = {}) =>
-    resource(catalogue, type, server.url + below, name, extra);
+  const at = (type: string, name?: string, extra: any = {}) => resource(catalogue, type, server.url, name, extra);
   return { ...server, catalogue, at };
 }
 

@@ -102,7 +102,7 @@ describe("a token goes only to its service", () => {
 
   test("each cloud's hosts get that cloud's audience, fetched once", async () => {
     const simulator = await startSimulator();
-    const getToken = vi.fn(simulator.credential.getToken);
+    const getToken = vi.fn((scope: string | string[]) => simulator.credential.getToken(scope));
     const catalogue = await catalogueFor({ ...reaching(simulator), credential: { getToken } });
     const places: [string, string, string][] = [
       [KEY_VALUE, "a.azconfig.io", "appconfig.azure.com"],
@@ -171,7 +171,7 @@ describe("failures", () => {
     const { at, host, received } = await served(() => ({ status: 403, body: forbidden("ForbiddenByRbac") }));
     const { message, details } = await failureOf(at(SECRET, "s").read());
     for (const part of ["object-1", "app-1", host, "Key Vault Secrets Officer"]) expect(message).toContain(part);
-    expect(message + JSON.stringify(details)).not.toContain(received[0]!.headers.authorization!.split(".")[1]);
+    expect(JSON.stringify([message, details])).not.toContain(received[0]!.headers.authorization!.split(".")[1]);
   });
 
   test.each([
@@ -216,7 +216,10 @@ describe("failures", () => {
 
   test("a request needs the session's consent, and ends with its signal", async () => {
     const lease = new AbortController();
-    const { at, received } = await served(() => lease.abort());
+    const { at, received } = await served(() => {
+      lease.abort();
+      return undefined;
+    });
     const refusal = new Error("over budget");
     expect(
       await failureOf(at(SECRET, "s", { session: { ...newSession(), admit: () => Promise.reject(refusal) } }).read()),

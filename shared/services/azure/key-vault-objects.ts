@@ -30,6 +30,8 @@ interface Waiting extends JsonObject {
 export interface VaultObject {
   /** Reads the object that is not deleted. */
   get(call: Call): Promise<Observation>;
+  /** Why this body cannot make a first version, if so. */
+  lacks?(body: JsonObject): string | undefined;
   /** Whether these differences need new content. None at all is a forced replacement, which always does. */
   needsVersion(body: JsonObject, live: Present, differences: Difference[]): boolean;
   addVersion(call: Call, request: WriteRequest): Promise<Progress>;
@@ -180,7 +182,8 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
     },
     cost(_, body, live, differences): Cost {
       if (live.state === "soft-deleted") return { note: "it is soft-deleted, so it is recovered and then set" };
-      if (live.state === "absent" || !definition.versioned) return {};
+      if (live.state === "absent") return { impossible: object.lacks?.(body) };
+      if (!definition.versioned) return {};
       return { note: needsVersion(body, live, differences) ? "adds a new version" : "changes the current version" };
     },
     async write(call, request) {

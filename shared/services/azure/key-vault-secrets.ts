@@ -36,6 +36,7 @@ export function secrets(toolkit: Toolkit): TypeLogic {
           throw error;
         }
       },
+      lacks: (body) => ("value" in body ? undefined : "It does not exist, and a new secret needs a value"),
       needsVersion: (body, live, differences) =>
         touches(differences, "value") || (!live.unreadable && clearsDate(body, live, differences)),
       async addVersion(call, request) {

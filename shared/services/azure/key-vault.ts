@@ -143,7 +143,6 @@ export const KEY_VAULT_TYPES = [
     path: "/storage/{name}",
     auth: as("Administrator"),
     names: ALPHANUMERIC,
-    list: listAt("/storage"),
     soft_deletes: true,
     notes: "Deprecated by Azure.",
     driver: storageAccounts,

@@ -2,7 +2,7 @@
 import { isObject, member, sameJson, startsWith, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import type { Difference } from "../contract.ts";
 import { findAll, textOf } from "../field-patterns.ts";
-import { withKept } from "../rest/patches.ts";
+import { touches, withKept } from "../rest/patches.ts";
 
 const FIXED_ATTRIBUTES = [
   ...["type", "key", "searchable", "filterable", "sortable", "facetable", "stored"],
@@ -60,6 +60,17 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
   const rebuild: string[] = [];
   const changed = new Set(differences.map(({ path }) => JSON.stringify(path)));
   const existing = new Set<string>();
+  // Only what the comparison found counts: the rest is ignored, not yet known, or the service's own spelling.
+  const differsAt = (path: Path): boolean => path.some((_, i) => changed.has(JSON.stringify(path.slice(0, i + 1))));
+  const extras = new Set(
+    differences.flatMap(({ path, before, after }) =>
+      after === undefined ? JSON.stringify([...path.slice(0, -1), member(before, "name")]) : [],
+    ),
+  );
+  const removedFrom = (path: Path, before: Map<string, JsonObject>, after: Map<string, JsonObject>): string[] =>
+    [...before.keys()].filter(
+      (name) => !after.has(name) && (differsAt(path) || extras.has(JSON.stringify([...path, name]))),
+    );
 
   function reconcile(
     fields: Json[],
@@ -69,8 +80,7 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
     inCollection: boolean,
   ): Json[] {
     const before = byName(liveFields);
-    const names = byName(fields);
-    for (const name of before.keys()) if (!names.has(name)) rebuild.push(`the field ${above}${name} is removed`);
+    for (const name of removedFrom(path, before, byName(fields))) rebuild.push(`the field ${above}${name} is removed`);
     return fields.map((field, i) => {
       const name = textOf(field, ["name"]) ?? "";
       const old = before.get(name);
@@ -84,7 +94,7 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
           continue;
         }
         const fallback = defaultOf(attribute, old, inCollection);
-        if (!sameJson(field[attribute] ?? fallback, was ?? fallback))
+        if (differsAt([...path, i, attribute]) && !sameJson(field[attribute] ?? fallback, was ?? fallback))
           rebuild.push(`${attribute} of the field ${above}${name} changes`);
       }
       if (Array.isArray(field.fields)) {
@@ -101,15 +111,12 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
   let downtime = false;
   for (const kind of ANALYSIS) {
     const [before, after] = [byName(live[kind]), byName(body[kind])];
-    for (const name of before.keys()) if (!after.has(name)) rebuild.push(`${name} is removed from ${kind}`);
+    for (const name of removedFrom([kind], before, after)) rebuild.push(`${name} is removed from ${kind}`);
     for (const [i, [name, item]] of [...after].entries()) {
       const old = before.get(name);
       const differs = differences.some(({ path }) => path.length > 2 && startsWith(path, [kind, i]));
       if (!old) downtime = true;
-      else if (
-        differs ||
-        (differences.some(({ path }) => path[0] === kind && path.length === 1) && !covers(old, item))
-      ) {
+      else if (differs || (differsAt([kind]) && !covers(old, item))) {
         rebuild.push(`${name} in ${kind} changes`);
       }
     }
@@ -118,15 +125,17 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
   const suggested = (index: JsonObject): Json[] =>
     findAll(index, ["suggesters", "*", "sourceFields", "*"]).map(({ value }) => value);
   const alreadySuggested = new Set(suggested(live));
-  for (const name of suggested(body)) {
+  for (const name of touches(differences, "suggesters") ? suggested(body) : []) {
     if (typeof name === "string" && existing.has(name) && !alreadySuggested.has(name)) {
       rebuild.push(`the existing field ${name} joins a suggester`);
     }
   }
 
   const [wanted, current] = [body, live].map((index) => textOf(index, ["similarity", "@odata.type"]));
-  if (wanted !== undefined && current !== undefined && wanted !== current)
-    rebuild.push("the kind of similarity changes");
-  else if (differences.some(({ path }) => path[0] === "similarity")) downtime = true;
+  if (touches(differences, "similarity")) {
+    downtime = true;
+    if (wanted !== undefined && current !== undefined && wanted !== current)
+      rebuild.push("the kind of similarity changes");
+  }
   return { body, rebuild, downtime };
 }

@@ -160,8 +160,11 @@ export function createRestDriver(definition: Definition, send: Send, logic: () =
     const answer = await send(call, { ...how, step: "delete", headers, values: { id } });
     if (answer.outcome !== "ok") return { kind: "done" };
     const operation = polling && !watchesResource ? operationIn(call, answer, "gone") : undefined;
-    const unfinished = operation ?? (answer.status === 202 || stateOf(definition, answer.body) === "running");
-    return unfinished ? pending(operation ?? { goal: "gone", link: null }, answer) : { kind: "done" };
+    if (operation) return pending(operation, answer);
+    const gone: Operation = { goal: "gone", link: null };
+    if (answer.status === 202) return pending(gone, answer);
+    // A resource with states of its own may linger in one of them.
+    return watchesResource ? watchResource({ ...call, remoteId: id }, gone) : { kind: "done" };
   }
 
   async function watchResource(call: Call, operation: Operation): Promise<Progress> {
