@@ -4,6 +4,7 @@ import { backOff } from "../../core/time.ts";
 import { alterations, matchesIntent } from "../../planning/decide.ts";
 import { judge, outputOf, unwritten, type Case, type Judgement } from "../../planning/judge.ts";
 import { ServiceError, type Observation, type Present } from "../../services/contract.ts";
+import { findAll } from "../../services/field-patterns.ts";
 import { timeoutOf } from "../../stack/model.ts";
 import { isUnchanged } from "./calls.ts";
 import { begin, conflict, end, endInFailure, enter, giveUp, wait } from "./moves.ts";
@@ -115,6 +116,9 @@ function resumeWrite(situation: Situation, progress: Progress, live: Observation
     const judgement = judgeNow(situation, live, { ...recovered, forceReplace: false });
     if (judgement.verdict.action === "conflict") return conflict(situation, progress, judgement.verdict.reason);
     const next = { ...progress, ...intent(situation, judgement, live) };
+    // A recovered object's hidden content cannot be compared, so it is written anew.
+    const hidden = findAll(task.spec.body, situation.type.rules(task.spec.address, task.spec.body).writeOnly);
+    if (expected.state !== "present" && hidden.length > 0) return begin(situation, next, "put", { differences: [] });
     return judgement.decision.steps === "none" ? afterWrite(situation, next, {}) : begin(situation, next, "put", {});
   }
   if (isUnchanged(expected, live)) return enter(situation, progress, "put", { live });

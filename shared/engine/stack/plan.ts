@@ -1,8 +1,8 @@
 // What applying or destroying a stack would do: the survey of its declarations, and what is no longer declared.
 import type { Plan } from "../../api/views.ts";
-import { matchesKey } from "../../core/glob.ts";
+import { selectKeys } from "../../core/glob.ts";
 import { digest } from "../../core/ids.ts";
-import { InputError } from "../../core/problems.ts";
+
 import { iso, RETENTION } from "../../core/time.ts";
 import { closure, namesOf, pushTo } from "../../planning/levels.ts";
 import type { Catalogue } from "../../services/contract.ts";
@@ -25,18 +25,6 @@ export interface Planned {
 
 export function consentOf({ options }: StackOrder): Consent {
   return { allowDataLoss: options.destroy ? ["*"] : options.allow_data_loss };
-}
-
-export function checkGlobs(
-  option: string,
-  globs: string[] | undefined,
-  known: { key: string; group?: string }[],
-): void {
-  const idle = (globs ?? []).filter((glob) => !known.some((item) => matchesKey([glob], item)));
-  if (idle.length === 0) return;
-  throw new InputError(
-    idle.map((glob) => ({ path: [option], message: `Nothing in the stack matches ${JSON.stringify(glob)}` })),
-  );
 }
 
 /** The targets and all that they need, by expression or by name. */
@@ -104,8 +92,8 @@ export async function planStack(
   const declarations = order.stack?.declarations ?? [];
   const target = options.target?.length ? options.target : undefined;
   const entries = book.entries();
-  if (target) checkGlobs("target", target, [...declarations, ...entries.map(({ declaration }) => declaration)]);
-  checkGlobs("replace", options.replace, declarations);
+  const isTarget = selectKeys("target", target, [...declarations, ...entries.map(({ declaration }) => declaration)]);
+  selectKeys("replace", options.replace, declarations);
 
   const consent = consentOf(order);
   const survey = new Survey(book, catalogue, reads, declarations, {
@@ -114,14 +102,14 @@ export async function planStack(
     hideSecrets,
     busy,
   });
-  const chosen = target && targeted(survey, catalogue, declarations, (declaration) => matchesKey(target, declaration));
+  const chosen = target && targeted(survey, catalogue, declarations, isTarget);
   const declared = new Set(declarations.map(({ key }) => key));
   // A declared key that moves to another identity takes its old resource with it, once the new one is in place.
   const undeclared = entries.filter((entry) => {
     const ours = options.destroy === true || entry.origin === "file" || entry.retired === true;
     return ours && (entry.retired === true || !entry.applied || !declared.has(entry.declaration.key));
   });
-  const aimedAt = target && undeclared.filter(({ declaration }) => matchesKey(target, declaration));
+  const aimedAt = target && undeclared.filter(({ declaration }) => isTarget(declaration));
   const doomed = aimedAt && options.destroy ? [...closure(aimedAt, book.dependents())] : (aimedAt ?? undeclared);
   const unclaimed = (entry: Entry): boolean => !survey.claims.has(addressOf(entry).identity);
 

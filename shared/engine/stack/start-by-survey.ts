@@ -2,12 +2,14 @@
 import { SECOND } from "../../core/time.ts";
 import type { Engine } from "../engine.ts";
 import { savePlan } from "../plans.ts";
+import { createRun } from "../runs.ts";
 import { seenBy, type Order } from "./model.ts";
 import { planStack } from "./plan.ts";
 import { Reads } from "./reads.ts";
 import type { RunDesk } from "./run-desk.ts";
 import { startApply } from "./start-apply.ts";
 import { checkDrift, startDrift } from "./start-drift.ts";
+import { queuedRun } from "./views.ts";
 import type { Workload } from "./workload.ts";
 
 /** A plain apply hands what it cannot read at once to the endpoint's own tasks, so that the rest can start. */
@@ -42,7 +44,10 @@ export async function startBySurvey(
 
   if (!("options" in order)) {
     const checked = await checkDrift(desk, reads, order, workload);
-    if (!mustWait()) startDrift(desk, order, checked);
+    if (mustWait()) return;
+    startDrift(desk, order, checked);
+    // A sweep gets a record, by which it can be followed, only once it has something to show.
+    if (run.scheduled && desk.run.news) await createRun(engine, { view: queuedRun(book.name, order.kind, run) });
     return;
   }
   const planned = await planStack(book, catalogue, reads, order, workload);

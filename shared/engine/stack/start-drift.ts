@@ -1,12 +1,12 @@
 // A drift check: compares what was last applied with the services, records what differs, and makes nodes to repair it.
-import { matchesKey } from "../../core/glob.ts";
+import { selectKeys } from "../../core/glob.ts";
 import { sameJson, type Json } from "../../core/json.ts";
 import { DAY, HOUR, iso } from "../../core/time.ts";
 import { namesOf } from "../../planning/levels.ts";
 import type { Declaration } from "../../stack/model.ts";
 import { addressOf, declarationOf, withHistory } from "./book.ts";
 import { LOOKUPS, type Drift, type Entry, type Order } from "./model.ts";
-import { checkGlobs, targeted } from "./plan.ts";
+import { targeted } from "./plan.ts";
 import type { Reads } from "./reads.ts";
 import type { RunDesk } from "./run-desk.ts";
 import { nodeFor, rememberLookup } from "./start-apply.ts";
@@ -29,7 +29,7 @@ export async function checkDrift(desk: RunDesk, reads: Reads, order: DriftOrder,
   const { book, catalogue } = desk;
   const managed = book.entries().filter((entry) => entry.applied !== undefined && !entry.retired);
   const lookups = [...book.state.all(LOOKUPS).values()].map(({ declaration }) => declaration);
-  checkGlobs("target", order.target, [...managed.map(({ declaration }) => declaration), ...lookups]);
+  const isSelected = selectKeys("target", order.target, [...managed.map(({ declaration }) => declaration), ...lookups]);
   // What is being changed is left out, and so is what uses it, since it is about to see new values.
   const isBusy = (entry: Entry): boolean =>
     [entry.declaration.key, addressOf(entry).identity, ...(entry.declaration.dependsOn ?? [])].some((name) =>
@@ -39,7 +39,7 @@ export async function checkDrift(desk: RunDesk, reads: Reads, order: DriftOrder,
   const survey = new Survey(book, catalogue, reads, declarations, { checking: true, repairing: true });
   const keys = order.identities && new Set(order.identities.map((identity) => book.at(identity)?.declaration.key));
   const isTarget = (declaration: Declaration): boolean =>
-    keys?.has(declaration.key) ?? (!order.target?.length || matchesKey(order.target, declaration));
+    keys?.has(declaration.key) ?? (!order.target?.length || isSelected(declaration));
   const chosen = keys || order.target?.length ? targeted(survey, catalogue, declarations, isTarget) : undefined;
   const steps = await survey.run((declaration) => chosen?.has(declaration) ?? true);
   return { steps, isTarget, skipped: managed.filter(isBusy).map(({ declaration }) => declaration.key) };
@@ -49,7 +49,11 @@ function driftIn({ change, seen }: Step): Drift | undefined {
   const { action, reason, diff } = change;
   if (action === "none" || action === "record") return undefined;
   if (action === "unknown") return { status: "unknown", reason, diff };
-  return { status: "drifted", reason, diff, live: seen && (seen.state === "present" ? seen.body : null) };
+  const told =
+    action === "update"
+      ? `Differs from its declaration; a repair ${reason.replace(/^./, (c) => c.toLowerCase())}`
+      : reason;
+  return { status: "drifted", reason: told, diff, live: seen && (seen.state === "present" ? seen.body : null) };
 }
 
 /** Why drift that could be repaired is only reported, if it is. */

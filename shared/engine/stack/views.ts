@@ -3,6 +3,7 @@ import { action, resourceStatus, runResource } from "../../api/views.ts";
 import type { Action, Resource, ResourceSummary, Run, RunSummary, StackSummary } from "../../api/views.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
 import { iso } from "../../core/time.ts";
+import { namesOf } from "../../planning/levels.ts";
 import { mask, secretPathsOf, SENSITIVE } from "../../planning/mask.ts";
 import type { Catalogue } from "../../services/contract.ts";
 import type { Scope } from "../../stack/model.ts";
@@ -68,12 +69,16 @@ export function showRun(book: Book, run: ActiveRun): Run {
   const nodes = [...book.state.all(nodesOf(run.id)).values()];
   const counted = nodes.filter(({ aside, goal, view }) => !aside && (goal !== "lookup" || view.action !== "none"));
   const summary = summarize(counted.map(({ view }) => view));
+  const open = new Set(nodes.flatMap((node) => (isOver(node) ? [] : namesOf(node.declaration))));
   const resources = nodes
     .filter(
       ({ goal, view }) =>
         goal !== "pass" && (view.action !== "none" || view.status !== "succeeded" || run.kind === "request"),
     )
-    .map(({ view }) => view);
+    .map(({ view, declaration }) => {
+      const awaited = view.status === "pending" ? declaration.dependsOn?.find((name) => open.has(name)) : undefined;
+      return awaited === undefined ? view : { ...view, waiting: { reason: `Waiting for ${awaited}` } };
+    });
   return {
     ...queuedRun(book.name, run.kind as Run["kind"], run),
     status: ended?.status ?? (run.started || run.survey ? "running" : "queued"),
