@@ -1,0 +1,83 @@
+// What a scenario is, and what it is given.
+import type { Simulator, SimulatorOptions } from "../../local/simulator/simulator.ts";
+import type { Deployment } from "./deployment.ts";
+import type { Reading } from "./probes/meter.ts";
+
+export type Resource = { type: string; parent_id: string; name: string } & Record<string, any>;
+export type Resources = Record<string, Resource>;
+
+export interface Stack {
+  stack: string;
+  resources: Resources;
+}
+
+/** Trimtab or its peer. A command is rejected unless it ends well; `plan` expects 0, no changes, unless told. */
+export interface Tool {
+  isPeer?: true;
+  /** Writes the stack's file, in place of any earlier one of that name. */
+  write(stack: Stack): Promise<{
+    apply: () => Promise<unknown>;
+    plan: (exitCode?: number) => Promise<unknown>;
+    destroy: () => Promise<unknown>;
+  }>;
+}
+
+/** The peer has no host, so only the four figures below mean anything for it. */
+export interface Figures extends Reading {
+  seconds: number;
+  requests: number;
+  writes: number;
+  refused: number;
+}
+
+export interface Step {
+  title: string;
+  /** For targets that refer to another row. */
+  id?: string;
+  targets?: Target[];
+}
+
+export interface Row extends Step {
+  first: Figures;
+  /** The median of each figure over the later runs; for memory, the highest. */
+  warm: Figures;
+  peer?: Figures & { parallelism: number };
+}
+
+/** `met` is undefined when what it needs was not measured. */
+export type Target = (row: Row, all: Row[]) => { wanted: string; found?: string; met?: boolean };
+
+export interface Trial<Used extends Tool = Deployment> {
+  tool: Used;
+  simulator: Simulator;
+  /** New for each run: names its stacks, stores and vaults. */
+  name: string;
+  /** A size, after `--scale`. */
+  sized: (count: number) => number;
+  /** Adds a row. Work that knows its own duration better than the clock round it calls `took`. */
+  measure: <T>(step: Step, work: (took: (seconds: number) => void) => Promise<T>) => Promise<T>;
+}
+
+interface Conditions {
+  name: string;
+  simulator?: SimulatorOptions;
+  settings?: Record<string, string>;
+  hosts?: number;
+  /** For the slow ones, unless `--runs` is given. */
+  runs?: number;
+}
+
+/** Runs on Trimtab, and on the peer when there is one. */
+export interface Contest extends Conditions {
+  peer: true;
+  run: (trial: Trial<Tool>) => Promise<void>;
+}
+
+export interface Solo extends Conditions {
+  peer?: false;
+  /** Once, before the runs and without latency, for scenarios that only read what it made. */
+  prepare?: (trial: Omit<Trial, "measure" | "name">) => Promise<void>;
+  run: (trial: Trial) => Promise<void>;
+}
+
+export type Scenario = Contest | Solo;
