@@ -2,7 +2,7 @@
 import pLimit from "p-limit";
 import type { DiscoverInput } from "../api/inputs.ts";
 import { matchesGlob } from "../core/glob.ts";
-import { isObject, type Json, type JsonObject, type Path } from "../core/json.ts";
+import { isObject, sameJson, type Json, type JsonObject, type Path } from "../core/json.ts";
 import { InputError } from "../core/problems.ts";
 import { createLocator, parseParent } from "./addresses.ts";
 import type { Address, AddressInput, EndpointSession, Present, ResourceType } from "./contract.ts";
@@ -46,7 +46,10 @@ function declare({ type, logic }: Candidate, address: Address, live: Present): D
   const { secret, readOnly } = type.rules(address, declared);
   const places = (patterns: string[][]): Path[] =>
     patterns.flatMap((one) => findAll(declared, one).map(({ path }) => path));
-  const secretPaths = [...places(secret), ...(live.unreadable ?? [])];
+  const secretPaths = [
+    ...places(secret),
+    ...(live.unreadable ?? []).filter((path) => secret.some((one) => sameJson(one, path))),
+  ];
   // Deepest first, so that taking out a member does not bring back the one around it.
   const body = [...secretPaths, ...places(readOnly)]
     .sort((a, b) => b.length - a.length)

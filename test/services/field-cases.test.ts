@@ -360,6 +360,19 @@ describe.concurrent("Key Vault", () => {
     expect(await apply(of({}))).toEqual(["DELETE /secrets/db-pass", "DELETE /deletedsecrets/db-pass"]);
   });
 
+  test("a disabled key, which cannot be read, is managed without a second version", async () => {
+    const { of, apply, stranger, drifted } = keyVault("disabled");
+    const key = (enabled: boolean) =>
+      of({ key: { type: vault("keys"), name: "sign", body: { kty: "EC", crv: "P-256", attributes: { enabled } } } });
+    await apply(key(false));
+    expectEmpty(await trimtab.plan(key(false)));
+    await apply(key(true));
+    await stranger("PATCH", "/keys/sign/", { attributes: { enabled: false } });
+    expect(await drifted()).toEqual(["attributes.enabled"]);
+    await apply(key(true));
+    expect((await stranger("GET", "/keys/sign/versions")).value).toMatchObject([{ attributes: { enabled: true } }]);
+  });
+
   test("rotation is not drift: a seeded secret keeps its rotated value, and a key its new version", async () => {
     const { of, apply, stranger, drifted } = keyVault("rotation");
     const declared = (team: string, crv = "P-256") =>

@@ -6,7 +6,8 @@ import { objectIn } from "../rest/listing.ts";
 import { touches, withKept } from "../rest/patches.ts";
 import { pending } from "../rest/polling.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
-import { amendment, patchVersion, vaultObject, withVersion } from "./key-vault-objects.ts";
+import { vaultObject } from "./key-vault-objects.ts";
+import { amendment, patchCurrent, withVersion } from "./key-vault-versions.ts";
 
 const PENDING_PATH = "/certificates/{name}/pending";
 const ISSUING = { step: "issuing" };
@@ -81,7 +82,7 @@ export function certificates(toolkit: Toolkit): TypeLogic {
           await send(call, { step: "create", method: "PATCH", path: "/certificates/{name}/policy", body: policy });
         }
         if (!touches(differences, "tags", "attributes")) return { kind: "done", version: live.version };
-        return patchVersion(send, call, live.version, amendment(request, ["tags", "attributes"]));
+        return patchCurrent(send, call, live, amendment(request, ["tags", "attributes"]));
       },
       // The poll answers 200 all along; only its `status` tells.
       async poll(call, stored) {

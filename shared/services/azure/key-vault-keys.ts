@@ -1,10 +1,12 @@
 import { isObject, member, sameJson, valueAt, type Json, type JsonObject } from "../../core/json.ts";
+import type { Present } from "../contract.ts";
 import { only, textOf, without } from "../field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { withKept } from "../rest/patches.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
-import { amendment, clearsDate, patchVersion, vaultObject, withVersion } from "./key-vault-objects.ts";
+import { vaultObject } from "./key-vault-objects.ts";
+import { amendment, clearsDate, patchCurrent, readCurrent, withVersion } from "./key-vault-versions.ts";
 
 const MATERIAL = ["kty", "key_size", "crv", "public_exponent", "Hsm"];
 
@@ -27,14 +29,13 @@ function toBody(raw: JsonObject): JsonObject {
 
 export function keys(toolkit: Toolkit): TypeLogic {
   const { send, rest } = toolkit;
+  // A list's item has the id at the top.
+  const present = (raw: JsonObject): Present => withVersion(rest.present(raw), raw.key ? ["key", "kid"] : ["kid"]);
   return {
     toBody,
-    toDeclaration: ({ body }) => (body.managed ? undefined : without(body, ["key", "public_exponent"])),
+    toDeclaration: ({ body }) => (body.managed ? undefined : without(body, ["key", "kid", "public_exponent"])),
     ...vaultObject(toolkit, {
-      async get(call) {
-        const live = await rest.read(call);
-        return live.state === "present" ? withVersion(live, ["key", "kid"]) : live;
-      },
+      get: (call) => readCurrent(toolkit, call, present, [...MATERIAL, "key", "key_ops", "release_policy"]),
       // Merely ceasing to declare a size or a curve is no reason to make a new key.
       needsVersion: (body, live, differences) =>
         clearsDate(body, live, differences) ||
@@ -51,12 +52,12 @@ export function keys(toolkit: Toolkit): TypeLogic {
           ? ({ method: "PUT", rate: "create" } as const)
           : ({ method: "POST", path: "/keys/{name}/create", rate: inHsm ? "create-hsm-key" : "create-key" } as const);
         const answer = await send(call, { step: "create", ...how, body });
-        return { kind: "done", version: withVersion(rest.present(objectIn(call, answer)), ["key", "kid"]).version };
+        return { kind: "done", version: present(objectIn(call, answer)).version };
       },
       amend(call, request) {
         const patch = amendment(request, ["key_ops", "attributes", "tags", "release_policy"]);
         const imported = valueAt(request.body, ["key", "key_ops"]);
-        return patchVersion(send, call, request.live.version, imported ? { ...patch, key_ops: imported } : patch);
+        return patchCurrent(send, call, request.live, imported ? { ...patch, key_ops: imported } : patch);
       },
     }),
   };

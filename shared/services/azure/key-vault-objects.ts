@@ -1,14 +1,13 @@
-// What secrets, keys and certificates have in common: versions, soft delete, and lists that hold no content.
-import { isObject, valueAt, type Json, type JsonObject } from "../../core/json.ts";
+// What secrets, keys and certificates have in common: soft delete, and lists that hold no content.
+import { valueAt, type Json, type JsonObject } from "../../core/json.ts";
 import { ServiceError } from "../contract.ts";
 import type { Call, Cost, Difference, Observation, Present, Progress, WriteRequest } from "../contract.ts";
-import { only, textOf } from "../field-patterns.ts";
+import { textOf } from "../field-patterns.ts";
 import { ignoreRefusal, listable } from "../rest/listing.ts";
-import { touches } from "../rest/patches.ts";
 import { pending } from "../rest/polling.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Page, Toolkit, TypeLogic } from "../toolkit.ts";
-import type { Send } from "../transport.ts";
+import { hasCode } from "./key-vault-versions.ts";
 
 const SOFT_DELETED: Observation = { state: "soft-deleted" };
 const PROBES = 3;
@@ -37,50 +36,6 @@ export interface VaultObject {
   addVersion(call: Call, request: WriteRequest): Promise<Progress>;
   amend(call: Call, request: WriteRequest & { live: Present }): Promise<Progress>;
   poll?(call: Call, operation: Json): Promise<Progress>;
-}
-
-export function hasCode(error: unknown, code: string): error is ServiceError {
-  return error instanceof ServiceError && error.details.code === code;
-}
-
-/** The last step of an id such as `https://v.vault.azure.net/secrets/name/version`. */
-export function withVersion(live: Present, idField: string[]): Present {
-  return { ...live, version: textOf(live.raw ?? live.body, idField)?.split("/")[5] };
-}
-
-/** A PATCH cannot be relied on to clear a date, whereas a new version starts without one. */
-export function clearsDate(body: JsonObject, live: Present, differences: Difference[]): boolean {
-  return ["exp", "nbf"].some(
-    (date) =>
-      valueAt(live.body, ["attributes", date]) &&
-      !valueAt(body, ["attributes", date]) &&
-      differences.some(({ path }) => path[0] === "attributes" && (path[1] ?? date) === date),
-  );
-}
-
-/** A PATCH keeps what it omits, so a member that is no longer declared is sent as its default. */
-export function amendment({ body, differences }: WriteRequest, members: string[]): JsonObject {
-  const patch = only(body, members);
-  if (touches(differences, "tags")) patch.tags ??= {};
-  if (touches(differences, "contentType")) patch.contentType ??= "";
-  if (differences.some(({ path }) => path[0] === "attributes" && (path[1] ?? "enabled") === "enabled")) {
-    const attributes = isObject(patch.attributes) ? patch.attributes : {};
-    patch.attributes = { ...attributes, enabled: attributes.enabled ?? true };
-  }
-  return patch;
-}
-
-/** Without a version it is the current one that is changed. */
-export async function patchVersion(
-  send: Send,
-  call: Call,
-  version: string | undefined,
-  body: JsonObject,
-): Promise<Progress> {
-  const path = `${call.address.id.slice(call.address.parent.length)}/${version === undefined ? "" : "{id}"}`;
-  const answer = await send(call, { step: "update", method: "PATCH", path, values: { id: version }, body });
-  if (answer.outcome === "absent") throw new ServiceError("stale", `${call.address.id} was deleted meanwhile`);
-  return { kind: "done", version };
 }
 
 /** Undefined where the list is longer than `pages`. */
