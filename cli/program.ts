@@ -33,7 +33,7 @@ function define(
   for (const flag of flags) command.addOption(FLAGS[flag]());
   return command.action(async () => {
     const run = await load();
-    process.exitCode = await run(...(command.processedArgs as never[]), command.optsWithGlobals() as never);
+    process.exitCode = await run(...(command.processedArgs as never[]), command.optsWithGlobals<never>());
   });
 }
 

@@ -33,8 +33,10 @@ export class Terminal {
 
   progress(lines: string[]): void {
     if (lines.join("\n") === this.#progress.join("\n")) return;
-    // With wrapping off, each line takes one row whatever the width of its characters.
-    this.#write(process.stderr, this.live ? `\x1b[?7l${paint(lines, false)}\x1b[?7h` : lines);
+    const width = process.stderr.columns || Infinity;
+    const fitted = lines.map((line) => (line.length < width ? line : `${line.slice(0, width - 2)}…`));
+    // With wrapping off, each line takes one row even if its characters are wide.
+    this.#write(process.stderr, this.live ? `\x1b[?7l${paint(fitted, false)}\x1b[?7h` : lines);
     this.#progress = lines;
   }
 

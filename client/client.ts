@@ -147,7 +147,10 @@ export class TrimtabClient {
   }
 
   health(): Promise<Health> {
-    return this.#get("api/health");
+    return this.#get<Health>("api/health").catch((error: unknown) => {
+      if (error instanceof TrimtabError && error.status === 503) return { status: "unavailable" };
+      throw error;
+    });
   }
 
   async #get<Body>(reference: string): Promise<Body> {

@@ -66,7 +66,9 @@ export class Transport {
   }
 
   async #request(method: string, url: URL, payload: string | undefined): Promise<IncomingMessage> {
-    const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+    // An import would evaluate every lazy export, which on newer versions of Node loads undici after all.
+    const { request } =
+      url.protocol === "https:" ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http");
     const agent = await (this.#agent ??= proxyAgentFor(this.#base));
     const { key, signal } = this.#connection;
     const headers = {

@@ -3,14 +3,6 @@ import { changeLines, footerLines } from "./changes.ts";
 import { tally, type Line } from "./text.ts";
 
 const MOST_WAITS = 5;
-const TITLES: Record<Run["kind"], string> = {
-  apply: "Apply",
-  destroy: "Destroy",
-  request: "Request",
-  drift: "Drift check",
-  repair: "Repair",
-  restore: "Restore",
-};
 
 export function progressLines(run: Run): string[] {
   if (run.status === "queued") return [`Run ${run.id} is queued.`];
@@ -74,7 +66,8 @@ function failureLines({ message, code, next }: Failure, indent: string): Line[] 
 }
 
 function verdict(run: Run): string {
-  const title = `${TITLES[run.kind]} of ${run.stack}`;
+  const kind = run.kind === "drift" ? "drift check" : run.kind;
+  const title = `${kind.replace(/^./, (first) => first.toUpperCase())} of ${run.stack}`;
   const counts = isDriftRun(run) ? driftCounts(run) : applyCounts(run);
   if (hasFailed(run)) {
     const status = run.status === "succeeded" || run.status === "failed" ? "failed" : `was ${run.status}`;

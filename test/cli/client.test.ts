@@ -18,7 +18,7 @@ async function scripted(...replies: Reply[]) {
     else response.writeHead(reply[0], reply[2]).end(JSON.stringify(reply[1]));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   return { url, paths: () => requests.map((request) => request.url), client: new TrimtabClient({ url, key: "k" }) };
 }

@@ -49,14 +49,17 @@ test("types describes a type, whatever the letter case", async () => {
   expect(stdout).toMatch(/^Microsoft\.KeyVault\/vaults\/secrets@[^]*Secret fields +value/);
 });
 
-test("plan and apply against a deployment load no validator, SDK or catalogue", async () => {
+test("apply against a deployment loads no validator, SDK or catalogue", async () => {
   const folder = await openFolder();
   await folder.write("stack.yaml", settings("quick", { a: "1" }));
-  const loaded = await folder.shell(
-    `NODE_V8_COVERAGE=coverage trimtab apply stack.yaml --auto-approve || true
-     grep -oh 'file://[^"]*\\.js' coverage/* | sort -u | cut -c8- | xargs grep -h '^// '`,
-  );
-  expect(loaded.stderr).toContain("Cannot reach http://127.0.0.1:1");
-  expect(loaded.stdout).toContain("cli/commands/change.ts");
-  expect(loaded.stdout).not.toMatch(/node_modules\/(zod|@azure|undici)|shared\/services/);
+  const marks = ["Microsoft.KeyVault", "RestError", "UND_ERR", "ZodError"];
+  const loadedBy = (command: string) =>
+    folder.shell(
+      `NODE_V8_COVERAGE=${command} trimtab ${command} stack.yaml >&2 || true
+       grep -oh 'file://[^"]*\\.js' ${command}/* | cut -c8- | xargs grep -ohE '${marks.join("|")}' | sort -u`,
+    );
+  expect((await loadedBy("validate")).stdout.trim().split("\n")).toEqual(marks);
+  const applying = await loadedBy("apply");
+  expect(applying.stderr).toContain("Cannot reach http://127.0.0.1:1");
+  expect(applying.stdout).toBe("");
 });

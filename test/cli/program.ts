@@ -29,7 +29,10 @@ export async function openFolder({ url, key } = { url: "http://127.0.0.1:1", key
     child.stderr.setEncoding("utf8").on("data", (text: string) => (seen.stderr += text));
     child.stdin.on("error", () => undefined).end(input);
     const ended = once(child, "close").then(([code]) => ({ code: code as number, ...seen }));
-    onTestFinished(async () => void (child.kill(), await ended));
+    onTestFinished(async () => {
+      child.kill();
+      await ended;
+    });
     return { child, seen, ended };
   }
 
