@@ -79,16 +79,14 @@ it("answers bad input with every problem and its place, and stores nothing", asy
     b: key("bad", "b", "${{ values.nope }}", { timeouts: { read: "5" } }),
   };
   const answer = await app.post("/api/apply", { stack: "bad", resources });
-  const { problems } = (await answer.json()) as any;
+  const { problems } = await answer.json();
   expect(answer.status).toBe(400);
   expect(problems.map(({ path }: any) => path.join(".")).sort()).toEqual([
     "resources.a.body",
     "resources.b.body.value",
     "resources.b.timeouts.read",
   ]);
-  expect(((await (await app.post("/api/plan", "stack: a\n  b: [")).json()) as any).problems).toMatchObject([
-    { line: 2 },
-  ]);
+  expect((await (await app.post("/api/plan", "stack: a\n  b: [")).json()).problems).toMatchObject([{ line: 2 }]);
   expect(await storedRows(app.storage)).toEqual(before);
 });
 

@@ -14,7 +14,7 @@ const read = async (url: string) => ((await app.simulator.request("GET", url)).b
 const requestsTo = (name: string) => app.simulator.log.filter(({ host }) => host.startsWith(`${name}.`));
 const writesTo = (name: string) => requestsTo(name).filter(({ method }) => method !== "GET");
 const applySaved = async (id: string, more = {}) =>
-  app.run(((await (await app.post("/api/apply", { plan_id: id, ...more })).json()) as any).id);
+  app.run((await (await app.post("/api/apply", { plan_id: id, ...more })).json()).id);
 
 describe.concurrent("ownership", () => {
   it("F08 reports a conflict until a resource is adopted, and then names its owner to others", async () => {
@@ -153,7 +153,7 @@ describe.concurrent("ownership", () => {
     const other = await startDeployment({ simulator: app.simulator });
     try {
       expect((await other.post("/api/stacks/another/restore", exported)).status).toBe(400);
-      const { id } = (await (await other.post("/api/stacks/backup/restore", exported)).json()) as any;
+      const { id } = await (await other.post("/api/stacks/backup/restore", exported)).json();
       expect(await other.run(id)).toMatchObject({ status: "succeeded", summary: { record: 2 } });
       expect(actions(await other.plan(stack))).toEqual({});
       expect((await other.plan({ ...stack, stack: "rival" })).changes[0]?.reason).toContain("stack backup");

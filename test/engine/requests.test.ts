@@ -131,7 +131,7 @@ describe.concurrent("resource messages", () => {
       },
     };
     const answer = await app.post("/api/requests", { action: "apply", stack: "large", key: "big", resource });
-    const { id } = (await answer.json()) as any;
+    const { id } = await answer.json();
     expect((await app.run(id)).status).toBe("succeeded");
     expect((await app.get(answer.headers.get("location")!)).status).toBe("succeeded");
     const { body } = await app.simulator.request(

@@ -169,7 +169,7 @@ it("lets the plan key learn nothing of a secret through expressions or condition
       outputs: { o: `\${{ ${tests[0]} }}` },
     });
     expect(answer.status).toBe(200);
-    const { changes, outputs } = (await answer.json()) as any;
+    const { changes, outputs } = await answer.json();
     return { changes, outputs };
   };
   expect(await probe("a")).toEqual(await probe("b"));

@@ -9,11 +9,10 @@ import { LeaseLost, type Head } from "../../storage/partitions.ts";
 import type { StoredRow } from "../../storage/table.ts";
 import { parseActor, type Behaviour, type Next, type Turn } from "./behaviour.ts";
 import { Lease, type LeaseSupplies } from "./lease.ts";
-import { LeasedTurn, OUTBOX, type Letter, type Outgoing } from "./turn.ts";
+import { LeasedTurn, OUTBOX, TIDY, type Letter, type Outgoing } from "./turn.ts";
 
 const MAIL_CHECK_MS = 500;
 const DRAIN_MS = 35 * SECOND;
-const TIDY = "tidy";
 
 /** One call of a function by the host. */
 export interface Invocation {
@@ -145,7 +144,7 @@ export class Runner {
         partitions,
         journal: await partitions.journal(actor, head),
         mayStart: (queue) => this.#inBudget(invocation) || (firstStep && queue === invocation.queue),
-        behave: (self) => this.#withTidying(self as LeasedTurn, behave(self)),
+        behave,
       });
       for (let mailReadAt = Date.now(); ;) {
         await turn.read(mail);
@@ -153,7 +152,10 @@ export class Runner {
         firstStep = false;
         const goOn = next.busy === true || (this.#inBudget(invocation) && (next.due?.at ?? Infinity) <= Date.now());
         if (goOn || turn.hasMailToSend) await this.#commitAndSend(turn, invocation);
-        if (!goOn) return await this.#release(turn, lease.head, next);
+        if (!goOn) {
+          await this.#release(turn, lease.head, next);
+          return;
+        }
         mail = [];
         if (presence.summoned || Date.now() - mailReadAt > MAIL_CHECK_MS) {
           presence.summoned = false;
@@ -166,17 +168,6 @@ export class Runner {
       await turn?.behaviour.abandon?.();
       throw error;
     }
-  }
-
-  #withTidying(turn: LeasedTurn, behaviour: Behaviour): Behaviour {
-    const receive = behaviour.receive.bind(behaviour);
-    behaviour.receive = async (message): Promise<void> => {
-      if (message !== TIDY) return receive(message);
-      behaviour.tidy?.();
-      turn.rewrite = true;
-      await this.#supplies.partitions.removeLeftovers(turn.actor);
-    };
-    return behaviour;
   }
 
   /** A letter stays in the outbox until it is delivered, so a crash can repeat it but not lose it. */

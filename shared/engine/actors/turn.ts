@@ -19,6 +19,9 @@ export interface Outgoing {
   letter: Letter;
 }
 
+/** The one message that every actor understands. */
+export const TIDY = "tidy";
+
 export const OUTBOX = shelf<Outgoing>("outbox");
 const LETTERS_SENT = shelf<number>("sent");
 const LETTERS_READ = shelf<number>("read");
@@ -29,11 +32,12 @@ export class LeasedTurn implements Turn {
   readonly state: State;
   readonly behaviour: Behaviour;
   readonly mayStart: (queue: QueueName) => boolean;
-  /** Write the whole state afresh at the next commit. */
-  rewrite = false;
+
   readonly #lease: Lease;
   readonly #partitions: Partitions;
   #journal: Journal;
+  /** Write the whole state afresh at the next commit. */
+  #rewrite = false;
   #read: StoredRow[] = [];
   #unsent = new Map<string, unknown[]>();
 
@@ -84,7 +88,8 @@ export class LeasedTurn implements Turn {
       this.#read.push(row);
       if (from?.number !== expected) continue;
       if (from !== undefined) this.state.set(LETTERS_READ, from.actor, from.number);
-      for (const message of messages) await this.behaviour.receive(message as never);
+      for (const message of messages)
+        await (message === TIDY ? this.#tidy() : this.behaviour.receive(message as never));
     }
   }
 
@@ -94,6 +99,12 @@ export class LeasedTurn implements Turn {
 
   release(changes: Pick<Head, "due" | "watchAt">): Promise<void> {
     return this.#save(changes);
+  }
+
+  async #tidy(): Promise<void> {
+    this.behaviour.tidy?.();
+    this.#rewrite = true;
+    await this.#partitions.removeLeftovers(this.actor);
   }
 
   async #save(release?: Partial<Head>): Promise<void> {
@@ -106,8 +117,8 @@ export class LeasedTurn implements Turn {
     this.#unsent.clear();
     const read = this.#read.splice(0);
     const cut = this.state.cut();
-    const rewrite = this.rewrite || (release !== undefined && isBloated(this.#journal, cut.shelves));
-    this.rewrite = false;
+    const rewrite = this.#rewrite || (release !== undefined && isBloated(this.#journal, cut.shelves));
+    this.#rewrite = false;
     const { documents } = this.#partitions;
     const appended =
       rewrite || cut.touched.size > 0 ? await append(documents, this.actor, this.#journal, cut, rewrite) : undefined;

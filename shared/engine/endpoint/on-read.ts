@@ -117,7 +117,8 @@ function resumeWrite(situation: Situation, progress: Progress, live: Observation
     if (judgement.verdict.action === "conflict") return conflict(situation, progress, judgement.verdict.reason);
     const next = { ...progress, ...intent(situation, judgement, live) };
     // A recovered object's hidden content cannot be compared, so it is written anew.
-    const hidden = findAll(task.spec.body, situation.type.rules(task.spec.address, task.spec.body).writeOnly);
+    const { address, body } = task.spec;
+    const hidden = situation.type.rules(address, body).writeOnly.flatMap((pattern) => findAll(body, pattern));
     if (expected.state !== "present" && hidden.length > 0) return begin(situation, next, "put", { differences: [] });
     return judgement.decision.steps === "none" ? afterWrite(situation, next, {}) : begin(situation, next, "put", {});
   }

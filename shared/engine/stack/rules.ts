@@ -48,7 +48,7 @@ export interface Claimant {
   spec: Spec;
   origin: Entry["origin"];
   /** Whether another declaration of the same run stands for this identity. */
-  isClaimed(identity: string): boolean;
+  isClaimed: (identity: string) => boolean;
 }
 
 /**
