@@ -6,6 +6,7 @@ import { loadStack } from "./stack-files/load.ts";
 export interface ValueOptions {
   var?: string[];
   varFile?: string[];
+  destroy?: boolean;
 }
 
 /** The API reads these beside a stack's own members. In a file they would act without having been asked for. */
@@ -27,6 +28,7 @@ export async function withStack<T>(
     vars: options.var ?? [],
     varFiles: options.varFile ?? [],
     environment: process.env,
+    nameOnly: options.destroy,
   });
   try {
     const misplaced = Object.entries(RUN_MEMBERS)

@@ -152,6 +152,25 @@ describe("import terraform", () => {
     await expectAdoption({ ...stack, values: secrets }, 3);
   });
 
+  test("a credential that is never returned, and a body that is sensitive as a whole, stay out", async () => {
+    const source = {
+      name: "sql",
+      type: "azuresql",
+      credentials: { connectionString: "Pwd=canary-5" },
+      container: { name: "t" },
+    };
+    await put("https://hidden.search.windows.net/datasources('sql')?api-version=2024-07-01", source);
+    await putKey("hidden", "whole", { value: "canary-6" });
+    const type = "Microsoft.Search/searchServices/datasources@2024-07-01";
+    const whole = { parent_id: "hidden.azconfig.io", body: '{"value":"canary-6"}' };
+    const { stdout, stderr } = await imported([
+      block("source", [key("sql", { type, parent_id: "hidden.search.windows.net", body: dynamic(source) })]),
+      block("whole", [key("whole", whole, { schema_version: 0, sensitive_attributes: [mark("body")] })]),
+    ]);
+    expect(stdout + stderr).not.toContain("canary");
+    await expectAdoption(stdout, 2);
+  });
+
   test("the azurerm types are adopted with no write", async () => {
     const flagType = "application/vnd.microsoft.appconfig.ff+json;charset=utf-8";
     const referenceType = "application/vnd.microsoft.appconfig.keyvaultref+json;charset=utf-8";
