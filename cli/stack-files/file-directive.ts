@@ -1,10 +1,10 @@
 // `{$file: PATH}`: puts what a file holds into the stack, since the server reads no files.
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import { isObject, member, valueAt, type Json, type JsonObject, type Path } from "../../shared/core/json.ts";
-import { InputError } from "../../shared/core/problems.ts";
+import { member, valueAt, type Json, type JsonObject, type Path } from "../../shared/core/json.ts";
+
 import { suggestion } from "../../shared/stack/names.ts";
-import { inFile, readSource, readText, type SourceFile } from "./source-file.ts";
+import { inFile, readBytes, readSource, readText, refuse, type SourceFile } from "./source-file.ts";
 
 const OPTIONS = ["$file", "as", "evaluate", "flatten", "overlay", "optional_overlay"];
 const TAKES_DATA = new Set<unknown>(["body", "sensitive_body", "for_each", "$for", "$json", "$merge"]);
@@ -20,20 +20,23 @@ export interface PathValues {
   sensitive: Json[];
 }
 
-export function findFileUses(value: Json | undefined, path: Path, found: FileUse[] = []): FileUse[] {
-  if (typeof value !== "object" || value === null) return found;
-  if (isObject(value) && Object.hasOwn(value, "$literal")) return found;
-  if (isObject(value) && Object.hasOwn(value, "$file")) found.push({ path, options: value });
-  else {
-    for (const [key, item] of Object.entries(value)) {
-      if (typeof item === "object") findFileUses(item, [...path, Array.isArray(value) ? Number(key) : key], found);
+export function findFileUses(root: Json | undefined, at: Path): FileUse[] {
+  const found: FileUse[] = [];
+  const path = [...at];
+  function visit(value: Json | undefined): void {
+    if (typeof value !== "object" || value === null || Object.hasOwn(value, "$literal")) return;
+    if (Object.hasOwn(value, "$file")) {
+      found.push({ path: [...path], options: value as JsonObject });
+      return;
+    }
+    for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+      path.push(key);
+      visit((value as JsonObject)[key]);
+      path.pop();
     }
   }
+  visit(root);
   return found;
-}
-
-function refuse(message: string): never {
-  throw new InputError([{ path: [], message }]);
 }
 
 /** Paths are relative to the file that names them, and may be written the Windows way. */
@@ -85,7 +88,7 @@ export async function readFileUse(
   if (unknown !== undefined) refuse(`"${unknown}" cannot stand beside $file${suggestion(unknown, OPTIONS.slice(1))}`);
   const position = path.findLast((step) => typeof step === "string");
   const { as = TAKES_DATA.has(position) && path[0] !== "values" ? "data" : "text", evaluate = false } = options;
-  if (as !== "text" && as !== "data") refuse("as must be text or data");
+  if (as !== "text" && as !== "data" && as !== "base64") refuse("as must be text, data or base64");
   if (typeof evaluate !== "boolean") refuse("evaluate must be true or false");
   if (evaluate && path[0] === "values") refuse("values are never evaluated; put this file under locals");
   if (options.flatten === undefined && (options.overlay ?? options.optional_overlay) !== undefined) {
@@ -96,6 +99,7 @@ export async function readFileUse(
   let source: SourceFile | undefined;
   let content: Json;
   if (options.flatten !== undefined) content = await readSettings(options, locate);
+  else if (as === "base64") content = (await readBytes(locate(options.$file))).toString("base64");
   else if (as === "text") content = await readText(locate(options.$file));
   else content = (source = await readSource(locate(options.$file), path)).value;
   const shielded = !evaluate && path[0] !== "values" && looksLive(content);

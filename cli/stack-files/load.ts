@@ -3,11 +3,11 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { isObject, setMember, valueAt, type Json, type JsonObject } from "../../shared/core/json.ts";
-import { InputError, type InputProblem } from "../../shared/core/problems.ts";
+import { describeProblem, InputError, type InputProblem } from "../../shared/core/problems.ts";
 import { LIMITS, megabytes } from "../../shared/stack/limits.ts";
 import { Assembly } from "./assembly.ts";
 import { besideFile, findFileUses, readFileUse, type FileUse } from "./file-directive.ts";
-import { problemsOf, readSource } from "./source-file.ts";
+import { problemsOf, readSource, refuse } from "./source-file.ts";
 import { namesIn, setVariables, type Variables } from "./variables.ts";
 
 export interface LoadedStack {
@@ -53,63 +53,64 @@ async function addFiles(assembly: Assembly, path: string, seen: Set<string>): Pr
   }
 }
 
-async function inlineFiles(assembly: Assembly): Promise<void> {
+async function inlineFiles(assembly: Assembly, uses: FileUse[]): Promise<void> {
   const { document, problems } = assembly;
-  const sensitive = namesIn(document.sensitive_values);
+  const known = {
+    values: isObject(document.values) ? document.values : {},
+    sensitive: namesIn(document.sensitive_values),
+  };
   let size = 0;
 
-  async function inline(use: FileUse, from: string, depth: number): Promise<void> {
+  async function inline(use: FileUse, depth: number): Promise<void> {
     const { path } = use;
-    const refuse = (message: string): void => void problems.push(assembly.place({ path, message }));
-    if (path.length < 2) {
-      refuse("$file cannot stand for a whole section; use include");
-      return;
-    }
-    if (depth > 8) {
-      refuse("files name each other more than 8 deep");
-      return;
-    }
-    try {
-      const { content, source } = await readFileUse(use, from, {
-        values: isObject(document.values) ? document.values : {},
-        sensitive,
-      });
-      size += JSON.stringify(content).length;
-      if (size > LIMITS.stackSize) {
-        refuse(`the files add up to more than ${megabytes(LIMITS.stackSize)}`);
-        return;
-      }
-      setMember(valueAt(document, path.slice(0, -1)) as Record<string, Json>, String(path.at(-1)), content);
-      if (source === undefined) return;
-      assembly.note(path, { source, path: [] });
-      if (use.options.evaluate === true) await inlineAll(findFileUses(content, path), depth + 1);
-    } catch (error) {
-      for (const problem of problemsOf(error)) {
-        if (problem.line !== undefined) problems.push(problem);
-        else refuse(problem.file === undefined ? problem.message : `${problem.file}: ${problem.message}`);
-      }
-    }
+    if (path.length < 2) refuse("$file cannot stand for a whole section; use include");
+    if (depth > 8) refuse("files name each other more than 8 deep");
+    const { content, source } = await readFileUse(use, assembly.originOf(path)?.source.name ?? ".", known);
+    size += JSON.stringify(content).length;
+    if (size > LIMITS.stackSize) refuse(`the files add up to more than ${megabytes(LIMITS.stackSize)}`);
+    setMember(valueAt(document, path.slice(0, -1)) as Record<string, Json>, String(path.at(-1)), content);
+    if (source === undefined) return;
+    assembly.note(path, { source, path: [] });
+    if (use.options.evaluate === true) await inlineAll(findFileUses(content, path), depth + 1);
   }
 
-  async function inlineAll(uses: FileUse[], depth: number): Promise<void> {
-    for (const use of uses) {
+  async function inlineAll(pending: FileUse[], depth: number): Promise<void> {
+    for (const use of pending) {
       if (size > LIMITS.stackSize || problems.length >= LIMITS.problems) return;
-      await inline(use, assembly.originOf(use.path)?.source.name ?? ".", depth);
+      await inline(use, depth).catch((error: unknown) => {
+        for (const problem of problemsOf(error)) {
+          // A problem with no line of its own is shown at the directive.
+          const message = describeProblem(problem);
+          problems.push(problem.line === undefined ? assembly.place({ path: use.path, message }) : problem);
+        }
+      });
     }
   }
 
-  // Values come first, since the other paths may use them.
-  const { values, ...rest } = document;
-  await inlineAll([...findFileUses(values, ["values"]), ...findFileUses(rest, [])], 0);
+  await inlineAll(uses, 0);
+}
+
+export interface LoadOptions extends Variables {
+  /** For destroy: reads only the `$file`s that the stack's name may need. */
+  nameOnly?: boolean;
 }
 
 /** `path` is a file, or a folder of them. Throws `InputError`, with each problem's place. */
-export async function loadStack(path: string, variables: Variables): Promise<LoadedStack> {
+export async function loadStack(path: string, options: LoadOptions): Promise<LoadedStack> {
   const assembly = new Assembly();
   await addFiles(assembly, path, new Set());
+  if (assembly.problems.length === 0 && Object.keys(assembly.document).length === 0) {
+    assembly.problems.push({ path: [], file: path, message: "it is empty; trimtab init writes a first stack" });
+  }
   if (assembly.problems.length === 0) {
-    await setVariables(assembly, variables);
-    await inlineFiles(assembly);
+    await setVariables(assembly, options);
+    // Values come first, since the other paths may use them.
+    const { values, ...rest } = assembly.document;
+    const uses = [...findFileUses(values, ["values"]), ...findFileUses(rest, [])];
+    const name = JSON.stringify(rest.stack ?? "");
+    const isInName = ({ path: [section, value] }: FileUse): boolean =>
+      section === "values" && name.includes(String(value));
+    await inlineFiles(assembly, options.nameOnly ? uses.filter(isInName) : uses);
   }
   if (assembly.problems.length > 0) throw new InputError(assembly.problems);
   return { document: assembly.document, place: assembly.place };

@@ -1,7 +1,7 @@
 // Reads appsettings.json the way .NET's JsonConfigurationFileParser does, as of .NET 8 and 9.
-import { parseTree, printParseErrorCode, type Node, type ParseError } from "jsonc-parser";
+import { parseTree, type Node } from "jsonc-parser";
 import { InputError } from "../../shared/core/problems.ts";
-import { LIMITS } from "../../shared/stack/limits.ts";
+import { jsonProblem } from "../../shared/stack/json-syntax.ts";
 import { positionAt } from "../../shared/stack/positions.ts";
 
 /** Keyed without regard to case. A key keeps the spelling of the first file that has it. */
@@ -24,20 +24,13 @@ export function flattenSettings(text: string, separator: string): Settings {
   function refuse(offset: number, message: string): never {
     throw new InputError([{ path: [], message, ...positionAt(text, offset) }]);
   }
-  const tooDeep = `nested more than ${LIMITS.depth} levels deep`;
-  const errors: ParseError[] = [];
-  let root: Node | undefined;
-  try {
-    root = parseTree(text, errors, { allowTrailingComma: true });
-  } catch {
-    refuse(0, tooDeep);
-  }
-  if (errors[0]) refuse(errors[0].offset, `not valid JSON: ${printParseErrorCode(errors[0].error)}`);
+  const problem = jsonProblem(text, true);
+  if (problem !== undefined) throw new InputError([problem]);
+  const root = parseTree(text, [], { allowTrailingComma: true });
   if (root?.type !== "object") refuse(0, "a settings file holds one JSON object");
 
   const settings: Settings = new Map();
   function visit(node: Node, path: string[]): void {
-    if (path.length > LIMITS.depth) refuse(node.offset, tooDeep);
     for (const [index, child] of node.children?.entries() ?? []) {
       const [name, value] = child.type === "property" ? (child.children ?? []) : [];
       visit(value ?? child, [...path, name ? (name.value as string) : String(index)]);

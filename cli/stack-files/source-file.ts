@@ -11,6 +11,10 @@ const REASONS: Record<string, string> = {
   EACCES: "this file may not be read",
 };
 
+export function refuse(message: string): never {
+  throw new InputError([{ path: [], message }]);
+}
+
 export function problemsOf(error: unknown): InputProblem[] {
   if (error instanceof InputError) return error.problems;
   throw error;
@@ -25,15 +29,18 @@ export function inFile<T>(file: string, work: () => T): T {
   }
 }
 
-export async function readText(file: string): Promise<string> {
-  let bytes: Uint8Array;
+export async function readBytes(file: string): Promise<Buffer> {
   try {
     if ((await stat(file)).size > LIMITS.stackSize) throw new Error(`over the limit of ${megabytes(LIMITS.stackSize)}`);
-    bytes = await readFile(file);
+    return await readFile(file);
   } catch (error) {
     const message = REASONS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
     throw new InputError([{ path: [], file, message }]);
   }
+}
+
+export async function readText(file: string): Promise<string> {
+  const bytes = await readBytes(file);
   return inFile(file, () => decodeText(bytes));
 }
 

@@ -1,10 +1,10 @@
 // A block is a resource, a lookup or a set of defaults as it was written.
-import { isObject, setMember, type Json, type JsonObject, type Path } from "../core/json.ts";
+import { isObject, type Json, type JsonObject, type Path } from "../core/json.ts";
 import { BARE_LIFECYCLE, lifecycleOf, LOOKUP_ARGUMENTS, LOOKUP_LIFECYCLE } from "./arguments.ts";
 import { RESOURCE_ARGUMENTS, RESOURCE_LIFECYCLE } from "./arguments.ts";
 import { PHASES } from "./conditions.ts";
 import { parseBare } from "./expressions/syntax.ts";
-import { directiveOf, FILE_REFUSAL } from "./expressions/template.ts";
+import { directiveOf, FILE_REFUSAL, isPlain } from "./expressions/template.ts";
 import { kindOf } from "./expressions/value.ts";
 import { checkExpression, checkTemplate, type Target, type Visible } from "./references.ts";
 import { within, type Complain } from "./report.ts";
@@ -32,8 +32,8 @@ function keepKnown(
   complain: Complain,
 ): JsonObject {
   const kept: JsonObject = {};
-  for (const [name, value] of Object.entries(map)) {
-    if (known.includes(name)) setMember(kept, name, value);
+  for (const name in map) {
+    if (known.includes(name)) kept[name] = map[name] ?? null;
     else if (misplaced.includes(name)) complain([name], `${name} cannot be used in ${where}`);
     else if (RESOURCE_LIFECYCLE.includes(name)) complain([name], `unknown argument "${name}"; it belongs in lifecycle`);
     else complain([name], unknownArgument(name, name === "count" ? ["for_each"] : known));
@@ -59,8 +59,9 @@ export function tidyBlock(written: Json | undefined, kind: BlockKind, complain: 
 export function checkBlock(block: JsonObject, visible: Visible, self: Target, complain: Complain): void {
   const checkBare = (text: string, seen: Visible, path: Path): void =>
     checkExpression(parseBare(text), [], seen, (message) => complain(["lifecycle", ...path], message));
-  for (const [name, template] of Object.entries(block)) {
-    if (name === "lifecycle" || (typeof template === "string" && !template.includes("${{"))) continue;
+  for (const name in block) {
+    const template = block[name] ?? null;
+    if (name === "lifecycle" || isPlain(template)) continue;
     checkTemplate(
       template,
       { ...visible, each: visible.each && name !== "for_each", discreet: name === "sensitive_body" },

@@ -4,7 +4,7 @@ import { InputError } from "../core/problems.ts";
 import type { Catalogue } from "../services/contract.ts";
 import { ARGUMENTS, type Argument } from "./arguments.ts";
 import { checkBlock, plainMap, tidyBlock } from "./block.ts";
-import { describeCycle, findCycles } from "./cycles.ts";
+import { describeCycle, findCycles, seeThroughLookups } from "./graph.ts";
 import { declare, type Instance } from "./declare.ts";
 import { readDefaults, withDefaults, type Layer } from "./defaults.ts";
 import { checkDocument } from "./document.ts";
@@ -21,7 +21,7 @@ import { checkTemplate, exportedPaths, type Target, type Visible } from "./refer
 import { remember } from "./remember.ts";
 import { reporting, within, type Complain } from "./report.ts";
 import { unknownArgument } from "./validate.ts";
-import { readStackName, readValues } from "./values.ts";
+import { readStackName, readValues, refuseFiles } from "./values.ts";
 
 const SECTIONS = "stack on_drift values sensitive_values required_values defaults locals data resources outputs".split(
   " ",
@@ -167,6 +167,7 @@ function declareAll(
       : [],
   );
   for (const cycle of cycles) report(paths.get(cycle[0]) ?? [], describeCycle(cycle));
+  seeThroughLookups(declarations, inputs.budget);
   return declarations;
 }
 
@@ -175,6 +176,7 @@ function compile(document: JsonObject, catalogue: Catalogue, complain: Complain)
   const given = readValues(document, complain);
   const name = readStackName(document, given, complain);
   given.demand();
+  refuseFiles(given.values, ["values"], complain);
   const defaults = readDefaults(document, catalogue, complain);
   const entries = readEntries(document, complain);
   const outputs = plainMap(document.outputs, within(complain, "outputs"));

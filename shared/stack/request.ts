@@ -6,7 +6,7 @@ import type { Catalogue } from "../services/contract.ts";
 import { findAddress, findType } from "./address.ts";
 import { checkBlock, tidyBlock } from "./block.ts";
 import type { Context } from "./compile.ts";
-import { describeCycle } from "./cycles.ts";
+import { describeCycle } from "./graph.ts";
 import { declare } from "./declare.ts";
 import { withDefaults } from "./defaults.ts";
 import { checkDocument } from "./document.ts";

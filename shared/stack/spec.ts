@@ -6,10 +6,11 @@ import type { Address, Catalogue, ResourceType } from "../services/contract.ts";
 import { asText, findAddress, findType } from "./address.ts";
 import { lifecycleOf, OPERATIONS, type retrySchema } from "./arguments.ts";
 import { parseDuration } from "./duration.ts";
-import { evaluate, over, type Environment } from "./expressions/evaluate.ts";
+import { evaluate, type Environment } from "./expressions/evaluate.ts";
 import { parseBare } from "./expressions/syntax.ts";
 import { attempt } from "./expressions/template.ts";
-import { conceal, isMap, mapOf, overlay, settle, UNKNOWN, type Settled, type Value } from "./expressions/value.ts";
+import { conceal, isMap, mapOf, overlay, settle, UNKNOWN, walk } from "./expressions/value.ts";
+import type { Settled, Value } from "./expressions/value.ts";
 import type { Budget } from "./limits.ts";
 import type { Resolution, RetryPolicy, Spec } from "./model.ts";
 import { parsePath } from "./paths.ts";
@@ -120,6 +121,13 @@ function prepare(type: ResourceType, address: Address, body: Settled, complain: 
   }
 }
 
+/** Terraform's paths start at the resource, as in `body.value`. Taken at its word, one would quietly match nothing. */
+function insideBody(path: Path, body: Value): Path {
+  const [first = "", ...rest] = path;
+  const namesBody = first === "body" || first === "sensitive_body" || (first === "all" && rest.length === 0);
+  return namesBody && walk(body, [first]) === undefined ? rest : path;
+}
+
 function triggersOf(
   block: JsonObject,
   refs: string[],
@@ -135,7 +143,9 @@ function triggersOf(
       return result === UNKNOWN ? [] : [[prefix + expression.text, result]];
     });
   return [
-    ...results(refs, over(body, budget), "body.", ["replace_triggers_refs"]),
+    ...results(refs, { read: (path) => walk(body, insideBody(path, body)), budget }, "body.", [
+      "replace_triggers_refs",
+    ]),
     ...results(lifecycleOf(block).replace_triggered_by ?? [], outer, "", ["lifecycle", "replace_triggered_by"]),
   ];
 }
@@ -160,6 +170,8 @@ export function buildSpec(
   if (address === undefined) return { kind: "deferred", type: type.name };
 
   const spec: Spec = { address, body: (body.json ?? {}) as JsonObject, ...settingsOf(readings) };
+  if (spec.ignoreChanges) spec.ignoreChanges = spec.ignoreChanges.map((path) => insideBody(path, body.value));
+  for (const version of spec.secretVersions ?? []) version.path = insideBody(version.path, body.value);
   if (!isKnown(body)) spec.unknownPaths = body.unknownPaths;
   else if (!lookup) spec.body = prepare(type, address, body, within(complain, "body"));
   if (body.secretPaths.length > 0) spec.secretPaths = relocate(body.secretPaths, spec.body);

@@ -4,6 +4,7 @@ import * as yaml from "js-yaml";
 import type { Json, Path } from "../core/json.ts";
 import { InputError, type InputProblem } from "../core/problems.ts";
 import { checkDocument, Spelled } from "./document.ts";
+import { jsonProblem } from "./json-syntax.ts";
 import { LIMITS, megabytes } from "./limits.ts";
 import { positionsIn } from "./positions.ts";
 
@@ -41,7 +42,10 @@ const schema = yaml.CORE_SCHEMA.withTags(
     keys: yaml.mapTag.keys,
     get: yaml.mapTag.get,
     has: (map, key) => yaml.mapTag.has(map, keyText(key)),
-    addPair: (map, key, value) => yaml.mapTag.addPair(map, keyText(key), value),
+    addPair: (map, key, value) =>
+      typeof key === "string" && key.startsWith("\u00A0")
+        ? "this key is indented wrongly"
+        : yaml.mapTag.addPair(map, keyText(key), value),
   }),
 );
 
@@ -59,18 +63,23 @@ function syntaxProblem({ reason, mark }: yaml.YAMLException, text: string): Inpu
   else if (mark && text.slice(mark.position - mark.column, mark.position + 3).includes("${{")) {
     message += "; put a ${{ … }} in quotes when it is inside { } or [ ], or has a colon in it";
   }
+  if (/^(?:[ \t]*|[^\n:]*:)\u00A0/m.test(text)) message += "; the file has a no-break space where a space belongs";
+  if (/^```/m.test(text)) message += "; remove the ``` lines";
   const position = mark ? { line: mark.line + 1, column: mark.column + 1 } : {};
   return { path: [], message: `not valid YAML or JSON: ${message}`, ...position };
 }
 
-/** JSON that a program wrote can have no duplicate key or respelled number, and `JSON.parse` is far quicker. */
-function parseCanonicalJson(text: string): unknown {
-  if (!text.startsWith('{"')) return undefined;
+/**
+ * Text that starts as JSON must be JSON, since YAML would take a comment or a misspelt `true` in it for text.
+ * Undefined where only the YAML parser can tell whether it has a duplicate key or a respelled number.
+ */
+function parseJson(text: string): unknown {
+  if (!/^\s*\{\s*["/]/.test(text)) return undefined;
   try {
     const value: unknown = JSON.parse(text);
     return JSON.stringify(value) === text ? value : undefined;
   } catch {
-    return undefined;
+    throw new InputError([jsonProblem(text, false) ?? { path: [], message: "not valid JSON" }]);
   }
 }
 
@@ -93,7 +102,7 @@ export function parseText(text: string, at: Path = []): Json {
     throw new InputError([{ path: [], message: `the text is over the limit of ${megabytes(LIMITS.stackSize)}` }]);
   }
   const source = text.replace(/^\uFEFF/, "");
-  const { value, problems } = checkDocument(parseCanonicalJson(source) ?? parseYaml(source), at);
+  const { value, problems } = checkDocument(parseJson(source) ?? parseYaml(source), at);
   if (problems.length === 0) return value;
   const find = positionsIn(source);
   throw new InputError(problems.map((problem) => ({ ...problem, ...find(problem.path) })));

@@ -14,7 +14,7 @@ import { validate } from "./validate.ts";
 export const nameList = z.array(z.string().min(1));
 
 /** Values are data and are never evaluated, but a `$file` left among them would be sent as a map. */
-function refuseFiles(value: Json, path: Path, complain: Complain): void {
+export function refuseFiles(value: Json, path: Path, complain: Complain): void {
   if (typeof value !== "object" || value === null) return;
   if (isObject(value) && Object.hasOwn(value, "$file")) complain(path, FILE_REFUSAL);
   for (const [key, item] of Object.entries(value)) {
@@ -31,7 +31,7 @@ export interface Values extends Given {
 
 export function readValues(document: JsonObject, complain: Complain): Values {
   const written = plainMap(document.values, within(complain, "values"));
-  refuseFiles(written, ["values"], complain);
+
   const namesIn = (section: string): string[] => {
     const names = document[section] ?? [];
     return validate(nameList, names, within(complain, section)) ? (names as string[]) : [];

@@ -80,6 +80,13 @@ describe("arguments", () => {
     expect(stack.declarations).toEqual([{ key: "a", spec: { address: specOf({}).address, body: {} } }]);
   });
 
+  it("take paths that start with body, as Terraform writes them", () => {
+    const more = { replace_triggers_refs: ["body.value"], lifecycle: { ignore_changes: ["body.tags", "all"] } };
+    const spec = specOf({ body: { value: "v" }, ...more });
+    expect([Object.values(spec.triggers!), spec.ignoreChanges]).toEqual([["v"], [["tags"], []]]);
+    expect(specOf({ body: { body: {}, all: 1 }, ...more }).ignoreChanges).toEqual([["body", "tags"], ["all"]]);
+  });
+
   it("take all as every path", () => {
     expect(specOf({ lifecycle: { ignore_changes: "all" } }).ignoreChanges).toEqual([[]]);
   });

@@ -6,6 +6,7 @@ import { afterAll, describe, expect, it } from "vitest";
 import { loadStack } from "../../cli/stack-files/load.ts";
 import { flattenSettings } from "../../cli/stack-files/settings-file.ts";
 import { describeProblem, InputError } from "../../shared/core/problems.ts";
+import { stackNameOf } from "../../shared/stack/compile.ts";
 import { CANARY, compile, KEY, problemsFrom } from "./support.ts";
 
 const root = await mkdtemp(join(tmpdir(), "trimtab-files-"));
@@ -15,7 +16,7 @@ const HEAD = `stack: shop\ndefaults: { type: ${KEY}, parent_id: shop.azconfig.io
 
 async function load(
   files: Record<string, string | Buffer>,
-  { entry = "stack.yaml", vars = [] as string[], varFiles = [] as string[], environment = {} } = {},
+  { entry = "stack.yaml", vars = [] as string[], varFiles = [] as string[], environment = {}, nameOnly = false } = {},
 ) {
   const folder = await mkdtemp(join(root, "case-"));
   for (const [name, content] of Object.entries(files)) {
@@ -27,6 +28,7 @@ async function load(
     vars,
     varFiles: varFiles.map((name) => join(folder, name)),
     environment,
+    nameOnly,
   }).catch((error: unknown) => {
     throw new Error(short((error as InputError).message));
   });
@@ -164,6 +166,19 @@ describe("$file", () => {
     await expect(
       using(`{ name: a, body: ${body} }`, { "self.yaml": "{ $file: self.yaml, evaluate: true }" }),
     ).rejects.toThrow(message);
+  });
+
+  it("takes bytes as base64", async () => {
+    const stack = `${HEAD}resources: { a: { name: a, body: { value: { $file: c.pfx, as: base64 } } } }`;
+    expect((await load({ "stack.yaml": stack, "c.pfx": Buffer.from([0xff, 0, 0x80]) })).bodies().a).toEqual({
+      value: "/wCA",
+    });
+  });
+
+  it("is read for destroy only where the name needs it", async () => {
+    const stack =
+      "stack: s-${{ values.env }}\nvalues: { env: { $file: e }, pem: { $file: gone } }\nlocals: { a: { $file: gone } }";
+    expect(stackNameOf((await load({ "stack.yaml": stack, e: "dev" }, { nameOnly: true })).document)).toBe("s-dev");
   });
 
   it("flattens settings and their overlays as .NET does", async () => {

@@ -190,7 +190,7 @@ describe("a secret in a service's answer", () => {
         outputs: { o: `\${{ ${expression} }}` },
       });
     } catch {
-      return fc.pre(false);
+      throw new fc.PreconditionFailure();
     }
     const output = exportOutput(declared(stack, "data.s").spec!, { id: "i", value }, [["value"]]);
     const scope = scopeOf(stack, { "data.s": output }, true);
@@ -222,7 +222,7 @@ describe("a secret in a service's answer", () => {
         const { sensitive, value } = evaluateOutputs(stack.outputs, scopeOf(stack)).o as any;
         return sensitive ? "(sensitive)" : value;
       } catch {
-        return fc.pre(false);
+        throw new fc.PreconditionFailure();
       }
     };
     fc.assert(

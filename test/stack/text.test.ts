@@ -113,6 +113,18 @@ resources:
     },
   );
 
+  it.each([
+    ['{\n  // note\n  "a": 1\n}', "line:2:3: not valid JSON: JSON has no comments"],
+    ['{"a": tru}', "line:1:7: not valid JSON: this is neither a value"],
+    ['{"a": 1,}', "a comma too many"],
+    ['{"a": 1', "close brace expected"],
+    ["a:\u00A01\nb: 2", "no-break space"],
+    ["a:\n  b: 1\n  \u00A0\u00A0c: 2", "no-break space"],
+    ["```yaml\na: 1\n```", "remove the ``` lines"],
+  ])("names the cause in %j", (text, cause) => {
+    expect(() => parseText(text)).toThrow(cause);
+  });
+
   it("takes one document", () => {
     expect(parseText("---\na: 1\n---\n")).toEqual({ a: 1 });
     expect(() => parseText("a: 1\n---\nb: 2")).toThrow("several YAML documents");

@@ -30,6 +30,14 @@ export function directiveOf(map: JsonObject): string | undefined {
   return undefined;
 }
 
+/** Whether it surely has no expression or directive, which spares most of a large stack any further walk. */
+export function isPlain(template: Json | undefined): boolean {
+  if (typeof template === "string") return !template.includes("${{");
+  if (Array.isArray(template)) return template.every(isPlain);
+  if (isObject(template)) for (const key in template) if (key.includes("$") || !isPlain(template[key])) return false;
+  return true;
+}
+
 function checkDirective(name: string, map: JsonObject): void {
   const members = DIRECTIVES.get(name);
   if (members === undefined) throw new ExpressionError(FILE_REFUSAL);
@@ -137,6 +145,7 @@ export function renderMessage(text: string, environment: Environment): string {
 }
 
 export function render(template: Json, outer: Environment, complain: Complain): Value {
+  if (isPlain(template)) return template;
   const path: Path = [];
 
   function child(key: string | number, value: Json | undefined, environment: Environment): Value {

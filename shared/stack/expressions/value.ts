@@ -80,6 +80,11 @@ export interface Settled {
 }
 
 export function settle(root: Value, budget: Budget): Settled {
+  // Most arguments are one short text.
+  if (typeof root === "string" && root.length < 1000) {
+    budget.spend(STEP + root.length);
+    return { json: root, secretPaths: [], secretTexts: [], unknownPaths: [] };
+  }
   const secretPaths: Path[] = [];
   const unknownPaths: Path[] = [];
   let texts: Set<string> | undefined;

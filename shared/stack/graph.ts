@@ -1,7 +1,8 @@
+import { STEP, type Budget } from "./limits.ts";
 import type { Declaration } from "./model.ts";
 
-/** Cycles among the declarations, each from a key round to the same key. It loops, so that a long chain is no trouble. */
-export function findCycles(declarations: Declaration[]): string[][] {
+/** From each key to what it depends on, and from each group to its instances that depend on anything. */
+function edgesOf(declarations: Declaration[]): Map<string, string[]> {
   const edges = new Map<string, string[]>();
   for (const { key, group, dependsOn } of declarations) {
     if (dependsOn === undefined) continue;
@@ -11,6 +12,12 @@ export function findCycles(declarations: Declaration[]): string[][] {
     members.push(key);
     edges.set(group, members);
   }
+  return edges;
+}
+
+/** Cycles among the declarations, each from a key round to the same key. It loops, so that a long chain is no trouble. */
+export function findCycles(declarations: Declaration[]): string[][] {
+  const edges = edgesOf(declarations);
   const cycles: string[][] = [];
   const finished = new Set<string>();
   for (const start of edges.keys()) {
@@ -38,4 +45,19 @@ export function findCycles(declarations: Declaration[]): string[][] {
 export function describeCycle(cycle: string[]): string {
   const shown = cycle.length > 40 ? [...cycle.slice(0, 20), "…", ...cycle.slice(-20)] : cycle;
   return `a cycle: ${shown.join(" -> ")}`;
+}
+
+/** A lookup is never deleted, so what stands behind it must be named outright if it is to outlive the lookup's readers. */
+export function seeThroughLookups(declarations: Declaration[], budget: Budget): void {
+  const behind = edgesOf(declarations.filter(({ lookup }) => lookup));
+  if (behind.size === 0) return;
+  for (const declaration of declarations) {
+    if (declaration.lookup || declaration.dependsOn === undefined) continue;
+    // A set also visits what is added on the way.
+    const reached = new Set(declaration.dependsOn);
+    for (const key of reached) for (const further of behind.get(key) ?? []) reached.add(further);
+    budget.spend(STEP * reached.size);
+    const resources = [...reached].filter((key) => !key.startsWith("data."));
+    declaration.dependsOn = [...new Set([...declaration.dependsOn, ...resources])].sort();
+  }
 }
