@@ -14,9 +14,9 @@ export function runCommand(program: string, args: string[], { exitCode = 0, ...o
   return new Promise<string>((resolve, reject) => {
     execFile(program, args, { ...options, maxBuffer: Infinity, timeout: PATIENCE_MS }, (error, stdout, stderr) => {
       const ended = error ? (error.code ?? error.signal) : 0;
-      if (ended === exitCode) return resolve(stdout);
       const said = `${stdout.slice(-1500)}${stderr.slice(-1500)}`;
-      reject(new Error(`${[program, ...args].join(" ")} ended with ${ended}, not ${exitCode}:\n${said}`));
+      if (ended === exitCode) resolve(stdout);
+      else reject(new Error(`${[program, ...args].join(" ")} ended with ${ended}, not ${exitCode}:\n${said}`));
     });
   });
 }

@@ -100,7 +100,8 @@ export async function startDeployment(scenario: Scenario, simulator: Simulator, 
   /** Waits until no service or storage request has come for that long, idle polls aside. Answers when the last came. */
   async function untilQuiet(quietMs: number) {
     let [lastTotal, lastAt] = [-1, performance.now()];
-    for (; ; await sleep(20)) {
+    for (;;) {
+      await sleep(20);
       const asked = performance.now();
       const { tableReads, tableWrites, queueOperations } = await read();
       const total = tableReads + tableWrites + queueOperations + simulator.counts.requests;

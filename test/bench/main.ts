@@ -1,6 +1,7 @@
 // `npm run bench`. Progress goes to standard error and the table to standard output.
 // It exits with 1 if a scenario fails or gives a wrong result, but not for a missed target.
-import { access, mkdir, mkdtemp, rm } from "node:fs/promises";
+import { rmSync } from "node:fs";
+import { access, mkdir, mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
@@ -41,30 +42,30 @@ for (const file of [join(dist, "cli/main.js"), tofu, azapi].filter(Boolean))
   await access(file).catch(() => program.error(`There is no file ${file}.`));
 
 const scratch = await mkdtemp(join(tmpdir(), "trimtab-bench-"));
-try {
-  const probes = join(scratch, "probes");
-  const entryPoints = ["meter", "load-app"].map((name) => join(import.meta.dirname, "probes", `${name}.ts`));
-  await bundle({ entryPoints, outdir: probes, outExtension: { ".js": ".mjs" } });
-  const version =
-    tofu && (await runCommand(tofu, ["version"], { cwd: scratch, env: { HOME: scratch, CHECKPOINT_DISABLE: "1" } }));
-  const results: Results = { rows: [], failed: [], scale, peer: version?.split("\n")[0] };
-  const peer = tofu && { tofu, azapi, runs: peerRuns };
-  const options = { build: { dist, probes, profile }, scale, runs, peer, progress: console.error };
+process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
+// Hosts and storage end by themselves once this process is gone.
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
 
-  for (const scenario of scenarios) {
-    if (program.args.length > 0 && !program.args.includes(scenario.name)) continue;
-    console.error(scenario.name);
-    const folder = join(scratch, scenario.name);
-    await mkdir(folder);
-    try {
-      results.rows.push(...(await runScenario(scenario, folder, options)));
-    } catch (error) {
-      console.error(`  failed: ${messageOf(error)}`);
-      results.failed.push(scenario.name);
-      process.exitCode = 1;
-    }
+const probes = join(scratch, "probes");
+const entryPoints = ["meter", "load-app"].map((name) => join(import.meta.dirname, "probes", `${name}.ts`));
+await bundle({ entryPoints, outdir: probes, outExtension: { ".js": ".mjs" } });
+const version =
+  tofu && (await runCommand(tofu, ["version"], { cwd: scratch, env: { HOME: scratch, CHECKPOINT_DISABLE: "1" } }));
+const results: Results = { rows: [], failed: [], scale, peer: version?.split("\n")[0] };
+const peer = tofu && { tofu, azapi, runs: peerRuns };
+const options = { build: { dist, probes, profile }, scale, runs, peer, progress: console.error };
+
+for (const scenario of scenarios) {
+  if (program.args.length > 0 && !program.args.includes(scenario.name)) continue;
+  console.error(scenario.name);
+  const folder = join(scratch, scenario.name);
+  await mkdir(folder);
+  try {
+    results.rows.push(...(await runScenario(scenario, folder, options)));
+  } catch (error) {
+    console.error(`  failed: ${messageOf(error)}`);
+    results.failed.push(scenario.name);
+    process.exitCode = 1;
   }
-  console.log(report(results));
-} finally {
-  await rm(scratch, { recursive: true, force: true });
 }
+console.log(report(results));

@@ -42,9 +42,9 @@ export const storageOperationsEach =
 /** State is sealed, so size has to tell: no record of a key can be smaller than the 16 random bytes of its ETag. */
 export const noResourceRecords =
   (resources: number): Target =>
-  ({ warm }) => {
+  ({ first, warm }) => {
     const each = warm.tableBytesWritten / resources;
-    const found = `${each.toFixed(1)} bytes a key in ${whole(warm.tableWrites)} table writes`;
+    const found = `${each.toFixed(1)}; first run ${(first.tableBytesWritten / resources).toFixed(1)}`;
     return { wanted: "under 16 bytes written a key", found, met: each < 16 };
   };
 

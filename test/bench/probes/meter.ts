@@ -14,13 +14,16 @@ subscribe("undici:request:create", (message) => {
   const { origin, method, contentLength, body } = (message as any).request;
   if (String(origin) !== tableOrigin) return;
   counts[method === "GET" ? "tableReads" : "tableWrites"]++;
-  counts.tableBytesWritten += body?.length ?? contentLength ?? 0;
+  counts.tableBytesWritten += Number(body?.length ?? contentLength ?? 0);
 });
 
 subscribe("http.client.response.finish", (message) => {
   const { request, response } = message as { request: ClientRequest; response: IncomingMessage };
   if (request.getHeader("host") !== queueHost) return;
-  if (request.method !== "GET" || !request.path.includes("/messages?")) return void counts.queueOperations++;
+  if (request.method !== "GET" || !request.path.includes("/messages?")) {
+    counts.queueOperations++;
+    return;
+  }
   let text = "";
   // Unlike `on`, this does not start the stream before its reader is there.
   response.prependListener("data", (chunk) => (text += String(chunk)));

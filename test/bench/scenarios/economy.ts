@@ -43,9 +43,9 @@ export const sweep: Solo = {
     const since = new Date().toISOString();
     const targets = [requestsAtMost(stores * 11), writesExactly(0), noResourceRecords(count)];
     await dropWatchdogs(tool);
-    await measure({ title: `Sweep ${whole(count)} unchanged keys in ${stores} stores`, targets }, async (took) =>
-      took(await sweepOnce(tool)),
-    );
+    await measure({ title: `Sweep ${whole(count)} unchanged keys in ${stores} stores`, targets }, async (took) => {
+      took(await sweepOnce(tool));
+    });
     const { stacks } = await tool.client().stacks();
     const swept = stacks.filter(
       ({ last_sweep = "", counts }) => last_sweep >= since && counts.in_sync === KEYS_A_STORE,
@@ -80,7 +80,9 @@ export const crowdedStore: Solo = {
 };
 
 async function untilQueuesAreEmpty(tool: Deployment) {
-  for (const deadline = Date.now() + WATCHDOG_PATIENCE_MS; Date.now() < deadline; await sleep(1000)) {
+  const deadline = Date.now() + WATCHDOG_PATIENCE_MS;
+  while (Date.now() < deadline) {
+    await sleep(1000);
     const queues = await Promise.all(tool.workQueues().map((queue) => queue.getProperties()));
     if (queues.every(({ approximateMessagesCount }) => approximateMessagesCount === 0)) return;
   }
