@@ -33,10 +33,6 @@ export function judge(conditions: Condition[], phase: Phase, environment: Enviro
   return { kind: unknown ? "unknown" : "holds" };
 }
 
-export function hasConditions(declaration: Declaration, phase: Phase): boolean {
-  return sourceOf(declaration)?.[phase] !== undefined;
-}
-
 export function checkConditions(declaration: Declaration, phase: Phase, scope: Scope, self?: Exposed): Verdict {
   const source = sourceOf(declaration);
   const conditions = source?.[phase];
