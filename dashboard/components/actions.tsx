@@ -43,27 +43,37 @@ export function CheckButton({ stack, only }: { stack: string; only?: string }): 
   );
 }
 
-interface RepairProps {
-  stack: string;
-  /** What the operator was shown. Drift that has appeared elsewhere since is left for them to see first. */
-  keys: string[];
-  label?: string;
-  primary?: boolean;
-}
+const REPAIR_NOTE =
+  "Changes made outside Trimtab are overwritten. A repair never purges or rebuilds something that holds data.";
 
-export function RepairButton({ stack, keys, label = "Repair", primary }: RepairProps): VNode {
+export function RepairButton({ stack, only, primary }: { stack: string; only: string; primary?: boolean }): VNode {
   return (
     <ConfirmButton
-      label={label}
+      label="Repair"
       primary={primary}
-      question={`Repair ${plural(keys.length, "resource")} in ${stack}?`}
+      question={`Repair ${visible(only)} in ${stack}?`}
       answer="Repair"
-      act={() => startRun(api`/stacks/${stack}/drift`, { repair: true, target: keys })}
+      act={() => startRun(api`/stacks/${stack}/drift`, { repair: true, target: [only] })}
     >
-      <KeyList keys={keys} />
+      <p>Trimtab writes the declared values back to this resource. {REPAIR_NOTE}</p>
+    </ConfirmButton>
+  );
+}
+
+/** It names no target, so that what uses a repaired resource, such as a secret's new version, is put right too. */
+export function RepairAllButton({ stack, drifted }: { stack: string; drifted: string[] }): VNode {
+  return (
+    <ConfirmButton
+      label="Repair all drift"
+      primary
+      question={`Repair ${plural(drifted.length, "resource")} in ${stack}?`}
+      answer="Repair"
+      act={() => startRun(api`/stacks/${stack}/drift`, { repair: true })}
+    >
+      <KeyList keys={drifted} />
       <p>
-        Trimtab writes the declared values back, here and in anything drifted that these depend on. The changes made
-        outside Trimtab are overwritten. A repair never purges or rebuilds something that holds data.
+        Trimtab checks the whole stack again and writes the declared values back wherever they differ, so drift since
+        the last check is repaired too. {REPAIR_NOTE}
       </p>
     </ConfirmButton>
   );
@@ -83,7 +93,7 @@ export function ApplyButton({ plan }: { plan: Plan }): VNode {
       act={() => startRun(api`/apply`, { plan_id: plan.id, allow_data_loss: losing })}
     >
       <ActionSummary summary={plan.summary} />
-      <p>A plan applies once, and only if what it touches is still as it saw it.</p>
+      <p>A plan applies once. If anything that it touches has changed since it was made, nothing is written.</p>
       {losing.length > 0 && (
         <>
           <KeyList keys={losing} />

@@ -36,25 +36,27 @@ export function ChangeCard({ of, href, lead, aside, children }: ChangeProps): VN
   return (
     <article class="card change" aria-label={visible(of.key)}>
       <div class="card-header">
-        <div>
-          <div class="change-title">
-            {lead}
-            <h2 data-row={href ? undefined : true} tabIndex={href ? undefined : -1}>
-              {href ? (
-                <a href={href} data-row>
-                  {visible(of.key)}
-                  <Icon name="chevron" />
-                </a>
-              ) : (
-                visible(of.key)
-              )}
+        <div class="change-title">
+          {lead}
+          {href ? (
+            <h2>
+              <a href={href} data-row>
+                {visible(of.key)}
+                <Icon name="chevron" />
+              </a>
             </h2>
-            <TypeName type={of.type} />
-          </div>
+          ) : (
+            <h2 data-row tabIndex={-1}>
+              {visible(of.key)}
+            </h2>
+          )}
+          <TypeName type={of.type} />
+        </div>
+        {aside}
+        <div class="change-facts">
           <Identity of={of} />
           {of.reason && <p class="reason">{visible(of.reason)}</p>}
         </div>
-        {aside}
       </div>
       {children}
     </article>

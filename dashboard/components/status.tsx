@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import type { Action, Failure } from "../../shared/api/views.ts";
+import type { Action, Failure, RunSummary } from "../../shared/api/views.ts";
 import { formatCount, visible } from "../model/format.ts";
-import { ACTION, type Look } from "../model/status.ts";
+import { ACTION, checksDrift, type Look, stepLooks } from "../model/status.ts";
 import { Icon } from "./icon.tsx";
 import { Notice } from "./page.tsx";
 
@@ -31,9 +31,13 @@ export function sharesOf<Value extends string>(
   return (Object.keys(looks) as Value[]).map((value) => ({ ...looks[value], value, count: counts[value] }));
 }
 
+export function describeShare({ count, label }: Pick<Share, "count" | "label">): string {
+  return `${formatCount(count)} ${label.toLowerCase()}`;
+}
+
 export function ShareBar({ shares }: { shares: Share[] }): VNode {
   const present = shares.filter(({ count }) => count > 0).reverse();
-  const label = present.map(({ count, label }) => `${formatCount(count)} ${label.toLowerCase()}`).join(", ");
+  const label = present.map(describeShare).join(", ");
   return (
     <span class="share-bar" role="img" aria-label={label || "Nothing"} title={label}>
       {present.map(({ value, tone, count }) => (
@@ -43,15 +47,27 @@ export function ShareBar({ shares }: { shares: Share[] }): VNode {
   );
 }
 
-export function ActionSummary({ summary }: { summary: Record<Action, number> }): VNode {
-  const changes = sharesOf(summary, ACTION).filter(({ value, count }) => value !== "none" && count > 0);
-  if (changes.length === 0) return <span class="muted">No changes</span>;
+function Counts({ shares, otherwise }: { shares: Share[]; otherwise: string }): VNode {
+  const present = shares.filter(({ count }) => count > 0);
+  if (present.length === 0) return <span class="muted">{otherwise}</span>;
   return (
     <span class="tags">
-      {changes.map(({ value, tone, count }) => (
-        <Tag key={value} look={{ tone, label: `${formatCount(count)} ${value}` }} />
+      {present.map((share) => (
+        <Tag key={share.value} look={{ tone: share.tone, label: describeShare(share) }} />
       ))}
     </span>
+  );
+}
+
+export function ActionSummary({ summary }: { summary: Record<Action, number> }): VNode {
+  return <Counts shares={sharesOf({ ...summary, none: 0 }, ACTION)} otherwise="No changes" />;
+}
+
+/** A drift run's actions are only what a repair would do, so it is summed up by what became of its resources. */
+export function RunChanges({ run }: { run: RunSummary }): VNode {
+  if (!checksDrift(run)) return <ActionSummary summary={run.summary} />;
+  return (
+    <Counts shares={sharesOf(run.counts, stepLooks(run))} otherwise={run.status === "succeeded" ? "No drift" : ""} />
   );
 }
 
@@ -59,7 +75,7 @@ export function FailureNotice({ failure: { message, code, next } }: { failure: F
   return (
     <Notice tone="bad">
       <p class="message">
-        {visible(message)} {code && <code class="muted">{visible(code)}</code>}
+        {visible(message)} {code && !message.includes(code) && <code class="muted">{visible(code)}</code>}
       </p>
       {next && (
         <p>

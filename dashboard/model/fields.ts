@@ -1,14 +1,17 @@
 import type { FieldDiff, Resource } from "../../shared/api/views.ts";
-import { formatPath, isObject, type Json, type Path } from "../../shared/core/json.ts";
+import { formatPath, type Json, type Path } from "../../shared/core/json.ts";
+import { childrenOf, isNamed, nameOf } from "../../shared/planning/values.ts";
 
 export interface FieldRow extends FieldDiff {
   differs: boolean;
 }
 
+/** As in the server's paths, an item of a list goes by its name where all have one, wherever the service puts it. */
 function* leaves(value: Json, path: Path = []): Generator<[Path, Json]> {
-  const members = Array.isArray(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
+  const members = childrenOf(value);
+  const named = Array.isArray(value) && isNamed(value);
   if (members.length === 0 && path.length > 0) yield [path, value];
-  for (const [step, inner] of members) yield* leaves(inner, [...path, step]);
+  for (const [step, inner] of members) yield* leaves(inner, [...path, named ? (nameOf(inner) ?? step) : step]);
 }
 
 /**

@@ -46,6 +46,14 @@ export function shortType(type: string): string {
   return (parts.length > 2 ? parts.toSpliced(1, 1) : parts).join("/");
 }
 
+/** The end of an id, since ids made at nearly the same time may start alike. */
+export function shortId(id: string): string {
+  return id.slice(-8);
+}
+
+/** Sorts `key2` before `key10`. */
+export const compareNames = new Intl.Collator("en", { numeric: true }).compare;
+
 /** Spells out characters that would hide or reorder text, so that two values that differ never look alike. */
 export function visible(text: string): string {
   return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (hidden) => `\\u{${(hidden.codePointAt(0) ?? 0).toString(16)}}`);

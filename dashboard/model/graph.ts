@@ -16,6 +16,9 @@ export interface GraphNode {
 /** Layout time grows much faster than the graph, and so does the effort of reading it. */
 export const MAX_NODES = 60;
 export const MAX_EDGES = 150;
+/** How many nodes a neighbourhood has on one side: next to its centre, and at each further step. */
+const MAX_ADJACENT = 20;
+const MAX_DISTANT = 8;
 
 /** `settings["Db:Host"]` belongs to `settings`. */
 export function groupOf(key: string): string {
@@ -66,17 +69,24 @@ export function byInterest(a: GraphNode, b: GraphNode): number {
   return byStatus(a, b) || degree(b) - degree(a);
 }
 
-/** The nodes nearest to the centre, as many as the limits allow. */
-export function neighbourhood(centre: GraphNode): Set<GraphNode> {
+/** What the centre needs and what needs it, a step further at a time for as long as the picture stays compact. */
+function neighbourhood(centre: GraphNode): Set<GraphNode> {
   const shown = new Set([centre]);
   let edges = 0;
-  // A set's iterator also visits what is added meanwhile, which makes this breadth first.
-  for (const node of shown) {
-    for (const next of [...[...node.needs].sort(byInterest), ...[...node.neededBy].sort(byInterest)]) {
-      if (shown.has(next)) continue;
-      edges += [...shown].filter((other) => next.needs.has(other) || next.neededBy.has(other)).length;
-      if (shown.size === MAX_NODES || edges > MAX_EDGES) return shown;
-      shown.add(next);
+  function admit(node: GraphNode): boolean {
+    const added = [...shown].filter((other) => node.needs.has(other) || node.neededBy.has(other)).length;
+    if (shown.size === MAX_NODES || edges + added > MAX_EDGES) return false;
+    edges += added;
+    shown.add(node);
+    return true;
+  }
+
+  const fronts = { needs: [centre], neededBy: [centre] };
+  for (let step = 1; fronts.needs.length + fronts.neededBy.length > 0; step++) {
+    for (const way of ["needs", "neededBy"] as const) {
+      const next = [...new Set(fronts[way].flatMap((node) => [...node[way]]))].filter((node) => !shown.has(node));
+      const tooWide = step > 1 && next.length > MAX_DISTANT;
+      fronts[way] = tooWide ? [] : next.sort(byInterest).slice(0, MAX_ADJACENT).filter(admit);
     }
   }
   return shown;

@@ -31,7 +31,8 @@ export function draw(shown: Set<GraphNode>): Drawing {
   graph.setGraph(frame);
   for (const name of names.values()) graph.setNode(name, { ...NODE_SIZE });
 
-  const edges = [...names].flatMap(([to, toName]) =>
+  // Dagre stacks siblings from the bottom up.
+  const edges = [...names].reverse().flatMap(([to, toName]) =>
     [...to.needs].flatMap((from) => {
       const fromName = names.get(from);
       if (fromName === undefined) return [];

@@ -8,6 +8,7 @@ import type {
   RunSummary,
   StackSummary,
 } from "../../shared/api/views.ts";
+import { compareNames } from "./format.ts";
 
 export type Tone = "good" | "warn" | "bad" | "busy" | "unsure" | "plain";
 
@@ -116,7 +117,7 @@ export function troubleFirst(a: StackSummary, b: StackSummary): number {
     b.counts.unknown - a.counts.unknown ||
     Number(lastRunFailed(b)) - Number(lastRunFailed(a)) ||
     Number(isBusy(b)) - Number(isBusy(a)) ||
-    a.stack.localeCompare(b.stack)
+    compareNames(a.stack, b.stack)
   );
 }
 

@@ -5,7 +5,7 @@ import { refreshWhile, useQuery } from "../api/use-query.ts";
 import { Icon } from "../components/icon.tsx";
 import { Paged, Search, Table } from "../components/list.tsx";
 import { Empty, Loaded, PageHeader } from "../components/page.tsx";
-import { ShareBar, sharesOf, Status } from "../components/status.tsx";
+import { describeShare, ShareBar, sharesOf, Status } from "../components/status.tsx";
 import { Time } from "../components/time.tsx";
 import { formatCount, matcher, plural, sum } from "../model/format.ts";
 import { links } from "../model/routes.ts";
@@ -73,7 +73,7 @@ function StackRow({ summary }: { summary: StackSummary }): VNode {
             <a
               class={value === "in_sync" ? undefined : `tag ${tone}`}
               href={links.stack(stack, "resources", { status: value })}
-              aria-label={`${formatCount(count)} ${label.toLowerCase()} in ${stack}`}
+              aria-label={`${describeShare({ count, label })} in ${stack}`}
             >
               {formatCount(count)}
             </a>

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import type { HistoryItem, Resource } from "../../shared/api/views.ts";
 import { isObject } from "../../shared/core/json.ts";
 import { api } from "../api/client.ts";
@@ -12,21 +12,33 @@ import { Card, Facts, Loaded, Notice, PageHeader } from "../components/page.tsx"
 import { FailureNotice, Status, Tag } from "../components/status.tsx";
 import { Time } from "../components/time.tsx";
 import { fieldRows } from "../model/fields.ts";
-import { formatCount, formatMoment, visible } from "../model/format.ts";
+import { formatCount, formatMoment, plural, shortId, visible } from "../model/format.ts";
 import { links } from "../model/routes.ts";
 import { ACTION, RESOURCE_STATUS } from "../model/status.ts";
 
 function Comparison({ resource }: { resource: Resource }): VNode {
-  const rows = useMemo(() => fieldRows(resource), [resource]);
+  const [showAll, setShowAll] = useState(false);
+  const all = useMemo(() => fieldRows(resource), [resource]);
+  const managed = all.filter(({ differs, after }) => differs || after !== undefined);
+  const rows = showAll ? all : managed;
   const differing = resource.drift?.length ?? 0;
   const label = differing === 1 ? "1 field differs" : `${formatCount(differing)} fields differ`;
   return (
     <Card title="Declared and live" aside={differing > 0 && <Tag look={{ label, tone: "warn" }} />}>
-      {resource.live === null && <p class="card-note">It was not in the service when Trimtab last looked.</p>}
+      {resource.status === "unknown" ? (
+        <p class="card-note">The last read failed, so what is shown as live may be out of date.</p>
+      ) : (
+        resource.live === null && <p class="card-note">Trimtab has no live copy: it is gone, or was never made.</p>
+      )}
       {rows.length > 0 ? (
         <FieldTable rows={rows} reading="drift" size={50} />
       ) : (
-        <p class="card-note">It has no fields.</p>
+        <p class="card-note">It declares no fields.</p>
+      )}
+      {all.length > managed.length && (
+        <button type="button" class="more" onClick={() => setShowAll(!showAll)}>
+          {showAll ? "Hide" : "Show"} {plural(all.length - managed.length, "undeclared field")}
+        </button>
       )}
     </Card>
   );
@@ -50,7 +62,7 @@ function History({ history }: { history: HistoryItem[] }): VNode {
           {fields.length > 0 && <code>{visible(fields.join(", "))}</code>}
           {error && <p class="message">{visible(error)}</p>}
           <p class="muted">{formatMoment(at)}</p>
-          <a href={links.run(run_id)}>{request_id ? `Request ${visible(request_id)}` : `Run ${run_id}`}</a>
+          <a href={links.run(run_id)}>{request_id ? `Request ${visible(request_id)}` : `Run ${shortId(run_id)}`}</a>
         </li>
       ))}
     </ol>
@@ -84,7 +96,7 @@ function Details({ stack, resource }: { stack: string; resource: Resource }): VN
         actions={
           <>
             <CheckButton stack={stack} only={key} />
-            {status === "drifted" && <RepairButton stack={stack} keys={[key]} primary />}
+            {status === "drifted" && <RepairButton stack={stack} only={key} primary />}
           </>
         }
       >

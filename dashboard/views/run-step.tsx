@@ -39,10 +39,16 @@ export function PhaseLegend(): VNode {
   );
 }
 
+function reasonForNoPhases({ step: { status, reason, waiting, timeline } }: StepProps): string {
+  if (timeline.length > 0) return "";
+  if (status === "pending" && !waiting) return "Waits for what must come first";
+  return status === "skipped" ? visible(reason) : "";
+}
+
 function Timeline(props: StepProps): VNode {
   const spans = spansOf(props);
   const [first] = spans;
-  if (!first) return <span class="timeline" />;
+  if (!first) return <span class="reason">{reasonForNoPhases(props)}</span>;
   const length = sum(spans.map((span) => span.length));
   // The browser's clock may be behind the server's.
   const whole = Math.max(1, elapsedMs(props.run), first.start + length);
@@ -70,7 +76,7 @@ function StepDetails({ run, step }: StepProps): VNode {
       <p>
         <Identity of={step} /> {!gone && <a href={links.resource(run.stack, step.key)}>Open resource</a>}
       </p>
-      <p class="reason">{visible(step.reason)}</p>
+      {reasonForNoPhases({ run, step }) !== visible(step.reason) && <p class="reason">{visible(step.reason)}</p>}
       <Facts facts={Object.fromEntries(Object.entries(lengths).map(([name, ms]) => [name, formatDuration(ms)]))} />
       {step.diff.length > 0 && (
         <div class="card">
@@ -95,15 +101,14 @@ export function Step({ run, step }: StepProps): VNode {
         <Timeline run={run} step={step} />
       </button>
       {waiting && (
-        <p class="waiting">
-          {visible(waiting.reason)}
+        <Notice tone={look.tone}>
+          <p class="message">{visible(waiting.reason)}</p>
           {waiting.until && (
-            <span class="muted">
-              {" "}
-              · next try <Time at={waiting.until} />
-            </span>
+            <p>
+              <strong>Next try:</strong> <Time at={waiting.until} />
+            </p>
           )}
-        </p>
+        </Notice>
       )}
       {error && <FailureNotice failure={error} />}
       {notes.map((note) => (

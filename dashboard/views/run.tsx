@@ -2,15 +2,15 @@ import type { VNode } from "preact";
 import type { Run, RunResource } from "../../shared/api/views.ts";
 import { api } from "../api/client.ts";
 import { type Refresh, useQuery } from "../api/use-query.ts";
-import { CancelButton, RepairButton } from "../components/actions.tsx";
+import { CancelButton } from "../components/actions.tsx";
 import { OutputTable } from "../components/fields.tsx";
 import { Chips, Paged, Search } from "../components/list.tsx";
 import { Card, Empty, Facts, Loaded, PageHeader } from "../components/page.tsx";
-import { ActionSummary, FailureNotice, ShareBar, sharesOf, Status } from "../components/status.tsx";
+import { FailureNotice, RunChanges, ShareBar, sharesOf, Status } from "../components/status.tsx";
 import { Elapsed, Time } from "../components/time.tsx";
-import { formatCount, matcher, plural, sum, visible } from "../model/format.ts";
+import { formatCount, matcher, plural, shortId, sum, visible } from "../model/format.ts";
 import { links } from "../model/routes.ts";
-import { checksDrift, RUN_KIND, runLook, stepLooks } from "../model/status.ts";
+import { ACTION, checksDrift, RUN_KIND, runLook, stepLooks } from "../model/status.ts";
 import { param } from "../navigation.ts";
 import { PhaseLegend, Step } from "./run-step.tsx";
 
@@ -28,7 +28,7 @@ function Progress({ run }: { run: Run }): VNode {
         <strong>
           {formatCount(ended)} of {formatCount(total)} finished
         </strong>
-        <ActionSummary summary={run.summary} />
+        <RunChanges run={run} />
         {run.summary.none > 0 && <span class="muted">{formatCount(run.summary.none)} needed nothing</span>}
         {run.skipped.length > 0 && <span class="muted">{formatCount(run.skipped.length)} not targeted</span>}
       </div>
@@ -51,7 +51,7 @@ function Resources({ run }: { run: Run }): VNode {
       <div class="toolbar">
         <Search label="Search resources" />
         <Chips name="status" shares={shares} />
-        <PhaseLegend />
+        {run.resources.some(({ timeline }) => timeline.length > 0) && <PhaseLegend />}
       </div>
       <Paged items={found} size={50}>
         {(page) => (
@@ -85,7 +85,6 @@ function NothingToShow({ run }: { run: Run }): VNode | null {
 
 function Details({ run, reload }: { run: Run; reload: () => void }): VNode {
   const { stack, resources } = run;
-  const reported = run.kind === "drift" ? resources.filter(({ status }) => status === "skipped") : [];
   return (
     <>
       <PageHeader
@@ -97,8 +96,10 @@ function Details({ run, reload }: { run: Run; reload: () => void }): VNode {
         status={<Status look={runLook(run)} pill />}
         actions={
           run.done ? (
-            reported.length > 0 && (
-              <RepairButton stack={stack} keys={reported.map(({ key }) => key)} label="Repair all drift" primary />
+            runLook(run) === ACTION.drift && (
+              <a class="button primary" href={links.stack(stack, "drift")}>
+                Review drift
+              </a>
             )
           ) : (
             <CancelButton run={run} cancelled={reload} />
@@ -111,7 +112,7 @@ function Details({ run, reload }: { run: Run; reload: () => void }): VNode {
             [run.done ? "Took" : "Running for"]: <Elapsed run={run} />,
             Run: <code>{run.id}</code>,
             Request: run.request_id && <code>{visible(run.request_id)}</code>,
-            Plan: run.plan_id && <a href={links.plan(run.plan_id)}>{run.plan_id}</a>,
+            Plan: run.plan_id && <a href={links.plan(run.plan_id)}>{shortId(run.plan_id)}</a>,
           }}
         />
       </PageHeader>

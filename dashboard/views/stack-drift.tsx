@@ -43,7 +43,7 @@ export function DriftTab({ state: { stack, resources, counts, last_sweep } }: { 
                 key={resource.key}
                 of={resource}
                 href={links.resource(stack, resource.key)}
-                aside={<RepairButton stack={stack} keys={[resource.key]} />}
+                aside={<RepairButton stack={stack} only={resource.key} />}
               >
                 <DiffTable diff={resource.drift ?? []} reading="drift" />
               </ChangeCard>

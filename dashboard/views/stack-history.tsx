@@ -5,9 +5,9 @@ import { api } from "../api/client.ts";
 import { refreshWhile, useQuery } from "../api/use-query.ts";
 import { Paged, Table } from "../components/list.tsx";
 import { Empty, Loaded } from "../components/page.tsx";
-import { ActionSummary, Status } from "../components/status.tsx";
+import { ActionSummary, RunChanges, Status } from "../components/status.tsx";
 import { Elapsed, Time } from "../components/time.tsx";
-import { visible } from "../model/format.ts";
+import { shortId, visible } from "../model/format.ts";
 import { links } from "../model/routes.ts";
 import { RUN_KIND, runLook } from "../model/status.ts";
 
@@ -35,13 +35,13 @@ function Runs({ runs }: RunList): VNode {
                 <a class="name" href={links.run(run.id)} data-row>
                   {RUN_KIND[run.kind]}
                 </a>
-                <code class="muted">{visible(run.request_id ?? run.id)}</code>
+                <code class="muted">{visible(run.request_id ?? shortId(run.id))}</code>
               </th>
               <td>
                 <Status look={runLook(run)} />
               </td>
               <td>
-                <ActionSummary summary={run.summary} />
+                <RunChanges run={run} />
               </td>
               <td class="muted" data-label="Started">
                 <Time at={run.created_at} />
@@ -91,7 +91,7 @@ function Plans({ plans }: PlanList): VNode {
             <tr key={id}>
               <th scope="row">
                 <a class="name" href={links.plan(id)} data-row>
-                  {id}
+                  Plan {shortId(id)}
                 </a>
               </th>
               <td>

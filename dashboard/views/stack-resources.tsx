@@ -5,7 +5,7 @@ import { Identity, TypeName } from "../components/change.tsx";
 import { Chips, Paged, Search, Table } from "../components/list.tsx";
 import { Empty } from "../components/page.tsx";
 import { sharesOf, Status } from "../components/status.tsx";
-import { matcher, shortType, visible } from "../model/format.ts";
+import { compareNames, matcher, shortType, visible } from "../model/format.ts";
 import { links } from "../model/routes.ts";
 import { byStatus, RESOURCE_STATUS } from "../model/status.ts";
 import { param, setParam } from "../navigation.ts";
@@ -34,7 +34,7 @@ function ResourceRow({ stack, resource }: { stack: string; resource: ResourceSum
 }
 
 export function ResourcesTab({ state: { stack, resources, counts } }: { state: StackState }): VNode {
-  const sorted = useMemo(() => resources.toSorted(byStatus), [resources]);
+  const sorted = useMemo(() => resources.toSorted((a, b) => byStatus(a, b) || compareNames(a.key, b.key)), [resources]);
   const types = useMemo(() => [...new Set(resources.map(({ type }) => type))].sort(), [resources]);
   if (resources.length === 0) {
     return (

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import type { StackState } from "../../shared/api/views.ts";
 import { api } from "../api/client.ts";
 import { refreshWhile, useQuery } from "../api/use-query.ts";
-import { CheckButton, RepairButton } from "../components/actions.tsx";
+import { CheckButton, RepairAllButton } from "../components/actions.tsx";
 import { OutputTable } from "../components/fields.tsx";
 import { Empty, Facts, Loaded, PageHeader } from "../components/page.tsx";
 import { Status, Tag } from "../components/status.tsx";
@@ -49,7 +49,7 @@ function Stack({ state, tab }: { state: StackState; tab: StackTab }): VNode {
         actions={
           <>
             <CheckButton stack={stack} />
-            {drifted.length > 0 && <RepairButton stack={stack} keys={drifted} label="Repair all drift" primary />}
+            {drifted.length > 0 && <RepairAllButton stack={stack} drifted={drifted} />}
           </>
         }
       >

@@ -36,16 +36,16 @@ describe("declared beside live", () => {
   it("marks what the server calls drift and nothing else, with each field once", () => {
     const rows = fieldRows({
       declared: { fields: [{ name: "id" }], tags: { "cost centre": "A" }, kind: "Text" },
-      live: { fields: [{ name: "id" }, { name: "extra" }], tags: { "cost centre": "B" }, kind: "text", added: [] },
+      live: { fields: [{ name: "extra" }, { name: "id" }], tags: { "cost centre": "B" }, kind: "text", added: [] },
       drift: [
-        { path: "fields[1]", before: { name: "extra" } },
+        { path: "fields.extra", before: { name: "extra" } },
         { path: 'tags["cost centre"]', before: "B", after: "A" },
       ],
     } as Partial<Resource> as Resource);
     expect(rows).toEqual([
-      { path: "fields[1]", before: { name: "extra" }, differs: true },
+      { path: "fields.extra", before: { name: "extra" }, differs: true },
       { path: 'tags["cost centre"]', before: "B", after: "A", differs: true },
-      { path: "fields[0].name", before: "id", after: "id", differs: false },
+      { path: "fields.id.name", before: "id", after: "id", differs: false },
       { path: "kind", before: "text", after: "Text", differs: false },
       { path: "added", before: [], differs: false },
     ]);
@@ -96,6 +96,13 @@ describe("the graph", () => {
     expect(arrows.length).toBeLessThanOrEqual(MAX_EDGES);
     const left = new Map(boxes.map((box) => [box.node, box.left]));
     for (const { from, to } of arrows) expect(left.get(to)! - left.get(from)!).toBeGreaterThan(NODE_SIZE.width);
+  });
+
+  it("keeps a neighbourhood to the focus's own line, and stops where that fans out", () => {
+    const parentOf = (i: number) => (i === 0 ? [] : [`r${Math.floor((i - 1) / 3)}`]);
+    const nodes = foldGroups(Array.from({ length: 1000 }, (_, i) => resource(`r${i}`, parentOf(i))));
+    const shown = chooseNodes([...nodes.values()], nodes.get("r4"));
+    expect([...shown].map(({ id }) => id).sort()).toEqual(["r0", "r1", "r13", "r14", "r15", "r4"]);
   });
 
   it("draws names that mean something to JavaScript", () => {
