@@ -1,4 +1,5 @@
 // Records a resource message as a run of its stack, or as rejected. A bad message is never retried.
+import { z } from "zod";
 import type { Failure, Run } from "../api/views.ts";
 import { digest } from "../core/ids.ts";
 import { member, type Json } from "../core/json.ts";
@@ -9,7 +10,8 @@ import type { ResourceRequest } from "../stack/model.ts";
 import { isStackName } from "../stack/names.ts";
 import { parseRequest } from "../stack/request.ts";
 import { parseText } from "../stack/text.ts";
-import { StorageError } from "../storage/table.ts";
+import { FORMAT } from "../storage/format.ts";
+import { isPassing } from "../storage/table.ts";
 import type { Invocation } from "./actors/runner.ts";
 import type { Engine } from "./engine.ts";
 import { announce } from "./events.ts";
@@ -18,7 +20,6 @@ import { queuedRun } from "./stack/views.ts";
 
 const RETRY_AFTER = 5 * SECOND;
 const LONGEST_ID = 256;
-const PARKED = "request";
 
 export interface Delivery {
   /** As the Functions library hands it over: parsed if it was JSON, else text. */
@@ -34,6 +35,15 @@ export function runIdOfRequest(requestId: string): string {
 /** A request id was used again for something else. */
 export class ReusedRequestId extends Error {
   override readonly name = "ReusedRequestId";
+}
+
+const postponedSchema = z.strictObject({
+  format: z.literal(FORMAT),
+  postponed: z.object({ content: z.unknown(), messageId: z.string(), insertedAt: z.number() }),
+});
+
+function unwrapped(arrival: Delivery): Delivery {
+  return postponedSchema.safeParse(arrival.content).data?.postponed ?? arrival;
 }
 
 function decode(content: unknown): Json {
@@ -117,24 +127,25 @@ async function record(engine: Engine, delivery: Delivery, invocation: Invocation
   }
 }
 
-/** While the tables are away the request waits, sealed, on a queue of our own, which has no limit on tries. */
-export async function takeRequest(engine: Engine, delivery: Delivery, invocation: Invocation): Promise<void> {
+/**
+ * While the tables are away or the state key is wrong, the message goes back on its queue with its place in the order.
+ * Left to the host, it would be poisoned after ten deliveries.
+ */
+export async function takeRequest(engine: Engine, arrival: Delivery, invocation: Invocation): Promise<void> {
+  const delivery = unwrapped(arrival);
   try {
     await engine.ready();
     await record(engine, delivery, invocation);
   } catch (error) {
-    if (!(error instanceof StorageError)) throw error;
-    const sealed = engine.sealer.seal(JSON.stringify(delivery), PARKED).toString("base64");
-    await engine.alarms.signal(QUEUES.advance, { kind: "request", sealed }, RETRY_AFTER);
+    if (!isPassing(error)) throw error;
+    engine.log("warn", "message.postponed", { queue: QUEUES.requests, error: error.message });
+    await engine.queues.send(QUEUES.requests, { format: FORMAT, postponed: delivery }, RETRY_AFTER);
   }
 }
 
-export function takeParkedRequest(engine: Engine, sealed: string, invocation: Invocation): Promise<void> {
-  return record(engine, JSON.parse(engine.sealer.open(Buffer.from(sealed, "base64"), PARKED)) as Delivery, invocation);
-}
-
 /** The host has given up on the message. Its first place in the order is lost, so it must not be applied. */
-export async function takePoisonedRequest(engine: Engine, { content, messageId }: Delivery): Promise<void> {
+export async function takePoisonedRequest(engine: Engine, arrival: Delivery): Promise<void> {
+  const { content, messageId } = unwrapped(arrival);
   engine.log("error", "poison", { queue: QUEUES.requests, message: messageId });
   await engine.ready();
   let message: Json | undefined;

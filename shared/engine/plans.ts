@@ -52,7 +52,7 @@ export async function savePlan(
 ): Promise<Plan> {
   const view = showPlan(id, book.name, asked, planned);
   const { stack, options, hideSecrets } = asked;
-  const order = { stack, options, hideSecrets, fingerprints: fingerprintsOf(book, planned.steps) };
+  const order = { stack, options, hideSecrets, fingerprints: fingerprintsOf(book, stack, planned.steps) };
   const { summary, created_at, expires_at } = view;
   await store(engine, id, { state: "ready", view, order }, { id, stack: book.name, summary, created_at, expires_at });
   return view;

@@ -2,16 +2,16 @@
 import pLimit from "p-limit";
 import { QUEUES, type QueueName } from "../core/names.ts";
 import { messageOf } from "../core/problems.ts";
-import { SettingsError } from "../core/settings.ts";
+
 import { MINUTE, SECOND } from "../core/time.ts";
-import { checkFormat, FormatError } from "../storage/format.ts";
-import { StorageError } from "../storage/table.ts";
+import { checkFormat } from "../storage/format.ts";
+import { isPassing, StorageError } from "../storage/table.ts";
 import type { Signal } from "./actors/alarms.ts";
 import { ACTORS, parseActor } from "./actors/behaviour.ts";
 import type { Invocation } from "./actors/runner.ts";
 import type { EndpointMail } from "./endpoint/task.ts";
 import type { Engine } from "./engine.ts";
-import { takeParkedRequest } from "./intake.ts";
+
 import { newSubmission, sendToStack } from "./runs.ts";
 
 const STORAGE_RETRY = 2 * SECOND;
@@ -48,8 +48,6 @@ async function obey(engine: Engine, queue: QueueName, signal: Signal, invocation
     case "expire":
       await engine.records.removeExpired();
       return engine.records.reseal(engine.sealer.keyId);
-    case "request":
-      return takeParkedRequest(engine, signal.sealed, invocation);
   }
 }
 
@@ -61,9 +59,8 @@ export function handleSignal(engine: Engine, queue: QueueName, message: unknown)
       await engine.ready();
       await obey(engine, queue, message as Signal, invocation);
     } catch (error) {
-      const newer =
-        error instanceof FormatError && typeof (message as { format?: unknown } | null)?.format === "number";
-      if (!(error instanceof StorageError || error instanceof SettingsError || newer)) throw error;
+      const isOurs = typeof (message as { format?: unknown } | null)?.format === "number";
+      if (!isOurs || !isPassing(error)) throw error;
       engine.log(error instanceof StorageError ? "warn" : "error", "message.postponed", {
         queue,
         error: messageOf(error),

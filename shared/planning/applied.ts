@@ -1,4 +1,4 @@
-import type { JsonObject } from "../core/json.ts";
+import { sameJson, valueAt, type JsonObject, type Path } from "../core/json.ts";
 import type { Output, Spec } from "../stack/model.ts";
 
 /** What Trimtab remembers of a resource that it manages. */
@@ -15,4 +15,23 @@ export interface Applied {
   output: Output;
   /** Its create failed and left something behind, which the next apply replaces. */
   broken?: boolean;
+  /** Places that `spec` does not mark, but where another declaration has, or may have, put a secret. */
+  otherSecrets?: Path[];
+}
+
+export function unitePaths(...lists: (Path[] | undefined)[]): Path[] | undefined {
+  if (lists.every((list) => list === undefined)) return undefined;
+  const paths = [...new Map(lists.flatMap((list) => list ?? []).map((path) => [JSON.stringify(path), path])).values()];
+  return paths.length > 0 ? paths : undefined;
+}
+
+/** Its spec, marking every place where the live resource may hold a secret that a declaration put there. */
+export function forMasking({ spec, otherSecrets }: Applied): Spec {
+  return otherSecrets === undefined ? spec : { ...spec, secretPaths: unitePaths(spec.secretPaths, otherSecrets) };
+}
+
+/** A place stays secret until the resource holds there what `spec` declares. */
+export function lingeringSecrets(earlier: Applied | undefined, spec: Spec, live: JsonObject): Path[] | undefined {
+  const marked = earlier && forMasking(earlier).secretPaths;
+  return unitePaths(marked?.filter((path) => !sameJson(valueAt(live, path), valueAt(spec.body, path))));
 }

@@ -4,7 +4,7 @@ import type { JsonObject, Path } from "../core/json.ts";
 import type { Observation, Present, ResourceType } from "../services/contract.ts";
 import { exportOutput } from "../stack/exports.ts";
 import type { Output, Spec } from "../stack/model.ts";
-import type { Applied } from "./applied.ts";
+import { forMasking, lingeringSecrets, type Applied } from "./applied.ts";
 import { decide, type Decision } from "./decide.ts";
 import { secretOutputPaths, showDifferences } from "./mask.ts";
 
@@ -49,7 +49,7 @@ export function judge(facts: Case): Judgement {
   const { action, differences, dataLoss } = decision;
   const reason = broken && action === "replace" ? "Its creation failed part of the way" : decision.reason;
   const diff =
-    differences.length === 0 ? [] : showDifferences(type, applied ? [spec, applied.spec] : [spec], differences);
+    differences.length === 0 ? [] : showDifferences(type, applied ? [spec, forMasking(applied)] : [spec], differences);
   return { verdict: { action, reason, diff, data_loss: dataLoss }, decision };
 }
 
@@ -63,18 +63,20 @@ export function outputOf(
   if (spec.exports === undefined) return { value: {} };
   const answer = { ...(live.raw ?? live.body), ...once };
   const marked = { ...spec, secretPaths: [...(spec.secretPaths ?? []), ...alsoSecret] };
-  return exportOutput(spec, answer, secretOutputPaths(type, marked, answer));
+  return exportOutput(spec, answer, secretOutputPaths(type, marked, answer, live.raw && live.body));
 }
 
-/** What to remember of a resource that needed no write. */
-export function unwritten(type: ResourceType, spec: Spec, applied: Applied | undefined, live: Observation): Applied {
-  if (live.state !== "present") return { output: { value: {} }, ...applied, spec };
+/** What to remember of a resource that is as `spec` declares it, with or without a write. */
+export function remembered(type: ResourceType, spec: Spec, earlier: Applied | undefined, live: Observation): Applied {
+  if (live.state !== "present") return { output: { value: {} }, ...earlier, spec };
+  const otherSecrets = lingeringSecrets(earlier, spec, live.body);
   return {
     spec,
     baseline: live.body,
     version: live.version,
-    remoteId: live.remoteId ?? applied?.remoteId,
-    once: applied?.once,
-    output: outputOf(type, spec, live, { once: applied?.once, alsoSecret: applied?.spec.secretPaths }),
+    remoteId: live.remoteId ?? earlier?.remoteId,
+    once: earlier?.once,
+    output: outputOf(type, spec, live, { once: earlier?.once, alsoSecret: otherSecrets }),
+    otherSecrets,
   };
 }

@@ -21,10 +21,10 @@ export function secretPathsOf(type: ResourceType, spec: Spec, value: JsonObject)
   return findSecrets(value, secretPlaces(type, [spec]).root());
 }
 
-/** The secret places in a service's own answer, whose shape may differ from the body's. */
-export function secretOutputPaths(type: ResourceType, spec: Spec, answer: JsonObject): Path[] {
+/** The secret places in a service's own answer, whose shape may differ from that of the body, `live`. */
+export function secretOutputPaths(type: ResourceType, spec: Spec, answer: JsonObject, live?: JsonObject): Path[] {
   const places = secretPlaces(type, [spec]);
-  const holdsSecret = echoDetector(secretTexts(places.root(), [spec]));
+  const holdsSecret = echoDetector(secretTexts(places.root(), [spec], live));
   return findSecrets(answer, places.patterns(Mark.secret, type.secretOutputs).root(), holdsSecret);
 }
 
@@ -41,7 +41,10 @@ export function mask(value: Json, paths: Path[]): Json {
 export function showDifferences(type: ResourceType, specs: Spec[], differences: Difference[]): FieldDiff[] {
   if (differences.length === 0) return [];
   const root = secretPlaces(type, specs).paths(Mark.unknown, specs[0]?.unknownPaths).root();
-  const holdsSecret = echoDetector(secretTexts(root, specs));
+  const holdsAnySecret = echoDetector(secretTexts(root, specs));
+  // What the caller wrote is never tested against an earlier secret: the masking would tell them when they had hit it.
+  const own = specs.slice(0, 1);
+  const holdsOwnSecret = specs.length > 1 ? echoDetector(secretTexts(root, own)) : holdsAnySecret;
 
   return differences.map(({ path, field, before, after }) => {
     let place = root;
@@ -53,16 +56,18 @@ export function showDifferences(type: ResourceType, specs: Spec[], differences: 
       mayBeSecret ||= place.followsNames() && field.includes(formatPath([step]));
       place = place.child(step, i === path.length - 1 ? (after ?? before) : declared);
     }
-    const diff: FieldDiff = { path: holdsSecret(field) ? scrub(field, type, specs) : field };
-    const show = (value: Json, at: Place, unknowns: boolean): Json => {
-      if (unknowns && at.is(Mark.unknown)) return UNKNOWN;
+    const [inField, authors] = after === undefined ? [holdsAnySecret, specs] : [holdsOwnSecret, own];
+    const diff: FieldDiff = { path: inField(field) ? scrub(field, type, authors) : field };
+    const show = (value: Json, at: Place, isDeclared: boolean): Json => {
+      const holdsSecret = isDeclared ? holdsOwnSecret : holdsAnySecret;
+      if (isDeclared && at.is(Mark.unknown)) return UNKNOWN;
       if (!at.is(ANY_SECRET) && !isScalar(value) && !hasSecretKey(value, holdsSecret)) {
-        return mapChildren(value, (child, step) => show(child, at.child(step, child), unknowns));
+        return mapChildren(value, (child, step) => show(child, at.child(step, child), isDeclared));
       }
       if (findSecrets(value, at, holdsSecret).length === 0) return value;
       diff.sensitive = true;
       const inner = at.is(ANY_SECRET) ? undefined : parseJsonText(value);
-      const masked = inner && show(inner, at, unknowns);
+      const masked = inner && show(inner, at, isDeclared);
       const text = masked === undefined || sameJson(masked, inner) ? SENSITIVE : writeJsonText(masked);
       return holdsSecret(text) ? SENSITIVE : text;
     };

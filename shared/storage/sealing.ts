@@ -17,23 +17,21 @@ function derive(secret: Buffer, purpose: string, bytes: number): Buffer {
 export class Sealer {
   readonly keyId: string;
   readonly #keys = new Map<string, Buffer>();
+  /** Thrown on use, not here, so that a worker without a usable key can still put messages back. */
+  readonly #fault: string | undefined;
 
   /** Newest first. */
   constructor(encodedKeys: string[]) {
-    for (const [index, encoded] of encodedKeys.entries()) {
-      const secret = Buffer.from(encoded, "base64");
-      if (secret.length !== 32) {
-        throw new SettingsError(
-          `Key ${String(index + 1)} of TRIMTAB_STATE_KEY is not the base64 of 32 bytes. Make one with: openssl rand -base64 32`,
-        );
-      }
+    const secrets = encodedKeys.map((encoded) => Buffer.from(encoded, "base64"));
+    for (const secret of secrets) {
       this.#keys.set(derive(secret, "key id", ID_BYTES).toString("hex"), derive(secret, "sealing", 32));
     }
-    const [newest] = this.#keys.keys();
-    if (newest === undefined) {
-      throw new SettingsError("TRIMTAB_STATE_KEY is not set, so state can be neither read nor written.");
+    [this.keyId = ""] = this.#keys.keys();
+    const bad = secrets.findIndex(({ length }) => length !== 32);
+    if (secrets.length === 0) this.#fault = "TRIMTAB_STATE_KEY is not set, so state can be neither read nor written.";
+    else if (bad >= 0) {
+      this.#fault = `Key ${bad + 1} of TRIMTAB_STATE_KEY is not the base64 of 32 bytes. Make one with: openssl rand -base64 32`;
     }
-    this.keyId = newest;
   }
 
   seal(text: string, place: string): Buffer {
@@ -56,6 +54,7 @@ export class Sealer {
   }
 
   #key(id: string): Buffer {
+    if (this.#fault !== undefined) throw new SettingsError(this.#fault);
     const key = this.#keys.get(id);
     if (key !== undefined) return key;
     throw new SettingsError(

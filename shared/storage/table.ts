@@ -1,6 +1,7 @@
 import { odata, type TableClient, type TransactionAction } from "@azure/data-tables";
 import { messageOf } from "../core/problems.ts";
-import { checkFormat, FORMAT } from "./format.ts";
+import { SettingsError } from "../core/settings.ts";
+import { checkFormat, FORMAT, FormatError } from "./format.ts";
 
 export interface RowKey {
   partitionKey: string;
@@ -19,6 +20,11 @@ export class StorageError extends Error {
     super(`Storage did not answer as expected: ${messageOf(cause)}`, { cause });
     this.status = (cause as { statusCode?: number }).statusCode;
   }
+}
+
+/** Storage is away, or the state key or the release is not the right one: the work is fine, and must wait. */
+export function isPassing(error: unknown): error is Error {
+  return error instanceof StorageError || error instanceof SettingsError || error instanceof FormatError;
 }
 
 export function asStorageError(cause: unknown): never {

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { inflateRawSync } from "node:zlib";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { startDeployment, STATE_KEY, type Deployment } from "../support/deployment.ts";
-import { actions, key, secret, urls } from "./stacks.ts";
+import { actions, dataset, key, secret, urls } from "./stacks.ts";
 import { storedMessages, storedRows } from "./stored.ts";
 
 let app: Deployment;
@@ -176,6 +176,57 @@ it("lets the plan key learn nothing of a secret through expressions or condition
   expect((await withPlanKey("/api/stacks/oracle/outputs?reveal=true")).status).toBe(403);
 });
 
+it("does not show the plan key, by what it masks, which of its guesses is part of a secret", async () => {
+  const tags = { "MINEMINE untKey=a untKey=q": "AccountKey=q7Zp2x-and-more" };
+  const added = { body: { tags: { x: "y" } } };
+  await app.apply({ stack: "guess", resources: { s: secret("guess", "s", "AccountKey=q7Zp2x-and-more", added) } });
+  const probe = {
+    stack: "guess",
+    resources: { s: secret("guess", "s", "MINEMINE", { body: { tags: { x: "y", ...tags } } }) },
+  };
+  expect(await (await withPlanKey("/api/plan", probe)).text()).toContain("untKey=a untKey=q");
+});
+
+it("keeps a secret hidden where the service answers in another shape", async () => {
+  const agent = {
+    type: "Microsoft.Foundry/agents@v1",
+    parent_id: "shape.services.ai.azure.com/api/projects/p",
+    name: "a",
+  };
+  const declared = {
+    ...agent,
+    body: { definition: { kind: "prompt", model: "m" } },
+    sensitive_body: { definition: { instructions: "canary-shape" } },
+  };
+  expect((await app.apply({ stack: "shape", resources: { declared } })).status).toBe("succeeded");
+  const answer = await withPlanKey("/api/plan", {
+    stack: "onlooker",
+    data: {
+      a: { ...agent, response_export_values: { text: "versions.latest.definition.instructions", name: "name" } },
+    },
+    resources: {},
+    outputs: { text: "${{ data.a.output.text }}", name: "${{ data.a.output.name }}" },
+  });
+  expect(((await answer.json()) as any).outputs).toEqual({ text: "(known after apply)", name: "a" });
+});
+
+it("keeps a secret hidden for as long as the service may hold it", async () => {
+  const seeded = key("linger", "k", "placeholder", { lifecycle: { ignore_changes: ["value"] } });
+  const described = (more: object) => dataset("linger", "d", "plain", { timeouts: { update: "1s" }, ...more });
+  await app.apply({
+    stack: "linger",
+    resources: { k: { ...seeded, sensitive_body: { value: "canary-early" } }, d: described({}) },
+  });
+  app.simulator.configure({ operationMs: 60_000 }, "linger.dev.azuresynapse.net");
+  const d = described({ sensitive_body: { properties: { description: "canary-late" } } });
+  expect((await app.apply({ stack: "linger", resources: { k: seeded, d } })).error?.code).toBe("Timeout");
+  app.simulator.advance(60_000);
+  const drift = await app.drift("linger");
+  expect(actions(drift)).toEqual({ d: "update" });
+  const views = await Promise.all(["k", "d"].map((name) => app.get(`/api/stacks/linger/resource?key=${name}`)));
+  expect(JSON.stringify([drift, views])).not.toContain("canary-");
+});
+
 it("changes nothing with a wrong or missing key, and can rotate it", async () => {
   const rotating = await startDeployment({ simulator: app.simulator, settings: { TRIMTAB_LEASE_SECONDS: "3" } });
   try {
@@ -187,11 +238,18 @@ it("changes nothing with a wrong or missing key, and can rotate it", async () =>
       const before = await storedRows(rotating.storage);
       await expect(rotating.destroy("rotate")).rejects.toThrow(/503.*TRIMTAB_STATE_KEY/);
       expect((await rotating.fetch("/api/health")).status).toBe(503);
+      const id = `sent-with-${String(TRIMTAB_STATE_KEY?.length)}`;
+      const postponed = rotating.events("message.postponed").filter(({ queue }) => queue === "trimtab-requests").length;
+      await rotating.send({ action: "delete", stack: "rotate", key: "absent", request_id: id });
+      await expect
+        .poll(() => rotating.events("message.postponed").filter(({ queue }) => queue === "trimtab-requests").length)
+        .toBeGreaterThan(postponed);
       expect(await storedRows(rotating.storage)).toEqual(before);
     }
     await rotating.restart({ TRIMTAB_STATE_KEY: `${newer},${STATE_KEY}` });
     const doctor = async () => JSON.stringify(await rotating.get("/api/doctor"));
     expect(await doctor()).toContain("still need an older key");
+    expect((await rotating.request("sent-with-undefined")).done).toBe(true);
     await rotating.sweep();
     await expect.poll(doctor, { interval: 250 }).toContain("older ones can be removed");
     await rotating.restart({ TRIMTAB_STATE_KEY: newer });

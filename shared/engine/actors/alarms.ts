@@ -9,9 +9,7 @@ export type Signal =
   | { kind: "wake"; actor: string; at?: number }
   | { kind: "sweep"; stack: string }
   | { kind: "tidy"; actor: string }
-  | { kind: "expire" }
-  /** A request that could not be recorded yet, sealed, with its place in the order. */
-  | { kind: "request"; sealed: string };
+  | { kind: "expire" };
 
 export class Alarms {
   readonly #queues: Queues;

@@ -10,13 +10,14 @@ import type { Engine } from "../engine.ts";
 import type { LocksMail } from "../locks.ts";
 import type { StackMail } from "../stack/model.ts";
 import { act, readingFor, type Answer } from "./calls.ts";
+import { reclaim, updateClaim } from "./claims.ts";
 import { Line, type EndpointSummary } from "./line.ts";
 import { end, endInFailure, mustStop } from "./moves.ts";
 import { onDeadline, onError } from "./on-error.ts";
 import { onRead } from "./on-read.ts";
 import { onStep } from "./on-step.ts";
 import { OWNERS, type Cancellation, type EndpointMail, type Outcome, type Progress } from "./task.ts";
-import type { Report, Result, Situation, Task } from "./task.ts";
+import type { Report, Situation, Task } from "./task.ts";
 
 const TASKS = shelf<Task>("task");
 const PROGRESS = shelf<Progress>("progress");
@@ -165,20 +166,14 @@ export class EndpointActor implements Behaviour {
   #prepare(task: Task, before: Progress): Ready | undefined {
     const type = this.#engine.catalogue.find(task.spec.address.type);
     if (task.goal.kind === "release") this.#apply(task, end(before, { gone: true }));
-    else if (task.goal.kind === "claim") this.#apply(task, end(before, this.#claim(task)));
+    else if (task.goal.kind === "claim")
+      this.#apply(task, end(before, reclaim(this.#turn.state, task, task.goal.secretPaths)));
     else if (type === undefined) {
       const message = `The type ${task.spec.address.type} is no longer defined.`;
       this.#apply(task, end(before, { error: { message, next: "Put its definition back in TRIMTAB_TYPES." } }));
     } else this.#apply(task, this.#stepWithoutCall(this.#situation(task, type), before));
     const progress = this.#turn.state.get(PROGRESS, task.id);
     return type && progress && this.#dueOf(progress) <= Date.now() ? { task, type, progress } : undefined;
-  }
-
-  #claim({ spec, stack }: Task): Result {
-    const owner = this.#turn.state.get(OWNERS, spec.address.identity)?.stack ?? stack;
-    if (owner !== stack) return { error: { message: `It now belongs to stack ${owner}.`, code: "Conflict" } };
-    this.#turn.state.set(OWNERS, spec.address.identity, { stack, secretPaths: spec.secretPaths });
-    return {};
   }
 
   #stepWithoutCall(situation: Situation, progress: Progress): Outcome {
@@ -256,7 +251,7 @@ export class EndpointActor implements Behaviour {
     const { progress } = outcome;
     const before = state.get(PROGRESS, task.id);
     if (progress === before && !("result" in outcome)) return;
-    this.#updateClaim(task, outcome);
+    updateClaim(state, task, outcome);
     const about = { run: task.run, node: task.node, timeline: progress.timeline };
     const report = (mail: Report): void => {
       this.#turn.send(ACTORS.stack(task.stack), mail);
@@ -272,23 +267,5 @@ export class EndpointActor implements Behaviour {
     state.delete(PROGRESS, task.id);
     report({ ...about, kind: "result", result: outcome.result });
     if (task.job !== undefined) this.#turn.send(ACTORS.locks, { kind: "ended", job: task.job } satisfies LocksMail);
-  }
-
-  /** The claim is made with the intent, in the same commit, and lasts as long as the stack has a record. */
-  #updateClaim({ goal, spec, stack }: Task, outcome: Outcome): void {
-    const { state } = this.#turn;
-    const { identity } = spec.address;
-    const owner = state.get(OWNERS, identity);
-    if (owner !== undefined && owner.stack !== stack) return;
-    const result = "result" in outcome ? outcome.result : undefined;
-    if (goal.kind !== "converge") {
-      if (result?.gone && !(goal.kind === "remove" && goal.keepClaim)) state.delete(OWNERS, identity);
-    } else if (result?.applied !== undefined && (owner === undefined || (owner.secretPaths ?? spec.secretPaths))) {
-      state.set(OWNERS, identity, { stack, secretPaths: spec.secretPaths });
-    } else if (result !== undefined) {
-      if ((result.applied ?? goal.applied) === undefined) state.delete(OWNERS, identity);
-    } else if (outcome.progress.stage !== undefined && owner === undefined) {
-      state.set(OWNERS, identity, { stack, secretPaths: spec.secretPaths });
-    }
   }
 }

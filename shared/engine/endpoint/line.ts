@@ -133,6 +133,8 @@ export class Line {
   }
 
   async #admit(cost: string, published: number | undefined): Promise<void> {
+    // A driver that goes on to its next request, such as the next page of a list, has had an answer.
+    this.answeredAt = Date.now();
     if (this.#unreachable !== undefined && Date.now() < this.#unreachable.until) throw this.#unreachable.error;
     this.#refuseWhilePaused();
     const rate = this.pacer.rate(cost, published);

@@ -1,7 +1,7 @@
 // The ways in which a task moves on: to another phase, to a wait, or to its end.
 import type { Failure, Phase } from "../../api/views.ts";
 import { iso, MINUTE } from "../../core/time.ts";
-import type { Applied } from "../../planning/applied.ts";
+import { forMasking, type Applied } from "../../planning/applied.ts";
 import type { Outcome, Progress, Result, Situation } from "./task.ts";
 
 const LONGEST_TIMELINE = 24;
@@ -54,8 +54,13 @@ export function unconfirmed({ task }: Situation, progress: Progress): Applied | 
   const accepted = progress.operation !== undefined && !progress.watching;
   const mayHaveLanded = progress.stage === "write" && (progress.uncertain === true || accepted);
   if (progress.written === undefined && (known !== undefined || !mayHaveLanded)) return undefined;
-  const output = known?.output ?? { value: {} };
-  return { spec: task.spec, remoteId: progress.remoteId, once: progress.written?.once ?? known?.once, output };
+  return {
+    spec: task.spec,
+    remoteId: progress.remoteId,
+    once: progress.written?.once ?? known?.once,
+    output: known?.output ?? { value: {} },
+    otherSecrets: known && forMasking(known).secretPaths,
+  };
 }
 
 export function endInFailure(situation: Situation, progress: Progress, error: Failure): Outcome {

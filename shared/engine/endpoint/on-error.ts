@@ -2,6 +2,7 @@
 import type { Failure } from "../../api/views.ts";
 import { messageOf } from "../../core/problems.ts";
 import { backOff, SECOND } from "../../core/time.ts";
+import { forMasking } from "../../planning/applied.ts";
 import { scrub } from "../../planning/mask.ts";
 import { ServiceError, type ResourceType } from "../../services/contract.ts";
 import { timeoutOf, type RetryPolicy, type Spec } from "../../stack/model.ts";
@@ -49,7 +50,7 @@ function onBlockedDelete(situation: Situation, progress: Progress, failure: Fail
 export function onError(situation: Situation, before: Progress, error: unknown, sent: boolean): Outcome {
   const { task, type, now } = situation;
   const { spec, goal } = task;
-  const specs = goal.kind === "converge" && goal.applied ? [spec, goal.applied.spec] : [spec];
+  const specs = goal.kind === "converge" && goal.applied ? [spec, forMasking(goal.applied)] : [spec];
   const failure = describeFailure(error, type, specs, before.live);
   const kind = error instanceof ServiceError ? error.kind : "refused";
   const mayHaveLanded = sent && (kind === "transient" || !(error instanceof ServiceError));

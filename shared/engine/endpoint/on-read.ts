@@ -2,7 +2,7 @@
 import { sameJson } from "../../core/json.ts";
 import { backOff } from "../../core/time.ts";
 import { alterations, matchesIntent } from "../../planning/decide.ts";
-import { judge, outputOf, unwritten, type Case, type Judgement } from "../../planning/judge.ts";
+import { judge, outputOf, remembered, type Case, type Judgement } from "../../planning/judge.ts";
 import { ServiceError, type Observation, type Present } from "../../services/contract.ts";
 import { findAll } from "../../services/field-patterns.ts";
 import { timeoutOf } from "../../stack/model.ts";
@@ -76,7 +76,7 @@ function onFirstRead(situation: Situation, progress: Progress, live: Observation
   if (verdict.action === "conflict") return conflict(situation, decided, verdict.reason);
   if (decision.steps === "none") {
     if (live.state === "present" && live.busy !== undefined) return watch(situation, progress, live);
-    return end(decided, { applied: unwritten(type, spec, goal.applied, live) });
+    return end(decided, { applied: remembered(type, spec, goal.applied, live) });
   }
   const deadline = situation.now + timeoutOf(spec, live.state === "present" ? "update" : "create");
   const planned = { ...intent(situation, judgement, live), deadline };
@@ -212,18 +212,12 @@ function settle(situation: Situation, progress: Progress, live: Present): Outcom
       describeFailure(new ServiceError("refused", live.failed), type, [spec], live),
     );
   }
-  const earlier = goal.kind === "converge" && progress.live?.state === "present" ? goal.applied?.once : undefined;
-  const once = progress.written?.once ?? earlier;
+  const earlier = goal.kind === "converge" ? goal.applied : undefined;
+  const once = progress.written?.once ?? (progress.live?.state === "present" ? earlier?.once : undefined);
+  const known = { spec, output: { value: {} }, ...earlier, once, remoteId: progress.remoteId };
   const notes = alterations({ type, spec, body: progress.body ?? spec.body, live });
   return end(progress, {
-    applied: {
-      spec,
-      baseline: live.body,
-      version: live.version,
-      remoteId: live.remoteId ?? progress.remoteId,
-      once,
-      output: outputOf(type, spec, live, { once }),
-    },
+    applied: remembered(type, spec, known, live),
     rebuilt: progress.cleared,
     notes: notes.length > 0 ? notes : undefined,
   });

@@ -21,7 +21,7 @@ export type Goal =
   | { kind: "remove"; purge: boolean; remoteId?: string; keepClaim?: boolean }
   | { kind: "release" }
   /** Takes ownership again, for a record from a backup. */
-  | { kind: "claim" }
+  | { kind: "claim"; secretPaths?: Path[] }
   | { kind: "lookup" }
   | { kind: "refresh"; remoteId?: string };
 

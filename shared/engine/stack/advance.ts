@@ -41,25 +41,27 @@ class Order {
   }
 
   count(name: string, node: Node, change: 1 | -1): void {
-    const own =
-      node.goal === "remove" || node.goal === "refresh" ? [] : namesOfNode(node).filter((other) => other !== name);
+    const names = node.goal === "remove" || node.goal === "refresh" ? [] : namesOfNode(node);
+    const own = names.filter((other) => other !== name && (!node.remake || other === node.identity));
     this.#providers.count([name, ...own], node, change);
     if (node.goal !== "remove" && node.goal !== "converge") return;
     const { book } = this.#desk;
-    const entry = book.at(node.identity) ?? book.under(node.declaration.key);
-    const needs = entry && !node.temporary ? needsOf(entry) : [];
+    const entry = book.at(node.identity);
+    const entries =
+      node.goal === "remove" && entry ? [entry] : [entry ?? [], book.allUnder(node.declaration.key)].flat();
+    const needs = node.makesWayFor || node.remake ? [] : entries.flatMap(needsOf);
     this.#users.count(node.goal === "converge" && !node.identity ? [...needs, anyOfType(node)] : needs, node, change);
   }
 
   /** `loosely` ignores the order that was only inferred, which may form a cycle. */
   obstacle(node: Node, loosely: boolean): { brokenBy: string } | "open" | undefined {
     const declared = [...(node.declaration.dependsOn ?? []), ...(node.after ?? [])];
-    const removing = node.goal === "remove" && !node.temporary;
+    const removing = node.goal === "remove" && !node.makesWayFor;
     const [tally, inferred] = removing
       ? [this.#users, [...namesOfNode(node), anyOfType(node)]]
       : [this.#providers, node.references?.filter((identity) => identity !== node.identity) ?? []];
     const brokenBy = this.#providers.brokenBy(declared) ?? tally.brokenBy(inferred);
-    if (brokenBy !== undefined) return { brokenBy };
+    if (brokenBy !== undefined && !node.remake) return { brokenBy };
     return this.#providers.isOpen(declared) || (!loosely && tally.isOpen(inferred)) ? "open" : undefined;
   }
 }
@@ -71,7 +73,7 @@ function pass(desk: RunDesk, workload: Workload, loosely: boolean): { ended: boo
   for (const [name, node] of nodes) order.count(name, node, 1);
   const claimed = new Map<string | undefined, string>();
   for (const [name, node] of nodes)
-    if (node.goal === "converge" && !claimed.has(node.identity)) claimed.set(node.identity, name);
+    if (node.goal === "converge" && node.identity && !claimed.has(node.identity)) claimed.set(node.identity, name);
 
   let ended = false;
   let moving = false;
@@ -84,7 +86,7 @@ function pass(desk: RunDesk, workload: Workload, loosely: boolean): { ended: boo
     waiting ||= obstacle === "open";
     if (obstacle === "open") continue;
     order.count(name, node, -1);
-    if (obstacle === undefined) launch({ desk, workload, claimed }, name, node);
+    if (obstacle === undefined) desk.guard(name, () => launch({ desk, workload, claimed }, name, node));
     else desk.skip(name, node, `Skipped, because ${obstacle.brokenBy} did not succeed`);
     const after = desk.node(name) as Node;
     order.count(name, after, 1);

@@ -43,7 +43,8 @@ export function withHistory(
 export class Book implements Scope {
   readonly name: string;
   readonly state: State;
-  #identities: Map<string, string[]> | undefined;
+  /** Identities by key, and by what their bodies name. Made on first use, and may hold some that no longer belong. */
+  #index: Map<string, Set<string>> | undefined;
 
   constructor(name: string, state: State) {
     this.name = name;
@@ -68,13 +69,12 @@ export class Book implements Scope {
 
   /** More than one while a key moves from one resource to another. */
   allUnder(key: string): Entry[] {
-    if (this.#identities === undefined) {
-      this.#identities = new Map();
-      for (const [identity, entry] of this.state.all(ENTRIES))
-        pushTo(this.#identities, entry.declaration.key, identity);
-    }
-    const entries = (this.#identities.get(key) ?? []).map((identity) => this.at(identity));
-    return entries.filter((entry): entry is Entry => entry?.declaration.key === key);
+    return this.#indexed(`key ${key}`).filter((entry) => entry.declaration.key === key);
+  }
+
+  /** The entries whose body names this identity. */
+  naming(identity: string): Entry[] {
+    return this.#indexed(identity).filter((entry) => entry.references?.includes(identity));
   }
 
   /** The resource that the key stands for. */
@@ -83,12 +83,8 @@ export class Book implements Scope {
   }
 
   put(entry: Entry): void {
-    const { identity } = addressOf(entry);
-    const { key } = entry.declaration;
-    if (this.#identities?.get(key)?.includes(identity) !== true) {
-      if (this.#identities !== undefined) pushTo(this.#identities, key, identity);
-    }
-    this.state.set(ENTRIES, identity, entry);
+    this.#addToIndex(entry);
+    this.state.set(ENTRIES, addressOf(entry).identity, entry);
   }
 
   /** Finds the entries that name a given one, by reference in an expression or in their body. */
@@ -105,5 +101,19 @@ export class Book implements Scope {
 
   members(group: string): string[] {
     return this.state.get(GROUPS, group) ?? [];
+  }
+
+  #addToIndex(entry: Entry): void {
+    for (const term of [`key ${entry.declaration.key}`, ...(entry.references ?? [])]) {
+      this.#index?.set(term, (this.#index.get(term) ?? new Set<string>()).add(addressOf(entry).identity));
+    }
+  }
+
+  #indexed(term: string): Entry[] {
+    if (this.#index === undefined) {
+      this.#index = new Map();
+      for (const entry of this.state.all(ENTRIES).values()) this.#addToIndex(entry);
+    }
+    return [...(this.#index.get(term) ?? [])].flatMap((identity) => this.at(identity) ?? []);
   }
 }

@@ -5,7 +5,8 @@ import type { Engine } from "../engine.ts";
 import { failPlan } from "../plans.ts";
 import { recordEnd } from "../runs.ts";
 import type { Book } from "./book.ts";
-import { nodesOf, RECENT, RUNS, type ActiveRun } from "./model.ts";
+import { forget } from "./file-records.ts";
+import { FILE, nodesOf, ONLY, RECENT, RUNS, type ActiveRun } from "./model.ts";
 import type { RunDesk } from "./run-desk.ts";
 import { runSummaryOf, showRun, stackOutputs } from "./views.ts";
 
@@ -26,7 +27,11 @@ export function conclude(desk: RunDesk): void {
   // A request that had already made its change when a later one came has simply succeeded.
   const madeChange = views.some(({ status, action }) => status === "succeeded" && action !== "none");
   const stopped = run.stopping === "superseded" && (madeChange || error) ? undefined : run.stopping;
-  if (run.kind === "destroy" && book.entries().length === 0) book.note({ exists: false });
+  forget(book, run.undeclared ?? []);
+  if (run.kind === "destroy" && book.entries().length === 0) {
+    book.note({ exists: false });
+    book.state.delete(FILE, ONLY);
+  }
   desk.end(stopped ?? (error ? "failed" : "succeeded"), error, outputs);
 }
 

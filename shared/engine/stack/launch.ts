@@ -1,21 +1,22 @@
 // Starts one node whose turn has come: sends its task, ends it on the spot, or notes what it still waits for.
 import { matchesKey } from "../../core/glob.ts";
 import { randomId } from "../../core/ids.ts";
-import { MINUTE } from "../../core/time.ts";
+import { forMasking, unitePaths } from "../../planning/applied.ts";
 import { namesOf } from "../../planning/levels.ts";
 import { checkConditions } from "../../stack/conditions.ts";
 import { timeoutOf, type Spec } from "../../stack/model.ts";
 import { resolve } from "../../stack/resolve.ts";
 import { ACTORS } from "../actors/behaviour.ts";
 import type { Goal, Task } from "../endpoint/task.ts";
-import { addressOf, slim } from "./book.ts";
-import { ENTRIES, FILE, GROUPS, ONLY, STAMPS, type Node } from "./model.ts";
+import { addressOf, declarationOf, slim } from "./book.ts";
+import { ENTRIES, STAMPS, type Node } from "./model.ts";
 import { obstructionsOf } from "./rebuild.ts";
+import { referencesAreReady, waitFor } from "./request-waits.ts";
 import { asReplacement, changeAt, checkPlace, refusal, removalOf } from "./rules.ts";
 import type { RunDesk } from "./run-desk.ts";
+import { hasUnknowns } from "./survey.ts";
 import type { Workload } from "./workload.ts";
 
-const DEFAULT_TIMEOUT = 30 * MINUTE;
 const BEHIND_ANOTHER = "Waiting for an earlier change to it to finish";
 
 export interface Launchpad {
@@ -29,12 +30,21 @@ export function launch(pad: Launchpad, name: string, node: Node): void {
   if ((node.notBefore ?? 0) > Date.now()) return;
   if (node.goal === "pass") pad.desk.close(name, node, "succeeded");
   else if (node.goal === "remove") launchRemoval(pad, name, node);
-  else if (node.goal === "converge" || node.goal === "lookup") launchDeclared(pad, name, node);
+  else if (node.remake) {
+    const entry = pad.desk.book.at(node.identity);
+    if (entry === undefined) pad.desk.close(name, node, "succeeded", { action: "none" });
+    else launchDeclared(pad, name, { ...node, declaration: declarationOf(entry) });
+  } else if (node.goal === "converge" || node.goal === "lookup") launchDeclared(pad, name, node);
   else {
     const applied = (node.entry ?? pad.desk.book.at(node.identity))?.applied;
     if (applied === undefined) pad.desk.close(name, node, "succeeded");
     else if (pad.workload.isRunning(applied.spec.address.identity)) pad.desk.hold(name, node, BEHIND_ANOTHER);
-    else dispatch(pad, name, node, applied.spec, { kind: node.goal, remoteId: applied.remoteId });
+    else
+      dispatch(pad, name, node, applied.spec, {
+        kind: node.goal,
+        remoteId: applied.remoteId,
+        secretPaths: forMasking(applied).secretPaths,
+      });
   }
 }
 
@@ -85,81 +95,27 @@ function yielded({ desk, workload }: Launchpad, name: string, node: Node): boole
   return true;
 }
 
-/** Holds a request's node for another resource, until its timeout. */
-function waitFor({ desk }: Launchpad, name: string, node: Node, reason: string, timeout: () => number): void {
-  const deadline = node.deadline ?? desk.run.createdAt + timeout();
-  if (Date.now() < deadline) desk.hold(name, { ...node, deadline }, reason, deadline);
-  else
-    desk.fail(name, node, {
-      message: `Timed out. ${reason}.`,
-      code: "Timeout",
-      next: "Send it again once that is there.",
-    });
-}
-
-/** The keys on a way from `dependsOn` back to `key`, if there is one. */
-function cycleThrough({ book }: RunDesk, key: string, dependsOn: string[]): string[] | undefined {
-  const cameFrom = new Map(dependsOn.map((name) => [name, key]));
-  for (const name of cameFrom.keys()) {
-    if (name === key) break;
-    for (const next of book.under(name)?.declaration.dependsOn ?? book.members(name)) {
-      if (!cameFrom.has(next)) cameFrom.set(next, name);
-    }
-  }
-  if (!cameFrom.has(key)) return undefined;
-  const cycle = [key];
-  do cycle.unshift(cameFrom.get(cycle[0] as string) as string);
-  while (cycle[0] !== key);
-  return cycle;
-}
-
-/** A request may refer to resources that have yet to come. Returns whether they are all there. */
-function referencesAreReady(pad: Launchpad, name: string, node: Node): boolean {
-  const { desk, workload } = pad;
-  const { book, run, catalogue } = desk;
-  const { key, dependsOn = [] } = node.declaration;
-  const cycle = cycleThrough(desk, key, dependsOn);
-  if (cycle !== undefined) {
-    desk.refuse(name, node, refusal(`It would close a cycle: ${cycle.join(" -> ")}`));
-    return false;
-  }
-  const exists = (need: string): boolean =>
-    book.get(need) !== undefined ||
-    book.state.get(GROUPS, need)?.every((member) => book.get(member) !== undefined) === true ||
-    book.state.get(FILE, ONLY)?.vacant.includes(need) === true;
-  const missing = dependsOn.find(
-    (need) => !exists(need) || workload.isRunning(need) || workload.isWantedBefore(need, run.generation),
-  );
-  if (missing === undefined) return true;
-  waitFor(pad, name, node, `Waiting for ${missing}`, () => {
-    const resolution = resolve(node.declaration, { get: () => ({}), members: () => [] }, catalogue);
-    return resolution.kind === "resolved"
-      ? timeoutOf(resolution.spec, book.under(key) ? "update" : "create")
-      : DEFAULT_TIMEOUT;
-  });
-  return false;
-}
-
 function launchDeclared(pad: Launchpad, name: string, node: Node): void {
   const { desk, workload, claimed } = pad;
   const { book, run, catalogue } = desk;
   const { declaration } = node;
   if (node.goal === "converge" && yielded(pad, name, node)) return;
-  if (run.kind === "request" && !node.aside && !referencesAreReady(pad, name, node)) return;
+  if (run.kind === "request" && !node.aside && !referencesAreReady(desk, workload, name, node)) return;
   const resolution = resolve(declaration, book, catalogue);
-  if (resolution.kind !== "resolved") {
-    const message = resolution.kind === "invalid" ? resolution.message : "Its address could not be worked out.";
+  const precondition = checkConditions(declaration, "precondition", book);
+  if (resolution.kind !== "resolved" || hasUnknowns(resolution.spec) || precondition.kind === "unknown") {
+    const message =
+      resolution.kind === "invalid" ? resolution.message : "Something that it refers to has not been applied.";
     desk.fail(name, node, { message, code: "Expression" });
     return;
   }
   const { spec } = resolution;
-  const precondition = checkConditions(declaration, "precondition", book);
   if (precondition.kind === "fails") desk.fail(name, node, { message: precondition.message, code: "Precondition" });
   else if (node.goal === "lookup") {
     dispatch(pad, name, { ...node, deadline: node.deadline ?? Date.now() + timeoutOf(spec, "read") }, spec, {
       kind: "lookup",
     });
-  } else if ((claimed.get(spec.address.identity) ?? name) !== name) {
+  } else if (!node.remake && (claimed.get(spec.address.identity) ?? name) !== name) {
     desk.refuse(name, node, refusal(`${String(claimed.get(spec.address.identity))} declares the same resource`));
   } else if (workload.isRunning(declaration.key) || workload.isRunning(spec.address.identity)) {
     desk.hold(name, node, BEHIND_ANOTHER);
@@ -176,7 +132,7 @@ function launchResource(pad: Launchpad, name: string, node: Node, spec: Spec): v
   const behind =
     run.kind === "request" && references.find((identity) => workload.isWantedBefore(identity, run.generation));
   if (behind) {
-    waitFor(pad, name, node, `Waiting for ${book.at(behind)?.declaration.key ?? behind}`, () =>
+    waitFor(desk, name, node, `Waiting for ${book.at(behind)?.declaration.key ?? behind}`, () =>
       timeoutOf(spec, "create"),
     );
     return;
@@ -195,28 +151,27 @@ function launchResource(pad: Launchpad, name: string, node: Node, spec: Spec): v
     const { key, group, dependsOn } = declaration;
     book.put({ history: [], edits: 0, ...entry, origin, declaration: { key, group, dependsOn }, address, generation });
   }
-  const moving =
-    place && node.view.action !== "replace" ? asReplacement(node.view, address, place.left, place.removal) : undefined;
-  const edits = entry === undefined && node.edits === undefined ? 0 : node.edits;
-  const view = { ...node.view, ...moving };
-  dispatch(
-    pad,
-    name,
-    { ...node, view, edits, moves: place !== undefined, references: references.length > 0 ? references : undefined },
-    spec,
-    {
-      kind: "converge",
-      applied: entry?.applied,
-      forceReplace: matchesKey(run.replace, declaration),
-      allowDataLoss: matchesKey(run.allowDataLoss, declaration),
-      repairing,
-      obstructed:
-        !node.unobstructed &&
-        type?.holdsData !== undefined &&
-        entry !== undefined &&
-        obstructionsOf(desk, entry).length > 0,
-    },
-  );
+  // From now on the service may hold this spec's secrets, whatever becomes of the task.
+  const otherSecrets = unitePaths(entry?.applied?.otherSecrets, spec.secretPaths);
+  const applied = entry?.applied && { ...entry.applied, otherSecrets };
+  if (entry && applied && otherSecrets) book.put({ ...entry, applied });
+
+  const moving = place && node.view.action !== "replace";
+  const launched = {
+    ...node,
+    view: { ...node.view, ...(moving && asReplacement(node.view, address, place.left, place.removal)) },
+    edits: entry === undefined ? (node.edits ?? 0) : node.edits,
+    moves: place !== undefined,
+    references: references.length > 0 ? references : undefined,
+  };
+  dispatch(pad, name, launched, spec, {
+    kind: "converge",
+    applied,
+    forceReplace: !node.remake && matchesKey(run.replace, declaration),
+    allowDataLoss: matchesKey(run.allowDataLoss, declaration),
+    repairing,
+    obstructed: !node.unobstructed && entry !== undefined && obstructionsOf(desk, entry).length > 0,
+  });
 }
 
 export function originOf(desk: RunDesk, { declaration, aside }: Node): "file" | "message" {
@@ -228,14 +183,18 @@ function launchRemoval(pad: Launchpad, name: string, node: Node): void {
   const { desk, workload, claimed } = pad;
   const { book, run, catalogue, repairing } = desk;
   const { key } = node.declaration;
-  if (!node.temporary && yielded(pad, name, node)) return;
+  const temporary = node.makesWayFor !== undefined;
+  if (!temporary && yielded(pad, name, node)) return;
   const entry = node.identity === undefined ? (book.under(key) ?? book.allUnder(key)[0]) : book.at(node.identity);
   const identity = entry && addressOf(entry).identity;
   if (workload.isRunning(identity ?? key) || (node.identity === undefined && workload.isRunning(key))) {
     desk.hold(name, node, BEHIND_ANOTHER);
     return;
   }
-  if (entry === undefined || identity === undefined || (claimed.has(identity) && !node.temporary)) {
+  const stays = node.makesWayFor
+    ? !node.makesWayFor.some((other) => entry?.references?.includes(other))
+    : claimed.has(identity);
+  if (entry === undefined || identity === undefined || stays) {
     desk.close(name, node, "succeeded", { action: "none", reason: "There is nothing to remove" });
     return;
   }
@@ -250,15 +209,16 @@ function launchRemoval(pad: Launchpad, name: string, node: Node): void {
     !node.aside &&
     [...namesOf(entry.declaration), identity].some((need) => workload.isNeededByLeaver(need))
   ) {
-    waitFor(pad, name, node, "Waiting for what uses it to be deleted", () => timeoutOf(spec, "delete"));
+    waitFor(desk, name, node, "Waiting for what uses it to be deleted", () => timeoutOf(spec, "delete"));
     return;
   }
   const { action, reason, purge, dataLoss } = removalOf(catalogue, entry, { ...run, repairing });
   const verdict = { action, reason, diff: [], data_loss: dataLoss };
-  const removing = node.temporary
+  const removing = temporary
     ? node
     : { ...node, view: { ...node.view, ...changeAt(node.view.key, spec.address, verdict) } };
   if (action === "conflict") desk.refuse(name, removing, verdict);
-  else if (action === "release" && !node.temporary) dispatch(pad, name, removing, spec, { kind: "release" });
-  else dispatch(pad, name, removing, spec, { kind: "remove", purge, remoteId, keepClaim: node.temporary });
+  else if (action === "release" && !temporary) dispatch(pad, name, removing, spec, { kind: "release" });
+  else
+    dispatch(pad, name, removing, spec, { kind: "remove", purge: purge && !temporary, remoteId, keepClaim: temporary });
 }

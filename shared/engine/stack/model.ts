@@ -112,6 +112,8 @@ export interface ActiveRun extends Submission {
   allowDataLoss?: string[];
   pinned?: boolean;
   scheduled?: boolean;
+  /** Lookups and groups to forget at its end. */
+  undeclared?: string[];
   /** A check found something that the one before had not. */
   news?: boolean;
   /** Resources that needed nothing, and so have no node. */
@@ -144,8 +146,10 @@ export interface Node {
   aside?: boolean;
   /** Its key leaves another resource behind, which makes it a replacement whatever its own task does. */
   moves?: boolean;
-  /** A removal that makes way for a rebuild; the resource is made again afterwards. */
-  temporary?: boolean;
+  /** Of a removal for a rebuild: the identities whose delete it blocks for as long as it names one of them. */
+  makesWayFor?: string[];
+  /** It makes again, as last applied, what made way for a rebuild, however that ended. */
+  remake?: boolean;
   /** A rebuild whose way has been cleared. */
   unobstructed?: boolean;
   /** It failed, or was skipped for a failure, so its dependents are skipped. */
@@ -172,7 +176,7 @@ export const FILE = shelf<StackFile>("file");
 export const GROUPS = shelf<string[]>("group");
 export const ENTRIES = shelf<Entry>("entry");
 export const LOOKUPS = shelf<Lookup>("lookup");
-export const STAMPS = shelf<Stamp & { generation: number }>("stamp");
+export const STAMPS = shelf<Stamp & { generation: number; run?: string }>("stamp");
 export const RUNS = shelf<ActiveRun>("run");
 export const ORDERS = shelf<Order>("order");
 export const RECENT = shelf<RunSummary>("recent");

@@ -5,13 +5,15 @@ import { digest } from "../../core/ids.ts";
 
 import { iso, RETENTION } from "../../core/time.ts";
 import { closure, namesOf, pushTo } from "../../planning/levels.ts";
-import type { Catalogue } from "../../services/contract.ts";
-import type { Declaration, Scope } from "../../stack/model.ts";
+import type { Catalogue, Observation } from "../../services/contract.ts";
+import type { Declaration, Scope, Stack } from "../../stack/model.ts";
 import { describeFailure } from "../endpoint/on-error.ts";
 import { addressOf, type Book } from "./book.ts";
+import { changesToFile } from "./file-records.ts";
 import type { Entry, StackOrder } from "./model.ts";
 import type { KeyedReading, Reads } from "./reads.ts";
-import { changeAt, removalOf, type Consent } from "./rules.ts";
+import { immovableObstruction } from "./rebuild.ts";
+import { changeAt, refusal, removalName, removalOf, type Consent } from "./rules.ts";
 import { Survey, type Brief, type Step } from "./survey.ts";
 import { showOutputs, summarize } from "./views.ts";
 
@@ -27,20 +29,21 @@ export function consentOf({ options }: StackOrder): Consent {
   return { allowDataLoss: options.destroy ? ["*"] : options.allow_data_loss };
 }
 
-/** The targets and all that they need, by expression or by name. */
+/** The targets and all that they need: by expression, by name, or to take over the resource that one leaves behind. */
 export function targeted(
+  { book, catalogue }: { book: Book; catalogue: Catalogue },
   survey: Survey,
-  catalogue: Catalogue,
   all: Declaration[],
-  isTarget: (d: Declaration) => boolean,
+  isTarget: (declaration: Declaration) => boolean,
 ): Set<Declaration> {
   const byName = new Map<string, Declaration[]>();
   for (const declaration of all) for (const name of namesOf(declaration)) pushTo(byName, name, declaration);
   return closure(all.filter(isTarget), (declaration) => {
     const spec = survey.earlySpec(declaration);
     const named = spec ? (catalogue.find(spec.address.type)?.references(spec.address, spec.body) ?? []) : [];
-    const names = [...(declaration.dependsOn ?? []), ...named.flatMap((identity) => survey.claims.get(identity) ?? [])];
-    return names.flatMap((name) => byName.get(name) ?? []);
+    const held = book.allUnder(declaration.key).map((entry) => addressOf(entry).identity);
+    const claimants = [...named, ...held].flatMap((identity) => survey.claims.get(identity) ?? []);
+    return [...(declaration.dependsOn ?? []), ...claimants].flatMap((name) => byName.get(name) ?? []);
   });
 }
 
@@ -68,14 +71,33 @@ function removalStep(catalogue: Catalogue, reads: Reads, entry: Entry, consent: 
   };
 }
 
+/** So that a saved plan goes stale if someone changes a resource that a replacement would remove. */
+async function readLeftBehind(catalogue: Catalogue, reads: Reads, steps: Step[]): Promise<Step[]> {
+  const readings = steps.map(({ leaves }) => leaves && readingOf(catalogue, leaves.entry));
+  await reads.fetch(
+    readings.filter((reading) => reading !== undefined),
+    new Set(),
+  );
+  return steps.map((step, i) => {
+    const seen = readings[i] && reads.result(readings[i]);
+    return step.leaves && seen && seen.state !== "failed" ? { ...step, leaves: { ...step.leaves, seen } } : step;
+  });
+}
+
 /** A rebuild is shown with what else it touches. */
-function withDependents(book: Book, steps: Step[]): Step[] {
+function withDependents(book: Book, catalogue: Catalogue, steps: Step[]): Step[] {
   if (!steps.some(({ change, removes }) => change.data_loss && !removes)) return steps;
   const dependentsOf = book.dependents();
   return steps.map((step) => {
     const entry = step.change.data_loss && !step.removes ? book.at(step.spec?.address.identity) : undefined;
     const keys = [...new Set(entry ? dependentsOf(entry).map(({ declaration }) => declaration.key) : [])];
-    if (keys.length === 0) return step;
+    if (entry === undefined || keys.length === 0) return step;
+    const immovable = immovableObstruction({ book, catalogue }, entry);
+    if (immovable)
+      return {
+        ...step,
+        change: { ...step.change, ...refusal(immovable), diff: step.change.diff, data_loss: undefined },
+      };
     const named = keys.slice(0, DEPENDENTS_NAMED).join(", ") + (keys.length > DEPENDENTS_NAMED ? " and others" : "");
     return { ...step, change: { ...step.change, reason: `${step.change.reason}; used by ${named}` } };
   });
@@ -102,7 +124,7 @@ export async function planStack(
     hideSecrets,
     busy,
   });
-  const chosen = target && targeted(survey, catalogue, declarations, isTarget);
+  const chosen = target && targeted({ book, catalogue }, survey, declarations, isTarget);
   const declared = new Set(declarations.map(({ key }) => key));
   // A declared key that moves to another identity takes its old resource with it, once the new one is in place.
   const undeclared = entries.filter((entry) => {
@@ -114,7 +136,11 @@ export async function planStack(
   const unclaimed = (entry: Entry): boolean => !survey.claims.has(addressOf(entry).identity);
 
   const alongside = doomed.filter(unclaimed).flatMap((entry) => readingOf(catalogue, entry) ?? []);
-  const steps = await survey.run((declaration) => chosen?.has(declaration) ?? true, alongside);
+  const steps = await readLeftBehind(
+    catalogue,
+    reads,
+    await survey.run((declaration) => chosen?.has(declaration) ?? true, alongside),
+  );
   const removals = doomed.filter(unclaimed).map((entry) => removalStep(catalogue, reads, entry, consent));
   const going = new Set(doomed);
   const skipped = [
@@ -122,7 +148,7 @@ export async function planStack(
     ...undeclared.filter((entry) => !going.has(entry) && unclaimed(entry)).map(({ declaration }) => declaration),
   ];
   return {
-    steps: withDependents(book, [...steps, ...removals]),
+    steps: withDependents(book, catalogue, [...steps, ...removals]),
     skipped: skipped.map(({ key }) => key),
     scope: survey,
   };
@@ -132,34 +158,25 @@ export function stepName({ declaration, removes }: Step): string {
   return removes ? removalName(removes) : declaration.key;
 }
 
-export function removalName(entry: Entry): string {
-  return `remove ${addressOf(entry).identity}`;
+function versionOf(seen: Observation | undefined): string | undefined {
+  return seen?.state === "present" ? (seen.version ?? "present") : seen?.state;
 }
 
-/** For the steps that change or look up something: what the plan saw. A step without one is left alone. */
-export function fingerprintsOf(book: Book, steps: Step[]): Record<string, string> {
+/** What the plan saw, for each step that changes or looks up something. A step without one is left alone. */
+export function fingerprintsOf(book: Book, stack: Stack | undefined, steps: Step[]): Record<string, string> {
   const touched = steps.filter(({ change, declaration }) => change.action !== "none" || declaration.lookup);
-  return Object.fromEntries(
-    touched.map((step) => {
-      const { change, seen, spec, output, removes, declaration } = step;
-      if (change.action === "unknown") return [stepName(step), "unknown"];
-      // Consent may be given when the plan is applied.
-      const action = change.data_loss ?? change.action;
-      const entry = declaration.lookup ? undefined : (removes ?? book.at(spec?.address.identity));
-      const version = seen?.state === "present" ? seen.version : undefined;
-      const facts = [
-        action,
-        change.diff,
-        seen?.state,
-        version,
-        spec?.address.identity,
-        spec?.body,
-        output,
-        entry?.edits,
-      ];
-      return [stepName(step), digest(JSON.stringify(facts))];
-    }),
-  );
+  const ofSteps = touched.map((step): [string, string] => {
+    const { change, seen, spec, output, removes, leaves, declaration } = step;
+    if (change.action === "unknown") return [stepName(step), "unknown"];
+    // Consent may be given when the plan is applied.
+    const action = change.data_loss ?? change.action;
+    const entry = declaration.lookup ? undefined : (removes ?? book.at(spec?.address.identity));
+    const facts = [action, change.diff, versionOf(seen), spec?.address.identity, spec?.body, output, entry?.edits];
+    return [stepName(step), digest(JSON.stringify([...facts, leaves?.entry.edits, versionOf(leaves?.seen)]))];
+  });
+  // These only say that the plan changes them, so that an older plan does not undo what a newer apply has put there.
+  const ofFile = changesToFile(book, stack).map(({ name }): [string, string] => [name, "changed"]);
+  return Object.fromEntries([...ofSteps, ...ofFile]);
 }
 
 export function showPlan(id: string, stack: string, order: StackOrder, { steps, skipped, scope }: Planned): Plan {

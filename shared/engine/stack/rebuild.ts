@@ -1,29 +1,42 @@
 // A rebuild reaches beyond its own resource: what blocks the delete steps aside, and what feeds it starts again.
 import { closure } from "../../planning/levels.ts";
-import type { ResourceType } from "../../services/contract.ts";
-import { addressOf, declarationOf } from "./book.ts";
-import { isOver, type Entry, type Node } from "./model.ts";
-import { removalName } from "./plan.ts";
-import { changeAt } from "./rules.ts";
+import type { Catalogue, ResourceType } from "../../services/contract.ts";
+import { addressOf, type Book } from "./book.ts";
+import type { Entry, Node } from "./model.ts";
+import { changeAt, removalName } from "./rules.ts";
 import { pendingView, type RunDesk } from "./run-desk.ts";
 
-function namers(desk: RunDesk, named: Entry, isWanted: (type: ResourceType) => boolean): Entry[] {
-  const { identity } = addressOf(named);
-  return desk.book.entries().filter((entry) => {
-    const type = entry.references?.includes(identity) && entry.applied && desk.catalogue.find(addressOf(entry).type);
-    return type ? isWanted(type) : false;
+interface Records {
+  book: Book;
+  catalogue: Catalogue;
+}
+
+function namers({ book, catalogue }: Records, named: Entry, isWanted: (type: ResourceType) => boolean): Entry[] {
+  return book.naming(addressOf(named).identity).filter((entry) => {
+    const type = entry.applied && catalogue.find(addressOf(entry).type);
+    return type !== undefined && isWanted(type);
   });
 }
 
-export function obstructionsOf(desk: RunDesk, entry: Entry): Entry[] {
-  return namers(desk, entry, (type) => type.blocksRebuild === true);
+export function obstructionsOf(records: Records, entry: Entry): Entry[] {
+  return namers(records, entry, (type) => type.blocksRebuild === true);
+}
+
+function allObstructions(records: Records, entry: Entry): Entry[] {
+  return [...closure(obstructionsOf(records, entry), (blocker) => obstructionsOf(records, blocker))];
+}
+
+/** Why it cannot be rebuilt at all, if so. Asked before anything steps aside. */
+export function immovableObstruction(records: Records, entry: Entry): string | undefined {
+  const fixed = allObstructions(records, entry).find(({ applied }) => applied?.spec.preventDestroy);
+  return fixed && `${fixed.declaration.key} would have to be deleted for the rebuild, and has prevent_destroy`;
 }
 
 function asideNode(
   entry: Entry,
   goal: Node["goal"],
   title: string,
-  action: "delete" | "create" | "update",
+  action: Node["view"]["action"],
   reason: string,
 ): Node {
   const address = addressOf(entry);
@@ -34,26 +47,21 @@ function asideNode(
 
 /** Adds nodes that remove what blocks `rebuilt`, and that make it again afterwards. Returns those to wait for. */
 export function clearTheWay(desk: RunDesk, name: string, rebuilt: Entry): string[] {
-  const clearing = (entry: Entry): string => `clear ${addressOf(entry).identity}`;
-  for (const entry of closure(obstructionsOf(desk, rebuilt), (blocker) => obstructionsOf(desk, blocker))) {
-    const { key } = entry.declaration;
-    const after = obstructionsOf(desk, entry).map(clearing);
-    if (desk.node(clearing(entry)) === undefined) {
-      const removal = asideNode(entry, "remove", "stepping aside", "delete", `Makes way for the rebuild of ${name}`);
-      desk.put(clearing(entry), { ...removal, temporary: true, after });
-    }
-    const planned = desk.node(key);
-    if (desk.node(removalName(entry)) !== undefined || planned?.goal === "remove") continue;
-    const remake =
-      planned?.goal === "converge" && !isOver(planned) && planned.at === undefined
-        ? { ...planned, seen: undefined }
-        : {
-            ...asideNode(entry, "converge", "made again", "create", `Follows the rebuild of ${name}`),
-            declaration: declarationOf(entry),
-            references: entry.references,
-          };
-    if (planned?.at === undefined)
-      desk.put(key, { ...remake, after: [...(remake.after ?? []), name, clearing(entry)] });
+  const clearing = (entry: Entry): string => `clear ${name} ${addressOf(entry).identity}`;
+  const blockers = allObstructions(desk, rebuilt);
+  const makesWayFor = [rebuilt, ...blockers].map((entry) => addressOf(entry).identity);
+  for (const entry of blockers) {
+    const removal = asideNode(entry, "remove", "stepping aside", "delete", `Makes way for the rebuild of ${name}`);
+    desk.put(clearing(entry), { ...removal, makesWayFor, after: obstructionsOf(desk, entry).map(clearing) });
+    if (desk.node(removalName(entry)) !== undefined) continue;
+    const remake = asideNode(entry, "converge", "made again", "create", `Follows the rebuild of ${name}`);
+    const after = [name, clearing(entry), entry.declaration.key];
+    desk.put(`remake ${name} ${addressOf(entry).identity}`, {
+      ...remake,
+      remake: true,
+      references: entry.references,
+      after,
+    });
   }
   return obstructionsOf(desk, rebuilt).map(clearing);
 }

@@ -6,9 +6,9 @@ import type { Report, Result } from "../endpoint/task.ts";
 import { addressOf, declarationOf, withHistory } from "./book.ts";
 import { originOf } from "./launch.ts";
 import { ENTRIES, LOOKUPS, type Entry, type Node } from "./model.ts";
-import { removalName } from "./plan.ts";
-import { clearTheWay, refreshFeeders } from "./rebuild.ts";
-import { changeAt } from "./rules.ts";
+
+import { clearTheWay, immovableObstruction, refreshFeeders } from "./rebuild.ts";
+import { changeAt, refusal, removalName } from "./rules.ts";
 import { pendingView, type RunDesk } from "./run-desk.ts";
 
 export function takeReport(desk: RunDesk, report: Report): void {
@@ -71,7 +71,7 @@ function takeRemoved(desk: RunDesk, node: Node, { gone, error, cancelled }: Resu
   const entry = book.at(node.identity);
   if (entry === undefined) return;
   if (error && !cancelled) book.put(withHistory({ ...entry, error }, run, node.view.action, [], error.message));
-  else if (gone && node.temporary) book.put({ ...entry, edits: entry.edits + 1 });
+  else if (gone && node.makesWayFor) book.put({ ...entry, edits: entry.edits + 1 });
   else if (gone) {
     book.state.delete(ENTRIES, addressOf(entry).identity);
     if (run.kind === "request" && !node.aside) removeLeftBehind(desk, entry);
@@ -104,9 +104,14 @@ function takeConverged(desk: RunDesk, name: string, node: Node, result: Result):
   const { applied } = result;
   const before = book.at(node.identity) as Entry;
   if (result.obstructed) {
+    const immovable = immovableObstruction(desk, before);
+    if (immovable !== undefined) {
+      desk.refuse(name, node, refusal(immovable));
+      return;
+    }
     const after = clearTheWay(desk, name, before);
     const declaration = node.fixed ? { ...node.declaration, spec: result.obstructed } : node.declaration;
-    desk.put(name, { ...node, declaration, after, unobstructed: true }, { status: "pending" });
+    desk.put(name, { ...node, declaration, after, unobstructed: true }, { status: "pending", waiting: undefined });
     return;
   }
   let entry = before;

@@ -99,3 +99,8 @@ export function asReplacement(verdict: Verdict, to: Address, left: Entry, remova
     data_loss: verdict.data_loss ?? removal.dataLoss,
   };
 }
+
+/** The name of the node that removes it. */
+export function removalName(entry: Entry): string {
+  return `remove ${addressOf(entry).identity}`;
+}

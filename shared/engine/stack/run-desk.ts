@@ -52,9 +52,18 @@ export class RunDesk {
 
   /** Keeps of a finished node only what its dependents and the record need. */
   close(name: string, node: Node, status: "succeeded" | "failed" | "skipped", view?: Partial<RunResource>): void {
-    const { goal, identity, aside, temporary, declaration, broken = status === "failed" || undefined } = node;
+    const { goal, identity, aside, makesWayFor, remake, declaration, broken = status === "failed" || undefined } = node;
     const { key, group, lookup } = declaration;
-    const closed = { goal, identity, aside, temporary, broken, declaration: { key, group, lookup }, view: node.view };
+    const closed = {
+      goal,
+      identity,
+      aside,
+      makesWayFor,
+      remake,
+      broken,
+      declaration: { key, group, lookup },
+      view: node.view,
+    };
     this.put(name, closed, { ...view, status, phase: undefined, waiting: undefined, ended_at: iso(Date.now()) });
   }
 
@@ -69,6 +78,18 @@ export class RunDesk {
 
   skip(name: string, node: Node, reason: string): void {
     this.close(name, { ...node, broken: true }, "skipped", { reason });
+  }
+
+  /** A fault, in an operator's driver for one, ends the node that met it and not the whole stack's work. */
+  guard(name: string, work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      const node = this.node(name);
+      // Its message is left out, since nothing here knows which secrets it may quote.
+      const message = `${error instanceof Error ? error.name : "An error"} was thrown by Trimtab or the type's driver.`;
+      if (node !== undefined) this.fail(name, node, { message, code: "InternalError" });
+    }
   }
 
   /** Notes why a node that has no task is not starting. */

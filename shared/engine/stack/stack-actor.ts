@@ -3,11 +3,10 @@ import type { StackSummary } from "../../api/views.ts";
 import { randomId } from "../../core/ids.ts";
 import { QUEUES } from "../../core/names.ts";
 import { InputError, messageOf } from "../../core/problems.ts";
-import { SettingsError } from "../../core/settings.ts";
+
 import { RETENTION, SECOND } from "../../core/time.ts";
 import { traced } from "../../core/tracing.ts";
-import { FormatError } from "../../storage/format.ts";
-import { StorageError } from "../../storage/table.ts";
+import { isPassing } from "../../storage/table.ts";
 import { ACTORS, type Behaviour, type Next, type Turn } from "../actors/behaviour.ts";
 import type { Cancellation } from "../endpoint/task.ts";
 import type { Engine } from "../engine.ts";
@@ -61,7 +60,7 @@ export class StackActor implements Behaviour {
     else if (mail.kind === "recheck") this.#recheck(mail.identity);
     else if (this.#book.state.get(RUNS, mail.run)?.ended === undefined && this.#book.state.get(RUNS, mail.run)) {
       if (mail.kind === "cancel") this.#stop(this.#desk(mail.run), "cancelled");
-      else takeReport(this.#desk(mail.run), mail);
+      else this.#desk(mail.run).guard(mail.node, () => takeReport(this.#desk(mail.run), mail));
     }
   }
 
@@ -136,10 +135,9 @@ export class StackActor implements Behaviour {
       if (place === 0 || (place < 0 && (await hasEnded()))) return;
       const desk = this.#open(submission, order);
       if (place < 0) desk.end("superseded");
-      else if (startRequest(desk, order) && latest !== undefined) {
-        const earlier = this.#runs().find((run) => run.generation === latest.generation && run.kind === "request");
-        if (earlier && !earlier.ended) this.#stop(this.#desk(earlier.id), "superseded");
-      }
+      else await this.#guarded(desk, () => startRequest(desk, order));
+      const earlier = state.get(RUNS, latest?.run ?? "");
+      if (!desk.run.ended && earlier && !earlier.ended) this.#stop(this.#desk(earlier.id), "superseded");
     } else if (order.kind === "plan") {
       this.#open(submission, order, { survey: { at: order.retryAt, fruitless: 1, since: submission.createdAt } });
     } else if ("scheduled" in order) {
@@ -177,7 +175,7 @@ export class StackActor implements Behaviour {
   /** What follows from a change that was already made (removing the old, making a blocker again) still goes ahead. */
   #skipUnstarted(desk: RunDesk): void {
     for (const [name, node] of desk.nodes()) {
-      if (!isOver(node) && node.at === undefined && !node.aside)
+      if (!isOver(node) && node.at === undefined && (!node.aside || node.makesWayFor))
         desk.skip(name, node, `The run was ${String(desk.run.stopping)}.`);
     }
   }
@@ -203,11 +201,11 @@ export class StackActor implements Behaviour {
   }
 
   /** A run that cannot start ends with the reason, rather than holding up the stack for ever. */
-  async #guarded(desk: RunDesk, start: () => Promise<void>): Promise<void> {
+  async #guarded(desk: RunDesk, start: () => void | Promise<void>): Promise<void> {
     try {
       await start();
     } catch (error) {
-      if (error instanceof StorageError || error instanceof SettingsError || error instanceof FormatError) throw error;
+      if (isPassing(error)) throw error;
       const bad = error instanceof InputError;
       desk.end(bad ? "rejected" : "failed", { message: messageOf(error), code: bad ? "BadRequest" : "InternalError" });
     }

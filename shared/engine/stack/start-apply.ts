@@ -1,37 +1,15 @@
 // Turns the plan of an apply or destroy into the run's nodes.
 import type { Failure } from "../../api/views.ts";
 import { sameJson, type Json } from "../../core/json.ts";
-import { pushTo } from "../../planning/levels.ts";
-import type { Stack } from "../../stack/model.ts";
-import type { Shelf } from "../../storage/state.ts";
+
 import { addressOf, slim, withHistory, type Book } from "./book.ts";
-import { FILE, GROUPS, LOOKUPS, ONLY, type Node, type StackOrder } from "./model.ts";
+import { changesToFile, rememberLookup, undeclaredIn } from "./file-records.ts";
+import type { Node, StackOrder } from "./model.ts";
 import { consentOf, fingerprintsOf, stepName, type Planned } from "./plan.ts";
 import { pendingView, type RunDesk } from "./run-desk.ts";
 import type { Step } from "./survey.ts";
 
 const STALE_NAMED = 5;
-
-/** Leaves the state alone where it already has the value, so that an apply writes only what it changes. */
-export function keep<T>({ state }: Book, shelf: Shelf<T>, key: string, value: NoInfer<T>): void {
-  if (!sameJson(state.get(shelf, key) as Json, value as Json)) state.set(shelf, key, value);
-}
-
-function rememberFile(book: Book, stack: Stack | undefined, whole: boolean): void {
-  const groups = new Map<string, string[]>();
-  for (const { key, group } of stack?.declarations ?? []) if (group !== undefined) pushTo(groups, group, key);
-  for (const [group, keys] of groups) keep(book, GROUPS, group, keys);
-  if (stack) keep(book, FILE, ONLY, { context: stack.context, outputs: stack.outputs, vacant: stack.vacant });
-  if (!whole) return;
-  if (stack === undefined) book.state.delete(FILE, ONLY);
-  const lookups = new Set(stack?.declarations.filter(({ lookup }) => lookup).map(({ key }) => key));
-  for (const key of [...book.state.all(LOOKUPS).keys()]) if (!lookups.has(key)) book.state.delete(LOOKUPS, key);
-  for (const group of [...book.state.all(GROUPS).keys()]) if (!groups.has(group)) book.state.delete(GROUPS, group);
-}
-
-export function rememberLookup(book: Book, { declaration, spec, output }: Step): void {
-  if (spec && output) keep(book, LOOKUPS, declaration.key, { declaration, address: spec.address, output });
-}
 
 export function nodeFor(desk: RunDesk, step: Step): Node {
   const { declaration, spec, seen, removes, change } = step;
@@ -67,9 +45,9 @@ function settle(desk: RunDesk, { declaration, applied, change }: Step): void {
 }
 
 function staleness(book: Book, saved: Record<string, string>, steps: Step[]): Failure | undefined {
-  const now = fingerprintsOf(book, steps);
+  const now = fingerprintsOf(book, undefined, steps);
   const byName = new Map(steps.map((step) => [stepName(step), step.change]));
-  const stale = Object.keys(saved).filter((name) => saved[name] !== "unknown" && saved[name] !== now[name]);
+  const stale = Object.keys(saved).filter((name) => !["unknown", "changed", now[name]].includes(saved[name]));
   if (stale.length === 0) return undefined;
   const unread = stale.map((name) => byName.get(name)).find((change) => change?.action === "unknown");
   const keys = stale.slice(0, STALE_NAMED).map((name) => byName.get(name)?.key ?? name.replace(/^remove /, ""));
@@ -88,7 +66,8 @@ export function startApply(desk: RunDesk, order: StackOrder, { steps, skipped }:
     desk.end("failed", stale);
     return;
   }
-  rememberFile(book, order.stack, !options.target?.length);
+  for (const { name, make } of changesToFile(book, order.stack))
+    if (fingerprints === undefined || name in fingerprints) make();
   if (!options.destroy && !book.meta.exists) book.note({ exists: true });
 
   let unchanged = 0;
@@ -124,6 +103,7 @@ export function startApply(desk: RunDesk, order: StackOrder, { steps, skipped }:
     ...consentOf(order),
     replace: options.replace,
     pinned: fingerprints !== undefined,
+    undeclared: options.target?.length ? [] : undeclaredIn(book, order.stack),
     unchanged,
     skipped,
   });

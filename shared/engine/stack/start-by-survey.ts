@@ -12,8 +12,11 @@ import { checkDrift, startDrift } from "./start-drift.ts";
 import { queuedRun } from "./views.ts";
 import type { Workload } from "./workload.ts";
 
-/** A plain apply hands what it cannot read at once to the endpoint's own tasks, so that the rest can start. */
-const APPLY_PATIENCE = 3 * SECOND;
+/**
+ * The stack's other work waits while it reads, so a silent endpoint is soon given up on. A plain apply hands those
+ * reads to the endpoint's own tasks; the other runs try again, three times as patiently.
+ */
+const PATIENCE = 3 * SECOND;
 
 export async function startBySurvey(
   engine: Engine,
@@ -27,7 +30,7 @@ export async function startBySurvey(
   const hurried = "options" in order && order.kind !== "plan" && order.fingerprints === undefined;
   // What was read before another run changed the stack no longer holds, except for a plan, which is checked when applied.
   const current = order.kind === "plan" || run.survey?.edits === editsIn(desk);
-  const reads = new Reads(engine, current ? earlier : [], hurried ? APPLY_PATIENCE : undefined);
+  const reads = new Reads(engine, current ? earlier : [], PATIENCE * 3 ** Math.min(run.survey?.fruitless ?? 0, 2));
   const known = reads.seen.size;
 
   const mustWait = (): boolean => {

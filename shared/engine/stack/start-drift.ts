@@ -5,11 +5,12 @@ import { DAY, HOUR, iso } from "../../core/time.ts";
 import { namesOf } from "../../planning/levels.ts";
 import type { Declaration } from "../../stack/model.ts";
 import { addressOf, declarationOf, withHistory } from "./book.ts";
+import { rememberLookup } from "./file-records.ts";
 import { LOOKUPS, type Drift, type Entry, type Order } from "./model.ts";
 import { targeted } from "./plan.ts";
 import type { Reads } from "./reads.ts";
 import type { RunDesk } from "./run-desk.ts";
-import { nodeFor, rememberLookup } from "./start-apply.ts";
+import { nodeFor } from "./start-apply.ts";
 import { Survey, type Step } from "./survey.ts";
 import type { Workload } from "./workload.ts";
 
@@ -40,7 +41,7 @@ export async function checkDrift(desk: RunDesk, reads: Reads, order: DriftOrder,
   const keys = order.identities && new Set(order.identities.map((identity) => book.at(identity)?.declaration.key));
   const isTarget = (declaration: Declaration): boolean =>
     keys?.has(declaration.key) ?? (!order.target?.length || isSelected(declaration));
-  const chosen = keys || order.target?.length ? targeted(survey, catalogue, declarations, isTarget) : undefined;
+  const chosen = keys || order.target?.length ? targeted(desk, survey, declarations, isTarget) : undefined;
   const steps = await survey.run((declaration) => chosen?.has(declaration) ?? true);
   return { steps, isTarget, skipped: managed.filter(isBusy).map(({ declaration }) => declaration.key) };
 }

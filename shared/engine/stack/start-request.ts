@@ -1,6 +1,6 @@
 // A request touches one key. Its place among that key's requests decides whether it runs at all.
 import type { Change } from "../../api/views.ts";
-import { InputError } from "../../core/problems.ts";
+
 import { compileRequest } from "../../stack/request.ts";
 import { addressOf } from "./book.ts";
 import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup, type Order, type Stamp } from "./model.ts";
@@ -12,19 +12,11 @@ export function compareStamps(a: Stamp, b: Stamp): number {
   return a.sequence - b.sequence || a.insertedAt - b.insertedAt || byId;
 }
 
-/** Returns whether it was accepted, and so takes the place of the key's earlier requests. */
-export function startRequest(desk: RunDesk, { request, stamp }: Extract<Order, { kind: "request" }>): boolean {
+export function startRequest(desk: RunDesk, { request, stamp }: Extract<Order, { kind: "request" }>): void {
   const { book, catalogue } = desk;
   const { key, action, allowDataLoss } = request;
-  let declaration;
-  try {
-    declaration =
-      action === "delete" ? { key } : compileRequest(request, book.state.get(FILE, ONLY)?.context, catalogue);
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    desk.end("rejected", { message: error.message, code: "BadRequest" });
-    return false;
-  }
+  const context = book.state.get(FILE, ONLY)?.context;
+  const declaration = action === "delete" ? { key } : compileRequest(request, context, catalogue);
   const address = declaration.spec?.address ?? book.get(key)?.address;
   const change: Change = {
     key,
@@ -37,10 +29,9 @@ export function startRequest(desk: RunDesk, { request, stamp }: Extract<Order, {
   };
   const goal = action === "delete" ? "remove" : "converge";
   desk.put(key, { goal, view: pendingView(change), declaration, identity: declaration.spec?.address.identity });
-  book.state.set(STAMPS, key, { ...stamp, generation: desk.run.generation });
+  book.state.set(STAMPS, key, { ...stamp, generation: desk.run.generation, run: desk.id });
   if (action === "apply" && !book.meta.exists) book.note({ exists: true });
   desk.markStarted({ allowDataLoss });
-  return true;
 }
 
 /** Adds what the stack lacks from a backup. Nothing that it has is overwritten, and no service is called. */

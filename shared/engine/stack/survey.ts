@@ -3,9 +3,10 @@ import type { Change } from "../../api/views.ts";
 import { matchesKey } from "../../core/glob.ts";
 import { sameJson, type Json } from "../../core/json.ts";
 import type { Applied } from "../../planning/applied.ts";
-import { judge, outputOf, unwritten } from "../../planning/judge.ts";
+import { judge, outputOf, remembered } from "../../planning/judge.ts";
 import { inLevels, namesOf, pushTo } from "../../planning/levels.ts";
-import type { Catalogue, Observation, ResourceType } from "../../services/contract.ts";
+import { secretPathsOf } from "../../planning/mask.ts";
+import { ServiceError, type Catalogue, type Observation, type ResourceType } from "../../services/contract.ts";
 import { checkConditions } from "../../stack/conditions.ts";
 import type { Declaration, Exposed, Output, Resolution, Scope, Spec } from "../../stack/model.ts";
 import { resolve } from "../../stack/resolve.ts";
@@ -29,6 +30,8 @@ export interface Step {
   output?: Output;
   /** The entry that the step is about to remove. */
   removes?: Entry;
+  /** The entry that its key leaves behind, and how that read. */
+  leaves?: { entry: Entry; seen?: Observation };
 }
 
 export interface Brief extends Consent {
@@ -174,8 +177,12 @@ export class Survey implements Scope {
       return withoutAddress(type, this.#brief.checking ? unknown(resolution.message) : refusal(resolution.message));
     }
     if (resolution.kind === "deferred") {
-      if (blind !== undefined)
-        return withoutAddress(resolution.type, unknown(`It depends on ${blind}, which could not be read`));
+      if (blind !== undefined || this.#brief.checking) {
+        return withoutAddress(
+          resolution.type,
+          unknown(`It depends on ${blind ?? "something"}, which could not be read`),
+        );
+      }
       const action = this.#book.under(key) ? "update" : "create";
       const verdict = { action, reason: "Its address is not known until apply", diff: [] } satisfies Verdict;
       return withoutAddress(resolution.type, lookup ? PENDING : verdict);
@@ -184,6 +191,8 @@ export class Survey implements Scope {
     const step = (verdict: Verdict): Step => ({ declaration, spec, change: changeAt(key, spec.address, verdict) });
     if (blind !== undefined && hasUnknowns(spec))
       return step(unknown(`It depends on ${blind}, which could not be read`));
+    if (this.#brief.checking && hasUnknowns(spec))
+      return step(unknown("Something that it refers to has not been applied"));
     const precondition = checkConditions(declaration, "precondition", this);
     if (precondition.kind === "fails") return step(refusal(precondition.message));
     if (!this.#catalogue.find(spec.address.type)) return step(unknown(`Its type is no longer in TRIMTAB_TYPES`));
@@ -192,15 +201,24 @@ export class Survey implements Scope {
 
     const live = this.#reads.result(reading);
     if (live.state === "failed") {
-      const earlier = this.#book.at(spec.address.identity)?.applied?.spec;
-      const { message, next } = describeFailure(live.error, reading.type, earlier ? [spec, earlier] : [spec]);
-      return step(unknown(next === undefined ? message : `${message} ${next}`));
+      return step(unknown(this.#whyUnread(live.error, reading)));
     }
     const result = lookup
       ? this.#lookupStep(declaration, spec, reading.type, live)
       : this.#resourceStep(declaration, spec, reading.type, live);
     const { verdict, ...rest } = result;
     return { ...step(verdict), ...rest, settled: rest.settled === true && precondition.kind === "holds" };
+  }
+
+  #whyUnread(error: unknown, { type, spec }: KeyedReading): string {
+    const earlier = this.#book.at(spec.address.identity)?.applied?.spec;
+    // A service may echo the caller's own text, and scrubbing that would tell them when it matches a secret.
+    if (this.hideSecrets && earlier && (earlier.secretTexts ?? secretPathsOf(type, earlier, earlier.body)).length > 0) {
+      const cause = error instanceof ServiceError ? [error.kind, error.details.status].join(" ").trim() : "driver";
+      return `It could not be read (${cause}). It holds secrets, so only the full key is shown the service's words`;
+    }
+    const { message, next } = describeFailure(error, type, earlier ? [spec, earlier] : [spec]);
+    return next === undefined ? message : `${message} ${next}`;
   }
 
   #lookupStep(
@@ -249,10 +267,11 @@ export class Survey implements Scope {
     const quiet = decision.steps === "none" && verdict.action !== "conflict";
     const applied =
       quiet || (brief.checking && earlier && live.state === "present")
-        ? unwritten(type, spec, earlier, live)
+        ? remembered(type, spec, earlier, live)
         : undefined;
     const shown = place ? asReplacement(verdict, address, place.left, place.removal) : verdict;
-    if (!quiet || applied === undefined) return { verdict: shown, seen: live, applied };
+    const leaves = place && { entry: place.left };
+    if (!quiet || applied === undefined) return { verdict: shown, seen: live, applied, leaves };
 
     const postcondition = checkConditions(declaration, "postcondition", this, { address, output: applied.output });
     if (postcondition.kind === "fails") return { verdict: refusal(postcondition.message), seen: live, applied };
@@ -274,6 +293,7 @@ export class Survey implements Scope {
       seen: contested ? undefined : live,
       applied,
       settled,
+      leaves,
     };
   }
 }

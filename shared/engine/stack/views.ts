@@ -3,6 +3,7 @@ import { action, resourceStatus, runResource } from "../../api/views.ts";
 import type { Action, Resource, ResourceSummary, Run, RunSummary, StackSummary } from "../../api/views.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
 import { iso } from "../../core/time.ts";
+import { forMasking } from "../../planning/applied.ts";
 import { namesOf } from "../../planning/levels.ts";
 import { mask, secretPathsOf, SENSITIVE } from "../../planning/mask.ts";
 import type { Catalogue } from "../../services/contract.ts";
@@ -179,7 +180,7 @@ export function showResource(
   const type = applied && catalogue.find(applied.spec.address.type);
   const masked = (body: JsonObject | null | undefined): Json => {
     if (applied === undefined || body === null || body === undefined) return null;
-    return type === undefined ? SENSITIVE : mask(body, secretPathsOf(type, applied.spec, body));
+    return type === undefined ? SENSITIVE : mask(body, secretPathsOf(type, forMasking(applied), body));
   };
   return {
     ...showResourceSummary(book, entry, changing),
