@@ -50,7 +50,7 @@ function watch(context: BrowserContext, { url, key, planKey }: Deployment, fault
   });
 }
 
-/** A file's tests share one tab, since opening a window costs more than most of them do. */
+/** The tests share one tab, since opening a window costs more than most of them do. */
 async function startDashboard() {
   const [browser, deployment] = await Promise.all([launchBrowser(), startDeployment({ dashboard: true })]);
   const context = await browser.newContext({ baseURL: deployment.url, reducedMotion: "reduce" });

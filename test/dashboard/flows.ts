@@ -1,8 +1,14 @@
-import { describe, expect } from "vitest";
+import { describe, expect, onTestFinished } from "vitest";
 import { button, confirm, expectAccessible, it, pageStatus, shows } from "./browser.ts";
 import { liveValue, setting, shop, tamper } from "./stacks.ts";
 
 describe("an operator at the dashboard", () => {
+  it("is told how to begin when there are no stacks", async ({ dashboard, page }) => {
+    await dashboard.open("");
+    await shows(page, /No stacks yet[^]*trimtab init/);
+    await expectAccessible(page);
+  });
+
   it("finds trouble first, sees what changed and repairs it in three clicks", async ({
     dashboard,
     deployment,
@@ -14,6 +20,7 @@ describe("an operator at the dashboard", () => {
     await deployment.sweep();
 
     await dashboard.open("");
+    await page.reload();
     const first = page.getByRole("row").nth(1);
     await shows(first, /^paged\s+Drifted\s+0\s+2\s+0\s+0\s+4\s+(now|\d+ \w+ ago)/);
     await shows(page, "1 of 2 stacks needs attention");
@@ -222,6 +229,8 @@ describe("an operator at the dashboard", () => {
     const { id } = await deployment.apply(shop("phone"));
     await tamper(deployment, "phone", "Checkout:Timeout", "x".repeat(300));
     await deployment.drift("phone");
+    const desktop = page.viewportSize()!;
+    onTestFinished(() => page.setViewportSize(desktop));
     await page.setViewportSize({ width: 320, height: 640 });
     await dashboard.open("");
     const views = {
