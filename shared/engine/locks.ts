@@ -12,8 +12,8 @@ interface Job {
   endpoint: string;
   /** Held back until the locks are free. */
   tasks: Task[];
-  /** Tasks at the endpoint; the job holds its locks while there are any. */
-  running: number;
+  /** Its tasks are at the endpoint, and it holds its locks. */
+  running?: boolean;
   /** Of its first task. */
   stack: string;
   run: string;
@@ -25,7 +25,7 @@ export type LocksMail = { kind: "task"; task: Task } | { kind: "ended"; job: str
 
 /** The run that holds each lock. */
 export function lockHolders(state: State): Map<string, string> {
-  const holding = [...state.all(JOBS).values()].filter((job) => job.running > 0);
+  const holding = [...state.all(JOBS).values()].filter((job) => job.running);
   return new Map(holding.flatMap(({ locks, run }) => locks.map((lock) => [lock, run])));
 }
 
@@ -41,22 +41,19 @@ export class LocksActor implements Behaviour {
   receive(mail: LocksMail): void {
     if (mail.kind === "task") this.#enqueue(mail.task);
     else if (mail.kind === "cancel") this.#cancel(mail);
-    else {
-      const job = this.#turn.state.get(JOBS, mail.job);
-      if (job !== undefined) this.#keep(mail.job, { ...job, running: job.running - 1 });
-    }
+    else this.#turn.state.delete(JOBS, mail.job);
   }
 
   step(): Next {
     this.#open.clear();
     const taken = new Set(lockHolders(this.#turn.state).keys());
     for (const [id, job] of [...this.#turn.state.all(JOBS)]) {
-      if (job.running > 0) continue;
+      if (job.running) continue;
       const free = !job.locks.some((lock) => taken.has(lock));
       // A waiting job reserves its locks too, so that later ones cannot starve it.
       for (const lock of job.locks) taken.add(lock);
       if (!free) continue;
-      this.#keep(id, { ...job, tasks: [], running: job.tasks.length });
+      this.#keep(id, { ...job, tasks: [], running: true });
       for (const task of job.tasks) this.#forward(job, { kind: "task", task: { ...task, job: id } });
     }
     return {};
@@ -72,14 +69,14 @@ export class LocksActor implements Behaviour {
       this.#keep(open, { ...job, tasks: [...job.tasks, task] });
     } else {
       this.#open.set(likeness, task.id);
-      this.#keep(task.id, { locks, endpoint: address.endpoint, tasks: [task], running: 0, stack, run });
+      this.#keep(task.id, { locks, endpoint: address.endpoint, tasks: [task], stack, run });
     }
   }
 
   /** Passed on from here as well, since it must not overtake a task that was just forwarded. */
   #cancel(mail: Cancellation): void {
     for (const [id, job] of [...this.#turn.state.all(JOBS)]) {
-      if (job.running > 0) this.#forward(job, mail);
+      if (job.running) this.#forward(job, mail);
       const cancelled = job.tasks.filter((task) => task.run === mail.run);
       if (cancelled.length === 0) continue;
       this.#keep(id, { ...job, tasks: job.tasks.filter((task) => task.run !== mail.run) });
@@ -95,7 +92,7 @@ export class LocksActor implements Behaviour {
   }
 
   #keep(id: string, job: Job): void {
-    if (job.running + job.tasks.length > 0) this.#turn.state.set(JOBS, id, job);
+    if (job.running || job.tasks.length > 0) this.#turn.state.set(JOBS, id, job);
     else this.#turn.state.delete(JOBS, id);
   }
 }

@@ -49,7 +49,11 @@ export class State {
   }
 
   delete<T>(from: Shelf<T>, key: string): void {
-    if (this.all(from).has(key)) this.#copy(from.name, key).delete(key);
+    const { name } = from;
+    if (!this.all(from).has(key)) return;
+    this.#copy(name, key).delete(key);
+    // What came and went between two cuts needs no record.
+    if (this.#shelves.get(name)?.has(key) !== true) this.#touched.get(name)?.delete(key);
   }
 
   /** Freezes what has changed so far. */

@@ -46,7 +46,7 @@ describe.concurrent("waits", () => {
     denial.remove();
     expect((await app.run(run.id)).status).toBe("succeeded");
 
-    app.simulator.fault({ host: "never.vault.azure.net", kind: "role" });
+    app.simulator.fault({ host: "never.vault.azure.net", method: "PUT", kind: "role" });
     const { error } = await app.apply({ stack: "never", resources: { s: secret("never", "s", "v") } });
     expect(error?.message).toMatch(/never\.vault\.azure\.net denied access to .*[0-9a-f]{8}-/);
     expect(error?.next).toContain("Secrets Officer");

@@ -16,8 +16,9 @@ import { end, endInFailure, mustStop } from "./moves.ts";
 import { onDeadline, onError } from "./on-error.ts";
 import { onRead } from "./on-read.ts";
 import { onStep } from "./on-step.ts";
+import { Reporter } from "./reporter.ts";
 import { OWNERS, type Cancellation, type EndpointMail, type Outcome, type Progress } from "./task.ts";
-import type { Report, Situation, Task } from "./task.ts";
+import type { Situation, Task } from "./task.ts";
 
 const TASKS = shelf<Task>("task");
 const PROGRESS = shelf<Progress>("progress");
@@ -41,6 +42,7 @@ export class EndpointActor implements Behaviour {
   readonly #turn: Turn;
   readonly #engine: Engine;
   readonly #line: Line;
+  readonly #reporter: Reporter;
   readonly #flights = new Map<string, Promise<void>>();
   readonly #landed = new Map<string, Answer>();
   /** Writes that have left and whose result is not committed. */
@@ -50,6 +52,7 @@ export class EndpointActor implements Behaviour {
   constructor(turn: Turn, engine: Engine, endpoint: string) {
     this.#turn = turn;
     this.#engine = engine;
+    this.#reporter = new Reporter(turn);
     const summary = turn.summary as EndpointSummary | undefined;
     this.#line = new Line(engine.pacerFor(endpoint), summary, turn.signal, () => turn.holdLease());
     for (const [id, progress] of [...turn.state.all(PROGRESS)]) {
@@ -70,21 +73,23 @@ export class EndpointActor implements Behaviour {
     else this.#suspectDueTasks();
   }
 
+  /** One commit records both the results that have come and the intent of the calls that follow. */
   async step(): Promise<Next> {
-    const ready = this.#chooseReady();
-    const marked = ready.filter(({ progress }) => changesSomething(progress) || progress.strikes !== undefined);
-    for (const { task, progress } of marked) this.#turn.state.set(PROGRESS, task.id, { ...progress, sending: true });
-    if (marked.length > 0) await this.#turn.commit();
-    this.#launch(ready);
-    if (this.#landed.size < this.#flights.size) {
+    if (this.#landed.size < Math.min(this.#flights.size, MOST_IN_FLIGHT / 2)) {
       await atMost(BATCH_MS, new Promise<void>((resolve) => (this.#enoughLanded = resolve)));
     }
     this.#turn.signal.throwIfAborted();
     const landed = [...this.#landed];
     for (const [id, answer] of landed) this.#land(id, answer);
-    if (landed.some(([id]) => this.#unrecorded.has(id))) await this.#turn.commit();
+    const ready = this.#chooseReady();
+    const marked = ready.filter(({ progress }) => changesSomething(progress) || progress.strikes !== undefined);
+    for (const { task, progress } of marked) this.#turn.state.set(PROGRESS, task.id, { ...progress, sending: true });
+    const busy = this.#flights.size + ready.length > 0;
+    this.#reporter.flush(busy);
+    if (marked.length > 0 || landed.some(([id]) => this.#unrecorded.has(id))) await this.#turn.commit();
     for (const [id] of landed) this.#unrecorded.delete(id);
-    return { busy: this.#flights.size > 0, due: this.#nextDue() };
+    this.#launch(ready);
+    return { busy, due: this.#nextDue() };
   }
 
   /** A write from a worker that stalled may land after a newer one, so the stack is asked to look again. */
@@ -253,19 +258,18 @@ export class EndpointActor implements Behaviour {
     if (progress === before && !("result" in outcome)) return;
     updateClaim(state, task, outcome);
     const about = { run: task.run, node: task.node, timeline: progress.timeline };
-    const report = (mail: Report): void => {
-      this.#turn.send(ACTORS.stack(task.stack), mail);
-    };
+
     if (!("result" in outcome)) {
       state.set(PROGRESS, task.id, progress);
       if (progress.waiting === undefined || progress.waiting === before?.waiting) return;
       const waiting = { reason: progress.waiting, until: iso(progress.due) };
-      report({ ...about, kind: "progress", phase: progress.phase, waiting });
+      this.#reporter.add(task, { ...about, kind: "progress", phase: progress.phase, waiting });
       return;
     }
     state.delete(TASKS, task.id);
     state.delete(PROGRESS, task.id);
-    report({ ...about, kind: "result", result: outcome.result });
-    if (task.job !== undefined) this.#turn.send(ACTORS.locks, { kind: "ended", job: task.job } satisfies LocksMail);
+    this.#reporter.add(task, { ...about, kind: "result", result: outcome.result });
+    if (task.job === undefined || [...state.all(TASKS).values()].some(({ job }) => job === task.job)) return;
+    this.#turn.send(ACTORS.locks, { kind: "ended", job: task.job } satisfies LocksMail);
   }
 }

@@ -24,7 +24,13 @@ export function enter({ now }: Situation, progress: Progress, phase: Phase, chan
 
 /** Starts a stage, with none of the doubts and counts of the one before. */
 export function begin(situation: Situation, progress: Progress, phase: Phase, changes: Partial<Progress>): Outcome {
-  const fresh = { attempts: 0, troubledSince: undefined, uncertain: undefined, prepared: undefined };
+  const fresh = {
+    attempts: 0,
+    troubledSince: undefined,
+    deniedSince: undefined,
+    uncertain: undefined,
+    prepared: undefined,
+  };
   return enter(situation, progress, phase, { ...fresh, operation: undefined, watching: undefined, ...changes });
 }
 

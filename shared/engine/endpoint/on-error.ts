@@ -59,6 +59,7 @@ export function onError(situation: Situation, before: Progress, error: unknown, 
   const progress: Progress = {
     ...before,
     troubledSince: before.troubledSince ?? now,
+    deniedSince: before.deniedSince ?? (kind === "access" ? now : undefined),
     ...(mayHaveLanded && { uncertain: true, touched: true }),
     ...(operationEnded && { operation: undefined, watching: undefined, round: (before.round ?? 0) + 1 }),
   };
@@ -86,9 +87,11 @@ export function onError(situation: Situation, before: Progress, error: unknown, 
   if (asked !== undefined && !readTimedOut) return retry(asked, "Retrying");
   const mustFindOut = progress.uncertain === true || polling || progress.phase === "readback";
   switch (kind) {
-    case "access":
-      if (troubledFor >= situation.accessWaitMs || (readTimedOut && spec.timeouts?.read !== undefined)) break;
-      return retry(Math.min(pause, situation.accessWaitMs - troubledFor), "Waiting for access");
+    case "access": {
+      const left = (progress.deniedSince ?? now) + situation.accessWaitMs - now;
+      if (left <= 0 || (readTimedOut && spec.timeouts?.read !== undefined)) break;
+      return retry(Math.min(pause, left), "Waiting for access");
+    }
     case "busy":
       if (readTimedOut) break;
       return retry(pause, "The service is busy");
@@ -109,7 +112,9 @@ export function onError(situation: Situation, before: Progress, error: unknown, 
   }
   const unread = progress.stage === undefined && goal.kind !== "remove";
   const verdict = unread ? { action: "unknown" as const, reason: failure.message, diff: [] } : progress.verdict;
-  return giveUp(situation, { ...progress, verdict }, failure);
+  const timedOut = readTimedOut &&
+    kind !== "access" && { message: `Timed out reading it: ${failure.message}`, code: "Timeout" };
+  return giveUp(situation, { ...progress, verdict }, { ...failure, ...timedOut });
 }
 
 export function onDeadline(situation: Situation, progress: Progress): Outcome {

@@ -7,7 +7,13 @@ import type { Outcome, Progress, Situation } from "./task.ts";
 
 export function onStep(situation: Situation, before: Progress, step: DriverProgress): Outcome {
   const remoteId = (step.kind === "prepared" ? undefined : step.remoteId) ?? before.remoteId;
-  const progress = { ...before, remoteId, troubledSince: undefined, touched: before.touched ?? !before.watching };
+  const progress = {
+    ...before,
+    remoteId,
+    troubledSince: undefined,
+    deniedSince: undefined,
+    touched: before.touched ?? !before.watching,
+  };
   if (step.kind === "pending") {
     const attempts = progress.phase === "poll" ? progress.attempts : 0;
     const polling = { ...progress, operation: step.operation, attempts };

@@ -66,6 +66,8 @@ export interface Progress {
   /** Setbacks or polls since the last step forward, and when they began. */
   attempts: number;
   troubledSince?: number;
+  /** Since when this stage has been denied access. A read that is allowed does not end it. */
+  deniedSince?: number;
   waiting?: string;
   timeline: RunResource["timeline"];
 

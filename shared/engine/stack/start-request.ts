@@ -1,8 +1,10 @@
 // A request touches one key. Its place among that key's requests decides whether it runs at all.
 import type { Change } from "../../api/views.ts";
 
+import { closure } from "../../planning/levels.ts";
+import type { Declaration } from "../../stack/model.ts";
 import { compileRequest } from "../../stack/request.ts";
-import { addressOf } from "./book.ts";
+import { addressOf, type Book } from "./book.ts";
 import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup, type Order, type Stamp } from "./model.ts";
 import { changeAt } from "./rules.ts";
 import { pendingView, type RunDesk } from "./run-desk.ts";
@@ -12,11 +14,18 @@ export function compareStamps(a: Stamp, b: Stamp): number {
   return a.sequence - b.sequence || a.insertedAt - b.insertedAt || byId;
 }
 
+/** What stands behind a lookup must outlive whatever reads it. */
+function throughLookups({ state }: Book, declaration: Declaration): Declaration {
+  if (declaration.dependsOn === undefined) return declaration;
+  const needs = closure(declaration.dependsOn, (name) => state.get(LOOKUPS, name)?.declaration.dependsOn ?? []);
+  return { ...declaration, dependsOn: [...needs] };
+}
+
 export function startRequest(desk: RunDesk, { request, stamp }: Extract<Order, { kind: "request" }>): void {
   const { book, catalogue } = desk;
   const { key, action, allowDataLoss } = request;
   const context = book.state.get(FILE, ONLY)?.context;
-  const declaration = action === "delete" ? { key } : compileRequest(request, context, catalogue);
+  const declaration = action === "delete" ? { key } : throughLookups(book, compileRequest(request, context, catalogue));
   const address = declaration.spec?.address ?? book.get(key)?.address;
   const change: Change = {
     key,
