@@ -244,16 +244,82 @@ describe.concurrent("Search", () => {
     const { of, apply, stranger } = searchService("adopted");
     await stranger("PUT", "/indexes/goods", {
       name: "goods",
-      fields: [id, title({ facetable: false })],
+      description: "Theirs",
+      fields: [id, title({ facetable: false, retrievable: false })],
       scoringProfiles: [{ name: "theirs" }],
     });
     await apply(
       of({ index: index({ fields: [id, title(), { name: "price", type: "Edm.Double" }] }, { adopt: true }) }),
     );
     expect(await stranger("GET", "/indexes/goods")).toMatchObject({
-      fields: [{}, { facetable: false }, {}],
+      description: "Theirs",
+      fields: [{}, { facetable: false, retrievable: false }, {}],
       scoringProfiles: [{ name: "theirs" }],
     });
+  });
+
+  test("an update leaves a paused indexer paused, and a data source its policies", async () => {
+    const { of, apply, stranger } = searchService("paused");
+    const indexer = { dataSourceName: "blobs", targetIndexName: "goods" };
+    const pipeline = (description: string) =>
+      of({
+        index: index({ fields: [id] }),
+        source: source({ description }),
+        indexer: { type: search("indexers"), name: "load", body: { ...indexer, description } },
+      });
+    const paused = { disabled: true, schedule: { interval: "PT1H" } };
+    const policy = { dataDeletionDetectionPolicy: { softDeleteColumnName: "gone" } };
+    await apply(pipeline("one"));
+    await stranger("PUT", "/indexers/load", { name: "load", ...indexer, ...paused });
+    await stranger("PUT", "/datasources/blobs", { name: "blobs", ...source(policy).body });
+    await apply(pipeline("two"));
+    expect(await stranger("GET", "/indexers/load")).toMatchObject({ description: "two", ...paused });
+    expect(await stranger("GET", "/datasources/blobs")).toMatchObject({ description: "two", ...policy });
+  });
+
+  test("a skill keeps a key that was never declared, and a key in its address is not shown", async () => {
+    const { host, of, apply, stranger } = searchService("skills");
+    const skill = (name: string, more: object) => ({
+      "@odata.type": "#Microsoft.Skills.Custom.WebApiSkill",
+      name,
+      inputs: [],
+      outputs: [],
+      ...more,
+    });
+    const web = skill("web", { uri: "https://fn.example/api?code=canary-value" });
+    const embed = (more = {}) => skill("embed", { resourceUri: "https://ai.example", ...more });
+    const skillset = (...skills: object[]) =>
+      of({ skills: { type: search("skillsets"), name: "s", adopt: true, body: { skills } } });
+    const keyOfEmbed = async () =>
+      (await stranger("GET", "/skillsets/s")).skills.find(({ name }: any) => name === "embed").apiKey;
+    await stranger("PUT", "/skillsets/s", { name: "s", skills: [embed({ apiKey: "theirs" })] });
+
+    expect(JSON.stringify(await trimtab.plan(skillset(web, embed())))).not.toContain("canary-value");
+    await apply(skillset(web, embed()));
+    expect(await keyOfEmbed()).toBe("<redacted>");
+    const found = await (await trimtab.post("/api/discover", { endpoint: host })).text();
+    expect(found).toContain("ai.example");
+    expect(found).not.toContain("canary-value");
+
+    const { skills } = skillset(web, embed()).resources;
+    const ignoring = { ...skills, body: { description: "new" }, lifecycle: { ignore_changes: ["skills"] } };
+    let sent: any;
+    const hook = trimtab.simulator.fault({
+      kind: "hook",
+      host,
+      method: "PUT",
+      before: ({ bytes }) => void (sent = JSON.parse(String(bytes))),
+    });
+    await apply(of({ skills: ignoring }));
+    hook.remove();
+    expect(sent.skills).toMatchObject([{ uri: "<unchanged>" }, { apiKey: "<unchanged>" }]);
+    const copied = skillset({ ...web, uri: "https://fn.example/api?code=<redacted>" });
+    await expect(trimtab.plan(copied)).rejects.toThrow(/give the real value/);
+
+    expect(JSON.stringify(await trimtab.plan(skillset(embed())))).not.toContain("canary-value");
+    await apply(skillset(embed({ apiKey: "our own key" })));
+    await apply(skillset(embed()));
+    expect(await keyOfEmbed()).toBeFalsy();
   });
 
   test("F14: an update that answers 204 still gives the right outputs and ETag", async () => {
@@ -373,6 +439,34 @@ describe.concurrent("Key Vault", () => {
     expect((await stranger("GET", "/keys/sign/versions")).value).toMatchObject([{ attributes: { enabled: true } }]);
   });
 
+  test("a key's new version keeps the curve and operations that suit its type, and no others", async () => {
+    const { of, apply, stranger } = keyVault("material");
+    const key = (kty: string) => of({ key: { type: vault("keys"), name: "k", adopt: true, body: { kty } } });
+    const current = async () => (await stranger("GET", "/keys/k")).key;
+    await stranger("POST", "/keys/k/create", { kty: "EC", crv: "P-521", key_ops: ["verify"] });
+    await apply(key("EC-HSM"));
+    expect(await current()).toMatchObject({ kty: "EC-HSM", crv: "P-521", key_ops: ["verify"] });
+    await apply(key("RSA"));
+    expect((await current()).key_ops).toContain("wrapKey");
+    await apply(key("EC"));
+    expect((await current()).key_ops).toEqual(["sign", "verify"]);
+  });
+
+  test("a number or a boolean in place of text is refused before any call", async () => {
+    const { of } = keyVault("text");
+    const issuer = { type: vault("certificates/issuers"), name: "ca", body: { credentials: { account_id: 1234 } } };
+    for (const wrong of [
+      secret({ value: false }),
+      secret({}, { sensitive_body: { value: 1234 } }),
+      secret({ value: "text", tags: { cost: 0 } }),
+      { type: vault("keys"), name: "k", body: { kty: "EC", tags: { live: true } } },
+      { type: KEY_VALUE, parent_id: "text.azconfig.io", name: "k", body: { tags: { live: true } } },
+      issuer,
+    ]) {
+      await expect(trimtab.plan(of({ wrong }))).rejects.toThrow(/must be a string, not a (number|boolean)/);
+    }
+  });
+
   test("rotation is not drift: a seeded secret keeps its rotated value, and a key its new version", async () => {
     const { of, apply, stranger, drifted } = keyVault("rotation");
     const declared = (team: string, crv = "P-256") =>
@@ -482,9 +576,21 @@ describe.concurrent("Synapse", () => {
     await stranger("POST", "/triggers/t/start");
     expect(await apply(trigger("two"))).toEqual(["POST /triggers/t/stop", "PUT /triggers/t", "POST /triggers/t/start"]);
     trimtab.simulator.fault({ kind: "failed-operation", host, method: "PUT", count: 1 });
-    expect(await errorOf(trigger("three"))).toMatch(/then failed/);
+    expect(await errorOf(trigger("three"))).toMatch(/then failed.*apply again/s);
     expect(await state()).toEqual({ description: "two", runtimeState: "Started" });
     expect(await apply(of({}))).toEqual(["POST /triggers/t/stop", "DELETE /triggers/t"]);
+  });
+
+  test("a started trigger runs again after a failed delete and after a replace", async () => {
+    const { host, of, apply, stranger } = workspace("restarted");
+    const d = of({ trigger: { type: synapse("triggers"), name: "t", body: { properties: { description: "a" } } } });
+    await apply(d);
+    await stranger("POST", "/triggers/t/start");
+    trimtab.simulator.fault({ kind: "failed-operation", host, method: "DELETE", count: 1 });
+    await errorOf(of({}));
+    expect((await stranger("GET", "/triggers/t")).properties.runtimeState).toBe("Started");
+    await apply(d, { replace: ["trigger"] });
+    expect((await stranger("GET", "/triggers/t")).properties.runtimeState).toBe("Started");
   });
 });
 

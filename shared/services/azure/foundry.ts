@@ -116,7 +116,7 @@ export const FOUNDRY_TYPES = [
       secret_outputs: SECRETS.map((name) => `versions.*.${name}`),
       read_only: ["object", "id", "versions", "instance_identity", "blueprint"],
       closed: ["definition.environment_variables"],
-      text: ["metadata.*"],
+      text: ["description", "metadata.*", "definition.environment_variables.*"],
       kept: ["description", "metadata"],
     },
     notes: "Compared with its latest version. A change adds one; its number is `versions.latest.version`.",

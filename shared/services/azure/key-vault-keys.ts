@@ -1,5 +1,5 @@
 import { isObject, member, sameJson, valueAt, type Json, type JsonObject } from "../../core/json.ts";
-import type { Present } from "../contract.ts";
+import type { Present, WriteRequest } from "../contract.ts";
 import { only, textOf, without } from "../field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { withKept } from "../rest/patches.ts";
@@ -27,6 +27,13 @@ function toBody(raw: JsonObject): JsonObject {
   };
 }
 
+/** What a new version inherits unless it is declared. A size, a curve or an operation suits only one kind of key. */
+function inherited({ body, live }: WriteRequest): string[] {
+  if (isObject(body.key) || live.state !== "present") return ["tags"];
+  const [wanted, current] = [body, live.body].map((key) => textOf(key, ["kty"])?.replace(/-HSM$/, ""));
+  return (wanted ?? current) === current ? ["tags", "kty", "key_size", "crv", "key_ops"] : ["tags"];
+}
+
 export function keys(toolkit: Toolkit): TypeLogic {
   const { send, rest } = toolkit;
   // A list's item has the id at the top.
@@ -46,7 +53,7 @@ export function keys(toolkit: Toolkit): TypeLogic {
         }),
       async addVersion(call, request) {
         const imports = isObject(request.body.key);
-        const body = withKept(request, imports ? ["tags"] : ["tags", "key_ops"]);
+        const body = withKept(request, inherited(request));
         const inHsm = textOf(body, ["kty"])?.endsWith("-HSM");
         const how = imports
           ? ({ method: "PUT", rate: "create" } as const)

@@ -129,13 +129,17 @@ export const KEY_VAULT_TYPES = [
   define("certificates/issuers", {
     path: "/certificates/issuers/{name}",
     list: listAt("/certificates/issuers"),
-    fields: { secret: ["credentials.pwd"], write_only: ["credentials.pwd"] },
+    fields: {
+      secret: ["credentials.pwd"],
+      write_only: ["credentials.pwd"],
+      text: ["credentials.*", "org_details.id", "org_details.admin_details.*.*"],
+    },
     verified: "vendor client",
   }),
   define("certificates/contacts", {
     path: "/certificates/contacts",
     names: { fixed: "contacts" },
-    fields: { unordered: ["contacts"] },
+    fields: { unordered: ["contacts"], text: ["contacts.*.*"] },
     notes: "One list for each vault; needs no `name`.",
     verified: "vendor client",
   }),

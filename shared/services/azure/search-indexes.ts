@@ -12,6 +12,8 @@ const ANALYSIS = ["analyzers", "tokenizers", "tokenFilters", "charFilters", "nor
 /** Not `vectorSearch` or `encryptionKey`: their secrets are read back masked. */
 const KEPT = [
   ...ANALYSIS,
+  "description",
+  "permissionFilterOption",
   "suggesters",
   "similarity",
   "scoringProfiles",
@@ -49,7 +51,7 @@ function covers(live: Json | undefined, declared: Json): boolean {
 }
 
 export interface IndexChange {
-  /** What to send: fixed attributes that were never declared keep their live values, or the service would refuse. */
+  /** What to send: attributes that were never declared keep their live values, or a hidden field would be shown. */
   body: JsonObject;
   /** Why it must be rebuilt. */
   rebuild: string[];
@@ -87,12 +89,13 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
       if (!old || !isObject(field)) return field;
       existing.add(above + name);
       const sent = { ...field };
-      for (const attribute of FIXED_ATTRIBUTES) {
+      for (const attribute of new Set([...FIXED_ATTRIBUTES, ...Object.keys(old)])) {
         const was = old[attribute] ?? null;
         if (field[attribute] === undefined && !changed.has(JSON.stringify([...path, i, attribute]))) {
           if (was !== null) sent[attribute] = was;
           continue;
         }
+        if (!FIXED_ATTRIBUTES.includes(attribute)) continue;
         const fallback = defaultOf(attribute, old, inCollection);
         if (differsAt([...path, i, attribute]) && !sameJson(field[attribute] ?? fallback, was ?? fallback))
           rebuild.push(`${attribute} of the field ${above}${name} changes`);

@@ -1,28 +1,22 @@
-import { valueAt, type JsonObject } from "../../core/json.ts";
+import { valueAt } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import { ServiceError, type Call, type Progress, type WriteRequest } from "../contract.ts";
-import { findAll, replaced, type Match } from "../field-patterns.ts";
+import { replaced } from "../field-patterns.ts";
 import { withKept } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { family, referencesIn, type AzureType, type Particular } from "./azure-type.ts";
 import { planIndexChange } from "./search-indexes.ts";
+import { keyedAddresses, REDACTED, redactedIn, UNCHANGED, withSecretsKept } from "./search-secrets.ts";
 
 const PREFIX = "Microsoft.Search/searchServices";
 const CONNECTION_STRING = ["credentials", "connectionString"];
-const REDACTED = "<redacted>";
-const UNCHANGED = "<unchanged>";
 
 function searchObject({ definition, rest, send }: Toolkit): TypeLogic & { put: typeof put } {
-  const redactedIn = (body: JsonObject): Match[] =>
-    definition.fields.secret.flatMap((pattern) => findAll(body, pattern)).filter(({ value }) => value === REDACTED);
+  const { secret, kept } = definition.fields;
 
   async function put(call: Call, request: WriteRequest, query?: Record<string, string>): Promise<Progress> {
     const { live } = request;
-    // An ignored secret comes back as it was read, and sending that would erase it.
-    const body = redactedIn(request.body).reduce(
-      (sent, { path }) => replaced(sent, path, UNCHANGED),
-      withKept(request, definition.fields.kept),
-    );
+    const body = withSecretsKept({ ...request, body: withKept(request, kept) }, secret);
     const condition: Record<string, string> =
       live.state === "present" ? { "if-match": live.version ?? "*" } : { "if-none-match": "*" };
     const step = live.state === "present" ? "update" : "create";
@@ -38,9 +32,10 @@ function searchObject({ definition, rest, send }: Toolkit): TypeLogic & { put: t
   return {
     put,
     write: (call, request) => put(call, request),
+    rules: (_, body) => keyedAddresses(body),
     prepare(_, body) {
       const message = `${REDACTED} is how the service hides a secret, and sending it erases the secret; give the real value`;
-      const problems = redactedIn(body).map(({ path }) => ({ path, message }));
+      const problems = redactedIn(body, secret).map((path) => ({ path, message }));
       if (problems.length > 0) throw new InputError(problems);
       return body;
     },
@@ -181,6 +176,7 @@ function collection(name: string, secrets: string[], own: Partial<Particular> = 
 
 const { named } = referencesIn(PREFIX);
 const WEB_API_SECRETS = ["**.apiKey", "**.httpHeaders.*"];
+const MAPPINGS = ["fieldMappings", "outputFieldMappings"];
 const recorded = "recorded traffic";
 
 export const SEARCH_TYPES = [
@@ -204,7 +200,7 @@ export const SEARCH_TYPES = [
     },
   ),
   collection("datasources", ["credentials.connectionString"], {
-    fields: { immutable: ["type"] },
+    fields: { immutable: ["type"], kept: ["description", "dataChangeDetectionPolicy", "dataDeletionDetectionPolicy"] },
     notes: "An update without a connection string keeps the present one.",
     driver: dataSources,
     verified: recorded,
@@ -215,14 +211,20 @@ export const SEARCH_TYPES = [
       named("targetIndexName", "indexes"),
       named("skillsetName", "skillsets"),
     ],
-    fields: { unordered: ["fieldMappings", "outputFieldMappings"] },
+    fields: {
+      unordered: MAPPINGS,
+      kept: [...MAPPINGS, "description", "disabled", "schedule", "parameters", "skillsetName", "cache"],
+    },
     notes: "Reset and run after its index is rebuilt.",
     driver: indexers,
   }),
   collection("skillsets", [...WEB_API_SECRETS, "cognitiveServices.key", "knowledgeStore.storageConnectionString"], {
     references: [named("indexProjections.selectors.*.targetIndexName", "indexes")],
-    // A function's key is often part of a web skill's address.
-    fields: { secret_outputs: ["skills.*.uri"] },
+    fields: {
+      // A function's key is often part of a web skill's address.
+      secret_outputs: ["skills.*.uri"],
+      kept: ["description", "cognitiveServices", "knowledgeStore", "indexProjections"],
+    },
   }),
   collection("synonymmaps", [], { defaults: { format: "solr" }, fields: { text: ["synonyms"] }, verified: recorded }),
   collection("aliases", [], {

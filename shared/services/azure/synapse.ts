@@ -38,7 +38,10 @@ function triggers({ send, rest }: Toolkit): TypeLogic {
     begin(send, call, { step: "update", method: "POST", path: "/triggers/{name}/stop" }, "prepared");
   return {
     ...artifacts(),
-    cost: (_address, _body, live) => (started(live) ? { note: "stops the trigger and starts it again" } : {}),
+    cost(_, _body, live) {
+      if (live.state !== "present") return { note: "it is made stopped, and Trimtab does not start it" };
+      return started(live) ? { note: "stops the trigger and starts it again" } : {};
+    },
     write: (call, request) => (started(request.live) ? stop(call) : rest.write(call, request)),
     remove: (call, request) => (started(request.live) ? stop(call) : rest.remove(call, request)),
     async finish(call, before) {

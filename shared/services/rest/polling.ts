@@ -14,6 +14,8 @@ export interface Operation extends JsonObject {
   link: string | null;
 }
 
+export const AFTER_FAILURE = "Put right what the service objects to, then apply again.";
+
 export function pending(operation: Json, answer?: Answer): Progress {
   const wait = answer && retryAfterMs(answer.headers);
   return { kind: "pending", operation, ...(wait !== undefined && { retryAfterMs: wait }) };
@@ -38,5 +40,6 @@ export function operationFailure(definition: Definition, { address }: Call, answ
   const failure = classify(definition, "poll", answer);
   const reason =
     failure.summary || `its status is ${textOf(answer.body, definition.polling?.status ?? []) ?? "failed"}`;
-  return errorFrom(`${address.endpoint} accepted the request, but it then failed: ${reason}`, failure, answer);
+  const message = `${address.endpoint} accepted the request, but it then failed: ${reason}`;
+  return errorFrom(message, { ...failure, next: failure.next ?? AFTER_FAILURE }, answer);
 }

@@ -9,7 +9,7 @@ import type { Page, RestDriver, TypeLogic } from "../toolkit.ts";
 import type { Send } from "../transport.ts";
 import { ignoreRefusal, listable, listPages, objectIn } from "./listing.ts";
 import { jsonPatchFor, mergePatchFor, withKept } from "./patches.ts";
-import { operationFailure, operationIn, pending, stateOf, type Operation } from "./polling.ts";
+import { AFTER_FAILURE, operationFailure, operationIn, pending, stateOf, type Operation } from "./polling.ts";
 
 export const ABSENT: Observation = { state: "absent" };
 const FEWEST_TO_LIST = 3;
@@ -175,7 +175,7 @@ export function createRestDriver(definition: Definition, send: Send, logic: () =
     if (live.failed === undefined) return { kind: "done", live, version: live.version, remoteId: live.remoteId };
     const reason = textOf(live.raw ?? live.body, definition.errors.message ?? ["error", "message"]);
     const message = `${call.address.endpoint} accepted the request, but it then failed: ${live.failed}`;
-    throw new ServiceError("refused", reason ? `${message}: ${reason}` : message);
+    throw new ServiceError("refused", reason ? `${message}: ${reason}` : message, { next: AFTER_FAILURE });
   }
 
   async function poll(call: Call, stored: Json): Promise<Progress> {

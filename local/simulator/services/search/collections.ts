@@ -50,11 +50,27 @@ function fillSkill(skill: JsonObject): JsonObject {
   return filled;
 }
 
+/** A web skill keeps its stored address and header values where they are given as `<unchanged>`. */
+function restoreUnchanged(skill: JsonObject, old: JsonObject | undefined): JsonObject {
+  const stored = asObjects(old?.skills).find(({ name }) => name === skill.name) ?? {};
+  const restored = { ...skill };
+  if (skill.uri === "<unchanged>") restored.uri = stored.uri ?? null;
+  if (skill.httpHeaders) {
+    restored.httpHeaders = Object.fromEntries(
+      Object.entries(asObject(skill.httpHeaders)).map(([name, value]) => [
+        name,
+        value === "<unchanged>" ? (asObject(stored.httpHeaders)[name] ?? null) : value,
+      ]),
+    );
+  }
+  return restored;
+}
+
 const skillsets: Collection = {
   noun: "skillset",
   names: DASHED_NAME,
-  accept(call, body) {
-    const skills = asObjects(body.skills);
+  accept(call, body, old) {
+    const skills = asObjects(body.skills).map((skill) => restoreUnchanged(skill, old));
     if (skills.length === 0 || skills.length > 30) throw invalid("A skillset must have between 1 and 30 skills.");
     for (const skill of skills) requireMembers(skill, "@odata.type");
     for (const selector of asObjects(asObject(body.indexProjections).selectors)) {
