@@ -73,7 +73,7 @@ export async function playEpisode(world: World, seed: number, pointsIn?: number[
   const { simulator, catalogue } = world;
   const stack = `s${randomId().slice(0, 12)}`;
   const host = stack;
-  const inspect = async <T>(look: (engine: Engine) => Promise<T>) => (await world.onWorker(look))!.value;
+
   const points: number[] = [];
   let [name, value, trigger, versions] = ["first", "one", 1, 0];
 
@@ -111,7 +111,7 @@ export async function playEpisode(world: World, seed: number, pointsIn?: number[
     points.push(played.points.length);
 
     try {
-      const run = await inspect((engine) => followRun(engine, submission.id));
+      const run = await world.ask((engine) => followRun(engine, submission.id));
       assert.equal(run?.status, "succeeded", JSON.stringify(run));
       const recordedAt = played.points.findIndex((point) => /^after PUT trimtabstate.*b-/.test(point));
       if (played.stop && noise === 0 && (!byMessage || schedule.stopAt! >= recordedAt)) {
@@ -135,7 +135,9 @@ export async function playEpisode(world: World, seed: number, pointsIn?: number[
         );
         assert.deepEqual((body as any).value, [], "a secret was not purged");
       }
-      await inspect((engine) => checkAtRest(engine, stack, (resource as any).parent_id, Object.keys(resources).length));
+      await world.ask((engine) =>
+        checkAtRest(engine, stack, (resource as any).parent_id, Object.keys(resources).length),
+      );
     } catch (cause) {
       const how = `${schedule.stall ? "stalled" : "killed"} ${played.stop?.what ?? "nowhere"}, noise ${noise}`;
       throw new Error(`Seed ${seed} failed in ${operation} (${how}): ${(cause as Error).message}`, { cause });

@@ -23,9 +23,7 @@ beforeAll(async () => {
 });
 afterAll(() => world.close());
 
-const on = async <T>(work: (engine: Engine) => Promise<T>) => (await world.onWorker(work))!.value;
-const calmly = (begin: () => Promise<unknown>) =>
-  world.play({ noise: 0, random: () => 0 }, async () => void (await begin()));
+const on = <T>(work: (engine: Engine) => Promise<T>) => world.ask(work);
 const outcome = (id: string) => on((engine) => followRun(engine, runIdOfRequest(id)));
 const request = (stack: string, id: string) => ({
   action: "apply",
@@ -36,9 +34,9 @@ const request = (stack: string, id: string) => ({
 });
 
 it("keeps plans for seven days, and outcomes and tombstones for thirty", async () => {
-  await calmly(() => world.enqueue(request("aging", "made")));
+  await world.calmly(() => world.enqueue(request("aging", "made")));
   const sentAt = Date.now();
-  await calmly(() => world.enqueue({ action: "delete", stack: "aging", key: "k", request_id: "gone" }));
+  await world.calmly(() => world.enqueue({ action: "delete", stack: "aging", key: "k", request_id: "gone" }));
   const stack = compileStack({ stack: "aging", resources: { other: key("aging", "other", "v") } }, world.catalogue);
   const { id } = (await on((engine) => makePlan(engine, "aging", { stack, options: {} }))) as Plan;
   const tombstones = async () => (await on((engine) => openBook(engine, "aging"))).state.all(STAMPS).size;
@@ -50,7 +48,7 @@ it("keeps plans for seven days, and outcomes and tombstones for thirty", async (
   );
   await expect(applying).rejects.toThrow("The plan expired");
   world.skip(DAY);
-  await calmly(() => on(sweep));
+  await world.calmly(() => on(sweep));
   expect([await on((engine) => readPlan(engine, id)), (await outcome("gone"))?.status, await tombstones()]).toEqual([
     undefined,
     "succeeded",
@@ -58,10 +56,10 @@ it("keeps plans for seven days, and outcomes and tombstones for thirty", async (
   ]);
 
   world.skip(22 * DAY);
-  await calmly(() => on(sweep));
+  await world.calmly(() => on(sweep));
   expect([await outcome("gone"), await tombstones()]).toEqual([undefined, 0]);
   const late = { content: request("aging", "late"), messageId: "m", insertedAt: sentAt };
-  await calmly(() => on((engine) => invoke(engine, QUEUES.requests, (call) => takeRequest(engine, late, call))));
+  await world.calmly(() => on((engine) => invoke(engine, QUEUES.requests, (call) => takeRequest(engine, late, call))));
   expect(await outcome("late")).toMatchObject({
     status: "rejected",
     error: { message: expect.stringContaining("30 days") },
@@ -72,11 +70,13 @@ it("ends, with a visible reason, a lone resource whose message was poisoned", as
   await world.reset({ runThrough: false, freshAccount: false });
   const actor = ACTORS.endpoint("toxic.azconfig.io");
   world.intercept(QUEUES.put, (message) => on((engine) => handlePoisonedSignal(engine, QUEUES.put, message)));
-  await calmly(() => world.enqueue(request("toxic", "toxic")));
+  await world.calmly(() => world.enqueue(request("toxic", "toxic")));
   expect(await outcome("toxic")).toMatchObject({ status: "failed", error: { code: "Poison" } });
 
   // With nothing due, it only wakes the endpoint again.
-  await calmly(() => on((engine) => handlePoisonedSignal(engine, QUEUES.put, { format: FORMAT, kind: "wake", actor })));
-  await calmly(() => world.enqueue(request("toxic", "again")));
+  await world.calmly(() =>
+    on((engine) => handlePoisonedSignal(engine, QUEUES.put, { format: FORMAT, kind: "wake", actor })),
+  );
+  await world.calmly(() => world.enqueue(request("toxic", "again")));
   expect((await outcome("again"))?.status).toBe("succeeded");
 });

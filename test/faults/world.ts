@@ -147,10 +147,43 @@ export async function openWorld() {
     if (done === undefined) held.push({ ...item, dueAt: Date.now() + HIDDEN_MS });
   }
 
+  /** Runs `begin`, then delivers messages until none is left. Returns the points that workers passed. */
+  async function play(given: Schedule, begin: () => Promise<unknown>) {
+    [schedule, points, stop] = [given, [], undefined];
+    const faults = given.noise > 0 ? [disturbServices(), disturbServices()] : [];
+    await begin();
+    for (let deliveries = 0; held.length > 0 || stalled; deliveries++) {
+      if (deliveries > 500) throw new Error("The messages never stop.");
+      const dueAt = Math.min(stalled?.until ?? Infinity, ...held.map((item) => item.dueAt));
+      skipped += Math.max(0, dueAt - Date.now());
+      if (stalled && stalled.until <= Date.now()) {
+        const { worker, work } = stalled;
+        stalled = undefined;
+        worker.resume();
+        await work.catch(() => undefined);
+        await collect();
+        continue;
+      }
+      const due = held.filter((item) => item.dueAt <= Date.now());
+      const item = due[Math.floor(schedule.random() * due.length)]!;
+      held.splice(held.indexOf(item), 1);
+      await deliver(item);
+    }
+    for (const fault of faults) fault.remove();
+    const played = { points, stop: stop as { what: string; at: number } | undefined };
+    [schedule, points] = [{ noise: 0, random: () => 0 }, []];
+    return played;
+  }
+
   return {
     simulator,
     catalogue,
     onWorker,
+    play,
+    storage: () => storage,
+    /** For when no worker is going to be stopped. */
+    ask: async <T>(work: (engine: Engine) => Promise<T>) => (await onWorker(work))!.value,
+    calmly: (begin: () => Promise<unknown>) => play({ noise: 0, random: () => 0 }, begin),
 
     /** A fresh storage account now and then keeps Azurite's scans short. */
     async reset(options: { runThrough: boolean; freshAccount: boolean }) {
@@ -175,37 +208,9 @@ export async function openWorld() {
       interceptions.set(queue, instead);
     },
 
-    async enqueue(message: object) {
-      await send(QUEUES.requests, message);
+    async enqueue(message: object, queue: QueueName = QUEUES.requests) {
+      await send(queue, message);
       await collect();
-    },
-
-    /** Runs `begin`, then delivers messages until none is left. Returns the points that workers passed. */
-    async play(given: Schedule, begin: () => Promise<void>) {
-      [schedule, points, stop] = [given, [], undefined];
-      const faults = given.noise > 0 ? [disturbServices(), disturbServices()] : [];
-      await begin();
-      for (let deliveries = 0; held.length > 0 || stalled; deliveries++) {
-        if (deliveries > 500) throw new Error("The messages never stop.");
-        const dueAt = Math.min(stalled?.until ?? Infinity, ...held.map((item) => item.dueAt));
-        skipped += Math.max(0, dueAt - Date.now());
-        if (stalled && stalled.until <= Date.now()) {
-          const { worker, work } = stalled;
-          stalled = undefined;
-          worker.resume();
-          await work.catch(() => undefined);
-          await collect();
-          continue;
-        }
-        const due = held.filter((item) => item.dueAt <= Date.now());
-        const item = due[Math.floor(schedule.random() * due.length)]!;
-        held.splice(held.indexOf(item), 1);
-        await deliver(item);
-      }
-      for (const fault of faults) fault.remove();
-      const played = { points, stop: stop as { what: string; at: number } | undefined };
-      [schedule, points] = [{ noise: 0, random: () => 0 }, []];
-      return played;
     },
 
     async close() {

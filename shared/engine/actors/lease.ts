@@ -18,6 +18,7 @@ export class Lease {
   readonly #inOrder = pLimit(1);
   #timers: NodeJS.Timeout[] = [];
   #renewal: Promise<void> | undefined;
+  #hasCalledOut = false;
 
   constructor(actor: string, head: Head, supplies: LeaseSupplies) {
     this.#actor = actor;
@@ -32,6 +33,7 @@ export class Lease {
   /** The first write takes the lease. */
   write(changes: Partial<Head> = {}, add?: Row[], remove?: string[]): Promise<void> {
     return this.#inOrder(async () => {
+      this.#endIfLapsed();
       this.signal.throwIfAborted();
       const { alarms, leaseMs } = this.#supplies;
       const leasedUntil = Date.now() + leaseMs;
@@ -53,6 +55,7 @@ export class Lease {
   async hold(): Promise<void> {
     this.signal.throwIfAborted();
     while ((this.head.leasedUntil ?? 0) - Date.now() < this.#supplies.leaseMs / 2) await this.#renew();
+    this.#hasCalledOut = true;
   }
 
   /** Stops renewing, and aborts whatever is still under way. */
@@ -69,6 +72,11 @@ export class Lease {
     });
   }
 
+  /** A turn that has made no request may go on past its lease, since its next write tells whether anyone took over. */
+  #endIfLapsed(): void {
+    if (this.#hasCalledOut && Date.now() >= (this.head.leasedUntil ?? Infinity)) this.end();
+  }
+
   #renew(): Promise<void> {
     return (this.#renewal ??= this.write().finally(() => (this.#renewal = undefined)));
   }
@@ -79,6 +87,9 @@ export class Lease {
     const left = leasedUntil - Date.now();
     const renew = (): void => void this.#renew().catch(this.end.bind(this));
     // After a stall timers fire before any socket is served, so requests that were about to leave are stopped.
-    this.#timers = [setTimeout(renew, left - (this.#supplies.leaseMs * 2) / 3), setTimeout(this.end.bind(this), left)];
+    this.#timers = [
+      setTimeout(renew, left - (this.#supplies.leaseMs * 2) / 3),
+      setTimeout(this.#endIfLapsed.bind(this), left + 2),
+    ];
   }
 }
