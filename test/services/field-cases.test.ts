@@ -522,6 +522,28 @@ describe.concurrent("Key Vault", () => {
     expectEmpty(await trimtab.plan(declared));
   });
 
+  test("a renewal that waits to be signed is not in sync, and only a new policy withdraws its request", async () => {
+    const { of, apply, stranger, drifted } = keyVault("unsigned");
+    const policy = (name: string, subject: string) => ({
+      issuer: { name },
+      key_props: { kty: "EC", crv: "P-256" },
+      x509_props: { subject },
+    });
+    const declared = (body: object, more = {}) =>
+      of({ certificate: { type: vault("certificates"), name: "web", body, ...more } });
+    const external = policy("Unknown", "CN=renamed");
+    await apply(declared({ policy: policy("Self", "CN=shop") }));
+    const { request_id } = await stranger("POST", "/certificates/web/create", { policy: external });
+    expect(actionsOf(await trimtab.plan(declared({ policy: external }))).certificate).toBe("update");
+
+    const tagged = declared({ policy: external, tags: { team: "a" } }, { timeouts: { update: "1s" } });
+    expect(await errorOf(tagged)).toMatch(/Timed out/);
+    expect(await stranger("GET", "/certificates/web/pending")).toMatchObject({ request_id, status: "inProgress" });
+
+    await apply(declared({ policy: policy("Self", "CN=back") }));
+    expect(await drifted()).toEqual([]);
+  });
+
   test.each(["firewall", "unreachable"] as const)(
     "F13: a vault that is %s is unknown, and the other carries on",
     async (kind) => {

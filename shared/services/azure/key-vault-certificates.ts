@@ -1,6 +1,13 @@
 import { valueAt, type JsonObject } from "../../core/json.ts";
 import type { Answer } from "../answers.ts";
-import { ServiceError, type Call, type Difference } from "../contract.ts";
+import {
+  ServiceError,
+  type Call,
+  type Difference,
+  type Present,
+  type Progress,
+  type WriteRequest,
+} from "../contract.ts";
 import { only, textOf } from "../field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { touches, withKept } from "../rest/patches.ts";
@@ -37,6 +44,16 @@ export function certificates(toolkit: Toolkit): TypeLogic {
   const { send, rest } = toolkit;
   const operationOf = (call: Call): Promise<Answer> => send(call, { step: "poll", path: PENDING_PATH });
 
+  async function amend(call: Call, request: WriteRequest & { live: Present }): Promise<Progress> {
+    const { body, differences, live } = request;
+    if (touches(differences, "policy")) {
+      const policy = valueAt(body, ["policy"]) ?? {};
+      await send(call, { step: "create", method: "PATCH", path: "/certificates/{name}/policy", body: policy });
+    }
+    if (!touches(differences, "tags", "attributes")) return { kind: "done", version: live.version };
+    return patchCurrent(send, call, live, amendment(request, ["tags", "attributes"]));
+  }
+
   return {
     toDeclaration: ({ body }) => only(body, ["policy", "attributes", "tags"]),
     ...vaultObject(toolkit, {
@@ -55,15 +72,24 @@ export function certificates(toolkit: Toolkit): TypeLogic {
         // An import leaves the record of an earlier request behind, which then says nothing of the certificate.
         const sameIssuer =
           textOf(operation.body, ["issuer", "name"]) === textOf(live.body, ["policy", "issuer", "name"]);
-        return issued && !(status === "failed" && sameIssuer) ? live : { ...live, failed: whyNotIssued(operation) };
+        // The policy changes when a version is asked for, so it matches even though that version never came.
+        // Imports have no issuer either, so a cancelled request without one may be older than the certificate.
+        const unfinished = awaitsMerge(operation) ? "inprogress" : "cancelled";
+        const unfulfilled = sameIssuer && (status === "failed" || status === unfinished);
+        return issued && !unfulfilled ? live : { ...live, failed: whyNotIssued(operation) };
       },
       async addVersion(call, request) {
         const body = withKept(request, ["tags"]);
-        if (request.live.state === "present" && request.live.failed !== undefined) {
+        const { live, differences } = request;
+        if (live.state === "present" && live.failed !== undefined) {
           const operation = await operationOf(call);
           if (statusOf(operation) === "inprogress") {
             // A new request would orphan the signing request that is out.
-            if (request.differences.length === 0 && body.value === undefined) return pending(ISSUING, operation);
+            const firstImport = body.value !== undefined && live.body.cer === undefined;
+            if (!firstImport && !needsVersion(body, live, differences)) {
+              await amend(call, { ...request, live });
+              return pending(ISSUING, operation);
+            }
             await send(call, { step: "delete", method: "DELETE", path: PENDING_PATH });
           }
         }
@@ -75,15 +101,7 @@ export function certificates(toolkit: Toolkit): TypeLogic {
         const answer = await send(call, { step: "create", method: "POST", path, body, rate: "create" });
         return { kind: "done", version: withVersion(rest.present(objectIn(call, answer)), ["id"]).version };
       },
-      async amend(call, request) {
-        const { body, differences, live } = request;
-        if (touches(differences, "policy")) {
-          const policy = valueAt(body, ["policy"]) ?? {};
-          await send(call, { step: "create", method: "PATCH", path: "/certificates/{name}/policy", body: policy });
-        }
-        if (!touches(differences, "tags", "attributes")) return { kind: "done", version: live.version };
-        return patchCurrent(send, call, live, amendment(request, ["tags", "attributes"]));
-      },
+      amend,
       // The poll answers 200 all along; only its `status` tells.
       async poll(call, stored) {
         const operation = await operationOf(call);
