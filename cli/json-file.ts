@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import type { Json } from "../shared/core/json.ts";
 import { decodeText } from "../shared/stack/text.ts";
@@ -6,7 +7,10 @@ const LARGEST_MEGABYTES = 256;
 
 /** For JSON that a program wrote, which may be far larger than a stack. */
 export async function readJsonFile(file: string): Promise<Json> {
-  if ((await stat(file)).size > LARGEST_MEGABYTES * 2 ** 20)
+  if (!existsSync(file)) throw new Error(`${file}: there is no such file.`);
+  const found = await stat(file);
+  if (found.isDirectory()) throw new Error(`${file} is a folder. Name the JSON file itself.`);
+  if (found.size > LARGEST_MEGABYTES * 2 ** 20)
     throw new Error(`${file} is over the limit of ${LARGEST_MEGABYTES} MB.`);
   const content = parsedOrUndefined(decodeText(await readFile(file)));
   if (content === undefined) throw new Error(`${file} is not JSON, or is cut short.`);

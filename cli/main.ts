@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
 import { TrimtabError } from "../client/transport.ts";
 import { describeProblem, InputError, messageOf } from "../shared/core/problems.ts";
-import { createProgram } from "./program.ts";
+import { createProgram, withDoubleDashes } from "./program.ts";
 import { counted, type Line } from "./render/text.ts";
 import { Interruption, type GlobalOptions } from "./session.ts";
 import { Terminal } from "./terminal.ts";
@@ -36,7 +36,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 
 const program = createProgram();
 try {
-  await program.parseAsync();
+  await program.parseAsync(withDoubleDashes(program, process.argv));
 } catch (error) {
   process.exitCode = report(error, program.opts());
 }

@@ -54,6 +54,20 @@ export function createProgram(): Command {
   return program;
 }
 
+/** Terraform spells its flags with one dash, and its users type them so. */
+export function withDoubleDashes(program: Command, words: string[]): string[] {
+  const optionsOf = (command: Command): Option[] => [...command.options, ...command.commands.flatMap(optionsOf)];
+  const options = new Map(optionsOf(program).map((option) => [option.long, option]));
+  let literal = false;
+  let isValue = false;
+  return words.map((word) => {
+    literal ||= word === "--";
+    const spelt = !literal && !isValue && options.has(`-${word.replace(/=.*/s, "")}`) ? `-${word}` : word;
+    isValue = !isValue && options.get(spelt)?.required === true;
+    return spelt;
+  });
+}
+
 function defineChanges(program: Command): void {
   const change = (): Promise<typeof import("./commands/change.ts")> => import("./commands/change.ts");
   const common = ["var", "varFile", "target", "allowDataLoss", "exitCode"] as const;

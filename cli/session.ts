@@ -1,6 +1,8 @@
 // Finds the engine that a command talks to: a deployment, or one started for the length of the command.
 import { resolve } from "node:path";
 import { TrimtabClient } from "../client/client.ts";
+import { TrimtabError } from "../client/transport.ts";
+import { deploymentHints, localHints, unknownStackHints, withHints } from "./hints.ts";
 import { Terminal } from "./terminal.ts";
 
 export interface GlobalOptions {
@@ -41,7 +43,10 @@ export async function withSession<T>(options: GlobalOptions, work: (session: Ses
   const signal = interruptSignal();
   if (url && !simulate) {
     if (!key) throw new Error("TRIMTAB_URL is set, but TRIMTAB_KEY is not. Set it to that deployment's key.");
-    return work({ client: new TrimtabClient({ url, key: key.trim(), signal }), terminal, engine: "deployed", signal });
+    const client = new TrimtabClient({ url, key: key.trim(), signal });
+    return work({ client, terminal, engine: "deployed", signal }).catch((error: unknown) => {
+      throw error instanceof TrimtabError ? withHints(error, deploymentHints(error)) : error;
+    });
   }
 
   if (url) terminal.note([{ text: "--simulate runs on this machine, so TRIMTAB_URL is not used.", tone: "yellow" }]);
@@ -51,7 +56,26 @@ export async function withSession<T>(options: GlobalOptions, work: (session: Ses
   try {
     const client = new TrimtabClient({ url: host.url, key: host.key, signal });
     return await work({ client, terminal, engine: simulate ? "simulated" : "local", signal });
+  } catch (error) {
+    throw error instanceof TrimtabError ? withHints(error, localHints(error, directory, simulate)) : error;
   } finally {
     await host.close();
   }
+}
+
+/** For a command that names a stack. If there is none of that name, it says which there are. */
+export function withStackSession<T>(
+  stack: string | undefined,
+  options: GlobalOptions,
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  return withSession(options, async (session) => {
+    try {
+      return await work(session);
+    } catch (error) {
+      if (stack === undefined || !(error instanceof TrimtabError) || error.status !== 404) throw error;
+      const known = (await session.client.stacks()).stacks.map((summary) => summary.stack);
+      throw withHints(error, unknownStackHints(stack, known));
+    }
+  });
 }

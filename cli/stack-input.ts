@@ -10,7 +10,7 @@ export interface ValueOptions {
 }
 
 /** The API reads these beside a stack's own members. In a file they would act without having been asked for. */
-const RUN_MEMBERS = {
+const RUN_MEMBERS: Record<string, string> = {
   target: "--target",
   replace: "--replace",
   allow_data_loss: "--allow-data-loss",
@@ -39,6 +39,13 @@ export async function withStack<T>(
   } catch (error) {
     const source = error instanceof TrimtabError ? error.problem : error instanceof InputError ? error : undefined;
     if (!source?.problems?.length) throw error;
-    throw new InputError(source.problems.map(({ path, message }) => stack.place({ path, message })));
+    throw new InputError(
+      source.problems.map(({ path, message }) => {
+        const [member = ""] = path;
+        // What came from a flag has no line in the file.
+        const isFromFlag = Object.hasOwn(RUN_MEMBERS, member) && !Object.hasOwn(stack.document, member);
+        return isFromFlag ? { path: [], file: RUN_MEMBERS[member], message } : stack.place({ path, message });
+      }),
+    );
   }
 }

@@ -4,10 +4,10 @@ import { follow } from "../follow.ts";
 import { readJsonFile } from "../json-file.ts";
 import { jsonText } from "../render/text.ts";
 import { yamlOf } from "../render/yaml.ts";
-import { withSession, type GlobalOptions } from "../session.ts";
+import { withSession, withStackSession, type GlobalOptions } from "../session.ts";
 
 export function exportStack(stack: string, options: GlobalOptions & { declarations?: boolean }): Promise<number> {
-  return withSession(options, async ({ client, terminal }) => {
+  return withStackSession(stack, options, async ({ client, terminal }) => {
     const backup = await client.export(stack);
     if (options.declarations) terminal.result(backup.declarations, () => yamlOf(backup.declarations));
     else terminal.result(backup, () => jsonText(backup));

@@ -3,10 +3,10 @@ import { member } from "../../shared/core/json.ts";
 import { exitCode, type ExitOptions } from "../follow.ts";
 import { outputLines, spell } from "../render/changes.ts";
 import { diagnosisLines, stackLines, stackListLines } from "../render/state.ts";
-import { withSession, type GlobalOptions } from "../session.ts";
+import { withSession, withStackSession, type GlobalOptions } from "../session.ts";
 
 export function status(stack: string | undefined, options: GlobalOptions & ExitOptions): Promise<number> {
-  return withSession(options, async ({ client, terminal }) => {
+  return withStackSession(stack, options, async ({ client, terminal }) => {
     const state = await (stack === undefined ? client.stacks() : client.stack(stack));
     terminal.result(state, () => ("stacks" in state ? stackListLines(state) : stackLines(state)));
     if (!options.detailedExitcode) return 0;
@@ -22,7 +22,7 @@ export async function output(
   options: GlobalOptions & { raw?: boolean; showSensitive?: boolean },
 ): Promise<number> {
   if (options.raw && name === undefined) throw new Error("--raw needs the name of one output.");
-  return withSession(options, async ({ client, terminal }) => {
+  return withStackSession(stack, options, async ({ client, terminal }) => {
     const outputs = await client.outputs(stack, { reveal: options.showSensitive });
     if (name === undefined) {
       terminal.result(outputs, () => outputLines(outputs));

@@ -1,14 +1,16 @@
 // drift, attach and cancel.
 import { follow, waitFor, type ExitOptions } from "../follow.ts";
 import { runLines } from "../render/run.ts";
-import { withSession, type GlobalOptions } from "../session.ts";
+import { withSession, withStackSession, type GlobalOptions } from "../session.ts";
 
 export function drift(
   stack: string,
   options: GlobalOptions & ExitOptions & { repair?: boolean; target?: string[] },
 ): Promise<number> {
   const { repair, target } = options;
-  return withSession(options, (session) => follow(session, session.client.drift(stack, { repair, target }), options));
+  return withStackSession(stack, options, (session) =>
+    follow(session, session.client.drift(stack, { repair, target }), options),
+  );
 }
 
 export function attach(runId: string, options: GlobalOptions & ExitOptions): Promise<number> {

@@ -1,5 +1,7 @@
 import { once } from "node:events";
 import { resolve } from "node:path";
+import { TrimtabClient } from "../../client/client.ts";
+import { messageOf } from "../../shared/core/problems.ts";
 import { interruptSignal, STATE_FOLDER, type GlobalOptions } from "../session.ts";
 import { Terminal } from "../terminal.ts";
 
@@ -7,7 +9,8 @@ export async function serve(options: GlobalOptions & { port: number }): Promise<
   const { port, simulate = false, json } = options;
   // A key that the user chose is a secret of theirs, and stays out of logs.
   const hasOwnKey = Boolean(process.env.TRIMTAB_KEY);
-  const stopped = once(interruptSignal(), "abort");
+  const signal = interruptSignal();
+  const stopped = once(signal, "abort");
   const local = await import("../../local/serve.ts");
   const host = await local.serve({
     port,
@@ -17,13 +20,23 @@ export async function serve(options: GlobalOptions & { port: number }): Promise<
     quiet: json,
   });
   const key = hasOwnKey ? undefined : host.key;
-  new Terminal(options).result({ url: host.url, key }, () => [
+  const terminal = new Terminal(options);
+  terminal.result({ url: host.url, key }, () => [
     { text: `Trimtab is serving ${host.url} against ${simulate ? "the simulator" : "Azure"}.`, tone: "bold" },
     "Open that address for the dashboard. For commands in another shell:",
     `  export TRIMTAB_URL=${host.url}`,
     key === undefined ? "  and set TRIMTAB_KEY as it is set here." : `  export TRIMTAB_KEY=${key}`,
   ]);
+  const trouble = await troubleOf(new TrimtabClient({ url: host.url, key: host.key, signal })).catch(messageOf);
+  if (trouble && !signal.aborted)
+    terminal.note([{ text: `Trimtab cannot work until this is put right: ${trouble}`, tone: "red" }]);
   await stopped;
   await host.close();
   return 0;
+}
+
+/** Like a deployment, the host serves even with a wrong setting or no storage, so that it can say what is wrong. */
+async function troubleOf(client: TrimtabClient): Promise<string | undefined> {
+  if ((await client.health()).status === "ok") return undefined;
+  return (await client.doctor()).checks.find(({ ok }) => !ok)?.detail;
 }

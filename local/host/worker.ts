@@ -74,6 +74,17 @@ export async function loadApp(folder: string, log: Log): Promise<LoadedApp> {
   async function runHooks(name: string, context: object): Promise<void> {
     for (const callback of hooksOf(name)) await callback(context);
   }
+  /** These hooks have no logger but the console, which here is the command's own output. */
+  async function runAppHooks(name: string, context?: object): Promise<void> {
+    const { debug, info, warn, error } = console;
+    const at = (level: LogLevel) => (message: unknown) => log(level, String(message));
+    Object.assign(console, { debug: at("debug"), info: at("information"), warn: at("warning"), error: at("error") });
+    try {
+      await runHooks(name, { hookData: appHookData, appHookData, ...context });
+    } finally {
+      Object.assign(console, { debug, info, warn, error });
+    }
+  }
 
   async function invoke(metadata: Metadata, handler: Callback, request: object): Promise<HttpData | undefined> {
     const invocationId = randomUUID();
@@ -159,11 +170,11 @@ export async function loadApp(folder: string, log: Log): Promise<LoadedApp> {
     folder,
     functions,
     async start() {
-      await runHooks("appStart", { hookData: appHookData, appHookData, functionAppDirectory: folder });
+      await runAppHooks("appStart", { functionAppDirectory: folder });
       started = true;
       if ((await model.getCapabilities({})).HttpUri) throw new Error("The local host does not stream HTTP bodies.");
     },
-    terminate: () => runHooks("appTerminate", { hookData: appHookData, appHookData }),
+    terminate: () => runAppHooks("appTerminate"),
   };
 }
 

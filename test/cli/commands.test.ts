@@ -201,10 +201,23 @@ describe("operating", () => {
     expect(await attached).toMatchObject({ code: 1, document: { id, status: "cancelled" } });
   });
 
+  test("slips are named as the user typed them", async () => {
+    const folder = await openFolder(deployment);
+    await folder.write("slips.yaml", settings("slips", { a: "1" }));
+    expect((await folder.run("apply slips.yaml -auto-approve -target=a")).code).toBe(0);
+    expect((await folder.run("plan slips.yaml --target -json")).stderr).toContain(
+      '--target: nothing in the stack matches "-json"',
+    );
+    expect((await folder.run("drift slips.yaml")).stderr).toMatch(/name, not its file\.\nThere are: /);
+  });
+
   test.each([
     ["status nowhere", {}, /no stack called nowhere/],
+    ["status -no-color nowhere", {}, /no stack called nowhere/],
+    ["import terraform .", {}, /is a folder/],
+    ["restore missing.json", {}, /missing\.json: there is no such file/],
     ["status ..", {}, /not a name/],
-    ["status", { TRIMTAB_KEY: "wrong" }, /key/],
+    ["status", { TRIMTAB_KEY: "wrong" }, /Set TRIMTAB_KEY/],
     ["status", { TRIMTAB_KEY: "" }, /TRIMTAB_KEY is not/],
     ["plan missing.yaml", {}, /missing\.yaml: there is no such file/],
     ["plan --atuo-approve x", {}, /unknown option/],

@@ -22,6 +22,17 @@ test("init and apply --simulate work in an empty folder, last between commands, 
   expect((await serving.ended).code).toBe(0);
 });
 
+test("a wrong setting is one plain error from a command, and a warning from serve", async () => {
+  const folder = await openFolder();
+  const environment = { TRIMTAB_URL: "", TRIMTAB_STATE_KEY: "short" };
+  const { code, stderr } = await folder.run("status --simulate", { environment });
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/^Error: Key 1 of TRIMTAB_STATE_KEY[^\n]*\n$/);
+
+  const serving = folder.start("serve --simulate --port 0", { environment });
+  await expect.poll(() => serving.seen.stderr).toMatch(/^Trimtab cannot work until .*TRIMTAB_STATE_KEY/);
+});
+
 test("init never overwrites a stack", async () => {
   const folder = await openFolder();
   await folder.write("stack.yaml", "mine");

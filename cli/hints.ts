@@ -1,0 +1,37 @@
+// Adds to the engine's refusals what only the command line knows: which folder and which state it ran in.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { TrimtabError } from "../client/transport.ts";
+
+export function withHints(error: TrimtabError, hints: string[]): TrimtabError {
+  const { message, status, problem } = error;
+  return new TrimtabError([message, ...hints].join("\n"), { status, problem, cause: error });
+}
+
+export function deploymentHints({ status }: TrimtabError): string[] {
+  if (status === undefined) return ["Check TRIMTAB_URL, and that the deployment or `trimtab serve` is running."];
+  return status === 401 ? ["Set TRIMTAB_KEY to the key of the deployment at TRIMTAB_URL."] : [];
+}
+
+export function localHints({ status, message }: TrimtabError, directory: string, simulate: boolean): string[] {
+  const { TRIMTAB_STORAGE, TRIMTAB_STORAGE__queueServiceUri, TRIMTAB_STATE_KEY } = process.env;
+  const hasStorage = Boolean(TRIMTAB_STORAGE || TRIMTAB_STORAGE__queueServiceUri);
+  if (hasStorage && !TRIMTAB_STATE_KEY && message.includes("TRIMTAB_STATE_KEY")) {
+    return [
+      "TRIMTAB_STATE_KEY is unset, so this folder's own key was used. Set it to the key of whoever first used this " +
+        "storage: a deployment's, or the state-key file under .trimtab in the folder where that command ran.",
+    ];
+  }
+  if (status !== 404 || hasStorage) return [];
+  if (!simulate && existsSync(join(directory, "simulated")))
+    return ["This folder also has simulated state. To use that, add --simulate."];
+  return [`This command used the ${simulate ? "simulated " : ""}state in ${directory}, not a deployment's.`];
+}
+
+export function unknownStackHints(name: string, known: string[]): string[] {
+  const shown = known.length > 10 ? [...known.slice(0, 10), "and more"] : known;
+  return [
+    ...(existsSync(name) ? ["This command takes the stack's name, not its file."] : []),
+    ...(known.length > 0 ? [`There are: ${shown.join(", ")}.`] : []),
+  ];
+}
