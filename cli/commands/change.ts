@@ -7,6 +7,7 @@ import { savedPlanId, writePlanFile } from "../plan-file.ts";
 import { changesOf, isBlocked, planLines, planMarkdown } from "../render/plan.ts";
 import { counted } from "../render/text.ts";
 import { withSession, type GlobalOptions, type Session } from "../session.ts";
+import { settledPlan } from "../settled-plan.ts";
 import { withStack, type ValueOptions } from "../stack-input.ts";
 
 export interface ChangeOptions extends GlobalOptions, ValueOptions, ExitOptions {
@@ -26,8 +27,10 @@ function runOptionsOf({ target, replace, allowDataLoss, destroy }: ChangeOptions
 export async function plan(file: string, options: ChangeOptions): Promise<number> {
   if (options.json && options.markdown) throw new Error("Give --json or --markdown, not both.");
   return withStack(file, options, (document) =>
-    withSession(options, async ({ client, terminal }) => {
-      const planned = await client.plan(document, runOptionsOf(options));
+    withSession(options, async (session) => {
+      const { terminal } = session;
+      const hasConflict = ({ changes }: Plan): boolean => changes.some(({ action }) => action === "conflict");
+      const planned = await settledPlan(session, document, runOptionsOf(options), hasConflict);
       if (options.out !== undefined) await writePlanFile(options.out, planned);
       terminal.result(planned, () => (options.markdown ? planMarkdown(planned) : planLines(planned)));
       const changes = changesOf(planned);
@@ -67,7 +70,8 @@ async function applyStack(session: Session, document: JsonObject, options: Chang
     return follow(session, client.apply(document, runOptionsOf(options)), options);
   }
 
-  const planned = await client.plan(document, runOptionsOf(options));
+  // Its apply would queue behind the earlier one anyway, and then be stale.
+  const planned = await settledPlan(session, document, runOptionsOf(options), () => true);
   const changes = changesOf(planned);
   // A plan with no changes is applied unasked, since outputs and values may still be new.
   if (changes.length > 0) {

@@ -5,7 +5,11 @@ import { tally, type Line } from "./text.ts";
 const MOST_WAITS = 5;
 
 export function progressLines(run: Run): string[] {
-  if (run.status === "queued") return [`Run ${run.id} is queued.`];
+  if (run.status === "queued")
+    return [
+      `Run ${run.id} is queued, behind any earlier run of ${run.stack}.`,
+      "  A run that was cut off resumes by itself.",
+    ];
   const counts = tally(run.counts, {
     succeeded: "done",
     running: "running",

@@ -201,6 +201,23 @@ describe("operating", () => {
     expect(await attached).toMatchObject({ code: 1, document: { id, status: "cancelled" } });
   });
 
+  test("an apply that asks waits for an unfinished one, and plans what is left", async () => {
+    const folder = await folderWith(settings("behind", { a: "1" }));
+    const fault = deployment.simulator.fault({
+      kind: "throttle",
+      host: "behind.azconfig.io",
+      method: "PUT",
+      retryAfterMs: 200,
+    });
+    const first = folder.run("apply stack.yaml --auto-approve");
+    await expect.poll(() => fault.hits).toBeGreaterThan(0);
+    const second = folder.start("apply stack.yaml", { input: "yes\n" });
+    await expect.poll(() => second.seen.stderr).toContain("is still changing behind");
+    fault.remove();
+    expect((await first).code).toBe(0);
+    expect(await second.ended).toMatchObject({ code: 0, stdout: expect.stringContaining("No changes") });
+  });
+
   test("slips are named as the user typed them", async () => {
     const folder = await openFolder(deployment);
     await folder.write("slips.yaml", settings("slips", { a: "1" }));

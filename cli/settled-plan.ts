@@ -1,0 +1,43 @@
+// A plan made during an apply sees it half done: what that apply has just written looks like a stranger's.
+import { TrimtabError } from "../client/transport.ts";
+import type { RunOptions } from "../shared/api/inputs.ts";
+import type { Plan, RunSummary } from "../shared/api/views.ts";
+import type { JsonObject } from "../shared/core/json.ts";
+import { waitFor } from "./follow.ts";
+import type { Session } from "./session.ts";
+
+/** Plans, and while the plan is `doubtful` and an apply overlapped it, waits for that apply and plans again. */
+export async function settledPlan(
+  session: Session,
+  document: JsonObject,
+  options: RunOptions,
+  doubtful: (plan: Plan) => boolean,
+): Promise<Plan> {
+  const { client, terminal } = session;
+  const awaited = new Set<string>();
+  for (;;) {
+    const started = performance.now();
+    const plan = await client.plan(document, options);
+    // By the engine's clock, which may differ from this one.
+    const since = Date.parse(plan.created_at) - (performance.now() - started);
+    const runs = doubtful(plan) ? await appliesSince(session, plan.stack, since) : [];
+    const run = runs.find(({ id }) => !awaited.has(id));
+    if (run === undefined) return plan;
+    awaited.add(run.id);
+    if (run.done) continue;
+    terminal.note([`Run ${run.id} is still changing ${plan.stack}. Waiting for it, and then planning.`]);
+    await waitFor(session, client.run(run.id));
+  }
+}
+
+async function appliesSince({ client }: Session, stack: string, since: number): Promise<RunSummary[]> {
+  try {
+    return (await client.runs(stack)).runs.filter(
+      ({ kind, ended_at }) =>
+        (kind === "apply" || kind === "destroy") && (ended_at === undefined || Date.parse(ended_at) > since),
+    );
+  } catch (error) {
+    if (error instanceof TrimtabError && error.status === 404) return [];
+    throw error;
+  }
+}
