@@ -3,6 +3,8 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    // Most tests wait for other processes, so there is room for more workers than cores.
+    maxWorkers: 4,
     globalSetup: "test/support/global-setup.ts",
     // Node loads a run's own bundles as they are.
     server: { deps: { external: [/trimtab-test-/] } },

@@ -66,7 +66,7 @@ export async function submitRun(
   order: Exclude<Order, { kind: "plan" | "request" }>,
 ): Promise<Run> {
   const view = queuedRun(stack, order.kind, submission);
-  const first = await createRun(engine, { view });
+  const [first] = await Promise.all([createRun(engine, { view }), engine.alarms.guard(ACTORS.stack(stack))]);
   if (first?.view.done !== true) await sendToStack(engine, stack, { kind: "submit", submission, order });
   return first?.view ?? view;
 }

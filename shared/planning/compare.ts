@@ -94,7 +94,8 @@ class Walk {
     } else if (place.is(Mark.writeOnly | Mark.unreadable)) {
       const redeclared = !sameJson(declared, previous) && !(isEmpty(declared) && isEmpty(previous));
       if (!place.is(Mark.writeOnly)) {
-        if (redeclared || !this.sameVersion) this.report(at);
+        // A new version says that a secret's value changed, but rotation keeps everything else.
+        if (redeclared || (!this.sameVersion && place.is(ANY_SECRET))) this.report(at);
       } else if (this.managed && redeclared) this.report({ ...at, live: previous });
     } else if (declared === live && isScalar(previous)) {
       return;

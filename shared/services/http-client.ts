@@ -12,6 +12,7 @@ import { EnvHttpProxyAgent, type Dispatcher } from "undici";
 import { messageOf } from "../core/problems.ts";
 import { SettingsError } from "../core/settings.ts";
 
+export const CONNECTIONS_PER_HOST = 96;
 const CONNECT_TIMEOUT_MS = 10_000;
 const REQUEST_TIMEOUT_MS = 30_000;
 const MAX_ANSWER_BYTES = 128 * 1024 * 1024;
@@ -57,6 +58,8 @@ export function createHttpClient(options: HttpClientOptions): ClosableHttpClient
     // Long enough to outlast a poll or the pause between a plan and its apply, which saves their handshakes.
     keepAliveTimeout: 30_000,
     maxResponseSize: MAX_ANSWER_BYTES,
+    // Without a bound, a request that follows an answer at once finds no idle connection and pays for a new handshake.
+    connections: CONNECTIONS_PER_HOST,
     // One timer in `exchange` covers the whole request.
     headersTimeout: 0,
     bodyTimeout: 0,

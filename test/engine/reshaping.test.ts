@@ -90,6 +90,22 @@ describe.concurrent("partial and crossing changes", () => {
     expect((await read(urls.key("half", "all"))).value).toBe("g-a");
   });
 
+  it("leaves disabled a key that was rotated and then disabled", async () => {
+    const signing = {
+      type: "Microsoft.KeyVault/vaults/keys@7.4",
+      parent_id: "halted.vault.azure.net",
+      name: "k",
+      body: { kty: "EC" },
+    };
+    await app.apply({ stack: "halted", on_drift: "repair", resources: { signing } });
+    await app.simulator.request("POST", "https://halted.vault.azure.net/keys/k/rotate?api-version=7.4");
+    await app.simulator.request("PATCH", "https://halted.vault.azure.net/keys/k/?api-version=7.4", {
+      body: { attributes: { enabled: false } },
+    });
+    expect(await app.drift("halted")).toMatchObject({ status: "succeeded", summary: { none: 1 } });
+    expect(writes("halted")).toHaveLength(1);
+  });
+
   it("does not delete, for a target, a resource that another key has taken over", async () => {
     await app.apply({ stack: "aimed", resources: { a: key("aimed", "X", "x") } });
     await app.apply(

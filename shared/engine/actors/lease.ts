@@ -3,6 +3,8 @@ import { LeaseLost, type Head, type Partitions } from "../../storage/partitions.
 import type { Row } from "../../storage/table.ts";
 import type { Alarms } from "./alarms.ts";
 
+const UNLEASED_MS = 100;
+
 export interface LeaseSupplies {
   partitions: Partitions;
   alarms: Alarms;
@@ -30,7 +32,13 @@ export class Lease {
     return this.#ended.signal;
   }
 
-  /** The first write takes the lease. */
+  /** Most turns reach their first commit at once, and that takes the lease. One that is slower takes it on the way. */
+  async begin(): Promise<void> {
+    const { alarms, leaseMs } = this.#supplies;
+    this.head = { ...this.head, watchAt: await alarms.watch(this.#actor, Date.now() + leaseMs, this.head.watchAt) };
+    this.#timers = [setTimeout(() => this.#renewQuietly(), UNLEASED_MS)];
+  }
+
   write(changes: Partial<Head> = {}, add?: Row[], remove?: string[]): Promise<void> {
     return this.#inOrder(async () => {
       this.#endIfLapsed();
@@ -81,14 +89,18 @@ export class Lease {
     return (this.#renewal ??= this.write().finally(() => (this.#renewal = undefined)));
   }
 
+  #renewQuietly(): void {
+    this.#renew().catch(this.end.bind(this));
+  }
+
   #keepAlive(leasedUntil: number): void {
     this.#timers.forEach(clearTimeout);
     if (this.signal.aborted) return;
     const left = leasedUntil - Date.now();
-    const renew = (): void => void this.#renew().catch(this.end.bind(this));
+
     // After a stall timers fire before any socket is served, so requests that were about to leave are stopped.
     this.#timers = [
-      setTimeout(renew, left - (this.#supplies.leaseMs * 2) / 3),
+      setTimeout(() => this.#renewQuietly(), left - (this.#supplies.leaseMs * 2) / 3),
       setTimeout(this.#endIfLapsed.bind(this), left + 2),
     ];
   }

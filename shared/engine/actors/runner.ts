@@ -5,6 +5,7 @@ import { QUEUES, type QueueName } from "../../core/names.ts";
 import { messageOf } from "../../core/problems.ts";
 import { atMost, SECOND } from "../../core/time.ts";
 import type { Directory } from "../../storage/directory.ts";
+import { DocumentGone } from "../../storage/documents.ts";
 import { LeaseLost, type Head } from "../../storage/partitions.ts";
 import type { StoredRow } from "../../storage/table.ts";
 import { parseActor, type Behaviour, type Next, type Turn } from "./behaviour.ts";
@@ -137,7 +138,7 @@ export class Runner {
     let firstStep = true;
     try {
       if (head.etag === undefined) await directory.register(actor);
-      await lease.write();
+      await lease.begin();
       turn = new LeasedTurn({
         actor,
         lease,
@@ -164,6 +165,8 @@ export class Runner {
         }
       }
     } catch (error) {
+      // Without the lease, rows can be replaced under a reader. Trying for it tells that from real damage.
+      if (error instanceof DocumentGone) await lease.write();
       lease.end(error);
       await turn?.behaviour.abandon?.();
       throw error;

@@ -9,13 +9,14 @@ import {
   type Observation,
   type ResourceType,
 } from "../../services/contract.ts";
+import { CONNECTIONS_PER_HOST } from "../../services/http-client.ts";
 import type { Operation, Spec } from "../../stack/model.ts";
 import type { Pacer, Throttling } from "./pacer.ts";
 
 // Concurrency starts low and grows with each success, so that an endpoint's first refusal costs few requests.
 const FIRST_CONCURRENCY = 32;
 const PACED_CONCURRENCY = 32;
-const MOST_CONCURRENCY = 128;
+
 const SUCCESSES_PER_STEP = 8;
 /** Requests are spaced out in place for at most this long. A longer wait goes to the durable timer. */
 const LONGEST_SPACING = 2.5 * SECOND;
@@ -89,7 +90,7 @@ export class Line {
       try {
         const answer = await work({ memory: this.#memory, signal: this.#signal, admit });
         this.#successes++;
-        const widest = this.pacer.rate(cost, rates[cost]) === undefined ? MOST_CONCURRENCY : PACED_CONCURRENCY;
+        const widest = this.pacer.rate(cost, rates[cost]) === undefined ? CONNECTIONS_PER_HOST : PACED_CONCURRENCY;
         const earned = FIRST_CONCURRENCY + Math.floor((this.#successes / SUCCESSES_PER_STEP) ** 1.2);
         if (this.#limit.concurrency !== Math.min(earned, widest)) this.#limit.concurrency = Math.min(earned, widest);
         return answer;
