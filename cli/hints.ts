@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { TrimtabError } from "../client/transport.ts";
+import type { ServeOptions } from "../local/serve.ts";
 
 export function withHints(error: TrimtabError, hints: string[]): TrimtabError {
   const { message, status, problem } = error;
@@ -13,8 +14,11 @@ export function deploymentHints({ status }: TrimtabError): string[] {
   return status === 401 ? ["Set TRIMTAB_KEY to the key of the deployment at TRIMTAB_URL."] : [];
 }
 
-export function localHints({ status, message }: TrimtabError, directory: string, simulate: boolean): string[] {
-  const { TRIMTAB_STORAGE, TRIMTAB_STORAGE__queueServiceUri, TRIMTAB_STATE_KEY } = process.env;
+export function localHints(
+  { status, message }: TrimtabError,
+  { directory, simulate, environment }: ServeOptions,
+): string[] {
+  const { TRIMTAB_STORAGE, TRIMTAB_STORAGE__queueServiceUri, TRIMTAB_STATE_KEY } = environment;
   const hasStorage = Boolean(TRIMTAB_STORAGE || TRIMTAB_STORAGE__queueServiceUri);
   if (hasStorage && !TRIMTAB_STATE_KEY && message.includes("TRIMTAB_STATE_KEY")) {
     return [

@@ -51,13 +51,14 @@ export async function withSession<T>(options: GlobalOptions, work: (session: Ses
 
   if (url) terminal.note([{ text: "--simulate runs on this machine, so TRIMTAB_URL is not used.", tone: "yellow" }]);
   const { serve } = await import("../local/serve.ts");
-  const directory = resolve(STATE_FOLDER);
-  const host = await serve({ port: 0, simulate, directory, environment: process.env, quiet: true, sweep: false });
+  // A copy, since the host lays its own settings over process.env.
+  const given = { simulate, directory: resolve(STATE_FOLDER), environment: { ...process.env } };
+  const host = await serve({ ...given, port: 0, quiet: true, sweep: false });
   try {
     const client = new TrimtabClient({ url: host.url, key: host.key, signal });
     return await work({ client, terminal, engine: simulate ? "simulated" : "local", signal });
   } catch (error) {
-    throw error instanceof TrimtabError ? withHints(error, localHints(error, directory, simulate)) : error;
+    throw error instanceof TrimtabError ? withHints(error, localHints(error, given)) : error;
   } finally {
     await host.close();
   }

@@ -13,6 +13,8 @@ test("init and apply --simulate work in an empty folder, last between commands, 
   expect(applied).toMatchObject({ code: 0, document: { status: "succeeded", summary: { create: 2 } } });
   expect(applied.stderr).toContain("TRIMTAB_URL is not used");
 
+  expect((await folder.run("status hullo --simulate")).stderr).toMatch(/There are: hello\.\n.*simulated state in/);
+
   const serving = folder.start("serve --simulate --port 0 --json", { environment: { TRIMTAB_KEY: "" } });
   await expect.poll(() => serving.seen.stdout).toContain("}");
   const { url, key } = JSON.parse(serving.seen.stdout);
