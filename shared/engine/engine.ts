@@ -45,7 +45,7 @@ export function createEngine(supplies: Supplies): Engine {
   const leaseMs = settings.TRIMTAB_LEASE_SECONDS * SECOND;
   const sealer = new Sealer(settings.TRIMTAB_STATE_KEY);
   const partitions = new Partitions(new Documents(storage.state, sealer));
-  const directory = new Directory(new Documents(storage.directory, sealer), sealer.keyId);
+  const directory = new Directory(new Documents(storage.directory, sealer));
   const alarms = new Alarms(storage.queues, leaseMs);
 
   const behave = (turn: Turn): Behaviour => {

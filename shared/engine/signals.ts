@@ -47,7 +47,7 @@ async function obey(engine: Engine, queue: QueueName, signal: Signal, invocation
       return engine.runner.tidy(signal.actor, invocation);
     case "expire":
       await engine.records.removeExpired();
-      return engine.records.reseal(engine.sealer.keyId);
+      return engine.records.reseal();
   }
 }
 

@@ -8,11 +8,9 @@ const HOUSEKEEPING = { partitionKey: "deployment", rowKey: "housekeeping" };
 /** What there is in this deployment, so that nothing needs a scan of the state table. */
 export class Directory {
   readonly #documents: Documents;
-  readonly #keyId: string;
 
-  constructor(documents: Documents, keyId: string) {
+  constructor(documents: Documents) {
     this.#documents = documents;
-    this.#keyId = keyId;
   }
 
   /** Throws unless our keys open what is stored, so that a host with the wrong key never gets to write. */
@@ -22,7 +20,7 @@ export class Directory {
     if (await table.create(proof)) return;
     const stored = await table.get(KEY_PROOF.partitionKey, KEY_PROOF.rowKey);
     if (stored !== undefined) await this.#documents.unpack(stored);
-    if (stored?.keyId !== this.#keyId) await table.put(proof);
+    if (stored?.keyId !== this.#documents.keyId) await table.put(proof);
   }
 
   async register(actor: string): Promise<void> {
@@ -37,10 +35,10 @@ export class Directory {
   /** Daily, and straight after a change of key. */
   async housekeepingIsDue(): Promise<boolean> {
     const last = await this.#documents.table.get(HOUSEKEEPING.partitionKey, HOUSEKEEPING.rowKey);
-    return last?.forKey !== this.#keyId || Number(last.at) < Date.now() - DAY;
+    return last?.forKey !== this.#documents.keyId || Number(last.at) < Date.now() - DAY;
   }
 
   async noteHousekeeping(): Promise<void> {
-    await this.#documents.table.put({ ...HOUSEKEEPING, forKey: this.#keyId, at: String(Date.now()) });
+    await this.#documents.table.put({ ...HOUSEKEEPING, forKey: this.#documents.keyId, at: String(Date.now()) });
   }
 }

@@ -45,6 +45,11 @@ export class Documents {
     this.#sealer = sealer;
   }
 
+  /** Of the key that it seals with. */
+  get keyId(): string {
+    return this.#sealer.keyId;
+  }
+
   /** Returns `row` holding the text, for the caller to write. Overflow rows are written here, with `row`'s expiry. */
   async pack(row: Row, text: string): Promise<Row> {
     const sealed = this.#sealer.seal(text, row.partitionKey);

@@ -15,6 +15,7 @@ type Change = [shelf: string, key: string, value?: unknown];
 
 interface Segment {
   rowKey: string;
+  keyId: string;
   length: number;
   count: number;
   touched: Touched;
@@ -36,6 +37,17 @@ function sum<T>(items: Iterable<T>, measure: (item: T) => number): number {
 
 export function lengthOf(segments: Segment[]): number {
   return sum(segments, (segment) => segment.length);
+}
+
+function segmentOf(row: Row, { length }: string, changes: Change[], touched: Touched): Segment {
+  return {
+    rowKey: row.rowKey,
+    keyId: String(row.keyId),
+    length,
+    count: changes.length,
+    touched,
+    overflow: overflowOf(row),
+  };
 }
 
 /** Brings `known`, an earlier journal of the same actor, up to the given segments. */
@@ -63,7 +75,7 @@ export async function readJournal(
       else state.set({ name }, key, value);
       touch(touched, name, key);
     }
-    return { rowKey: row.rowKey, length: text.length, count: changes.length, touched, overflow: overflowOf(row) };
+    return segmentOf(row, text, changes, touched);
   });
   return { segments: [...kept, ...added], shelves: state.cut().shelves };
 }
@@ -74,6 +86,11 @@ export function isBloated({ segments }: Journal, shelves: Shelves): boolean {
   const length = lengthOf(segments);
   if (base === undefined || length < SMALL_JOURNAL) return false;
   return length > 2 * base.length || 2 * sum(shelves.values(), (map) => map.size) < base.count;
+}
+
+/** Whether housekeeping should write it afresh: to change its key, or because that is cheap and drops old values. */
+export function isWorthRewriting({ segments }: Journal, keyId: string): boolean {
+  return lengthOf(segments) < SMALL_JOURNAL || segments.some((segment) => segment.keyId !== keyId);
 }
 
 /** Merges the newest segments while they are of a size, which keeps the cost of merging logarithmic. */
@@ -118,6 +135,6 @@ export async function append(
   }
   const text = JSON.stringify(changes);
   const row = await documents.pack({ partitionKey: actor, rowKey: `j-${randomId()}` }, text);
-  const added = { rowKey: row.rowKey, length: text.length, count: changes.length, touched, overflow: overflowOf(row) };
+  const added = segmentOf(row, text, changes, touched);
   return { journal: { segments: [...segments.slice(0, keep), added], shelves }, row, dropped };
 }

@@ -40,8 +40,8 @@ export class Records {
   }
 
   /** Seals again, with the newest key, whatever an older one sealed. */
-  async reseal(keyId: string): Promise<void> {
-    const { table } = this.#documents;
+  async reseal(): Promise<void> {
+    const { table, keyId } = this.#documents;
     for await (const page of table.pages(sealedWithOtherThan(keyId), undefined, 50)) {
       await Promise.all(page.map((row) => this.#resealOne(row)));
     }

@@ -191,9 +191,14 @@ const cases: Record<string, [string, Case, string[]][]> = {
     ["write-only on adoption", { declared: { auth: { key: "k" } }, live: {}, rules: hidden, adopting: true }, []],
     ["unreadable at the same version", { declared: { v: "k" }, live: {}, seen: { unreadable: [["v"]] } }, []],
     [
-      "unreadable at another version",
-      { declared: { v: "k" }, live: {}, seen: { unreadable: [["v"]], version: "2" } },
+      "an unreadable secret at another version",
+      { declared: { v: "k" }, live: {}, seen: { unreadable: [["v"]], version: "2" }, rules: { secret: [["v"]] } },
       ["v"],
+    ],
+    [
+      "anything else unreadable at another version",
+      { declared: { v: "k" }, live: {}, seen: { unreadable: [["v"]], version: "2" } },
+      [],
     ],
     [
       "unreadable and changed",

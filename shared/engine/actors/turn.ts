@@ -1,6 +1,6 @@
 import type { QueueName } from "../../core/names.ts";
 import { overflowOf } from "../../storage/documents.ts";
-import { append, isBloated, type Journal } from "../../storage/journal.ts";
+import { append, isBloated, isWorthRewriting, type Journal } from "../../storage/journal.ts";
 import type { Head, Partitions } from "../../storage/partitions.ts";
 import { shelf, State } from "../../storage/state.ts";
 import type { StoredRow } from "../../storage/table.ts";
@@ -103,7 +103,7 @@ export class LeasedTurn implements Turn {
 
   async #tidy(): Promise<void> {
     this.behaviour.tidy?.();
-    this.#rewrite = true;
+    this.#rewrite = isWorthRewriting(this.#journal, this.#partitions.documents.keyId);
     await this.#partitions.removeLeftovers(this.actor);
   }
 

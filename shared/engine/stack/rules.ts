@@ -1,12 +1,15 @@
 // Rules about a stack's entries that hold alike when it is planned and when a node is started.
 import type { Change } from "../../api/views.ts";
 import { matchesKey } from "../../core/glob.ts";
-import { decideRemoval, type Removal } from "../../planning/decide.ts";
+import { decideRemoval, type Removal as ServiceRemoval } from "../../planning/decide.ts";
 import type { Address, Catalogue } from "../../services/contract.ts";
 import type { Declaration, Spec } from "../../stack/model.ts";
 import type { Verdict } from "../endpoint/task.ts";
 import { addressOf, type Book } from "./book.ts";
 import type { Entry } from "./model.ts";
+
+/** `record` is for an entry whose resource was never made. */
+type Removal = Omit<ServiceRemoval, "action"> & { action: ServiceRemoval["action"] | "record" };
 
 export interface Consent {
   allowDataLoss?: string[];
@@ -25,8 +28,7 @@ export function refusal(reason: string): Verdict {
 /** `successor` is the address that its key now stands for, if any. */
 export function removalOf(catalogue: Catalogue, entry: Entry, consent: Consent, successor?: Address): Removal {
   const { applied } = entry;
-  if (applied === undefined)
-    return { action: "record" as Removal["action"], purge: false, reason: "It was never made" };
+  if (applied === undefined) return { action: "record", purge: false, reason: "It was never made" };
   const { address } = applied.spec;
   const type = catalogue.find(address.type);
   if (type === undefined) {
