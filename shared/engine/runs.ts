@@ -1,4 +1,5 @@
 // Runs as callers see them: submitted, followed, cancelled, and kept as records once they end.
+import { setTimeout as delay } from "node:timers/promises";
 import type { Run } from "../api/views.ts";
 import { digest, randomId } from "../core/ids.ts";
 import { atMost, RETENTION } from "../core/time.ts";
@@ -74,11 +75,17 @@ export async function submitRun(
 /** Answers once the run is done, or its revision is above `after`, or `waitMs` have passed. */
 export async function followRun(engine: Engine, id: string, waitMs = 0, after = Infinity): Promise<Run | undefined> {
   const { partitions } = engine;
+  const until = Date.now() + waitMs;
   let record = await readRun(engine, id);
+  // A request has no record while its message is still in the queue.
+  for (let pause = 25; record === undefined && Date.now() < until && !engine.runner.draining; pause *= 2) {
+    await delay(Math.min(pause, POLL_MS));
+    record = await readRun(engine, id);
+  }
   if (record === undefined || record.view.done) return record?.view;
   const { stack } = record.view;
   const actor = ACTORS.stack(stack);
-  for (const until = Date.now() + waitMs; ;) {
+  for (;;) {
     let changed = (): void => undefined;
     const change = new Promise<void>((resolve) => partitions.changes.once(actor, (changed = resolve)));
     try {

@@ -73,6 +73,6 @@ test("apply against a deployment loads no validator, SDK or catalogue", async ()
     );
   expect((await loadedBy("validate")).stdout.trim().split("\n")).toEqual(marks);
   const applying = await loadedBy("apply");
-  expect(applying.stderr).toContain("Cannot reach http://127.0.0.1:1");
+  expect(applying.stderr).toContain("Cannot reach http://127.0.0.1:");
   expect(applying.stdout).toBe("");
 });

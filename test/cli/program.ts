@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -16,8 +17,16 @@ interface Options {
   input?: string;
 }
 
-/** Without a deployment, the URL is a closed port on loopback, so that no command can start an engine for Azure. */
-export async function openFolder({ url, key } = { url: "http://127.0.0.1:1", key: "unused" }) {
+async function serverThatHangsUp() {
+  const server = createServer((socket) => socket.destroy());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, key: "unused" };
+}
+
+/** Without a deployment, the URL is a server that answers nothing, so that no command can start an engine for Azure. */
+export async function openFolder(deployment?: { url: string; key: string }) {
+  const { url, key } = deployment ?? (await serverThatHangsUp());
   const [program, path] = await Promise.all([builtCli(), mkdtemp(join(tmpdir(), "trimtab-cli-"))]);
   onTestFinished(() => rm(path, { recursive: true, force: true }));
 

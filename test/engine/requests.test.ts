@@ -35,6 +35,12 @@ describe.concurrent("resource messages", () => {
     expect(await valueOf("encoded", "k")).toBe("café");
   });
 
+  it("waits, if asked, for the outcome of a message that has not been taken in yet", async () => {
+    const outcome = app.get("/api/requests/early-1?wait=20");
+    await app.send(apply("early", "1", "k", "v"));
+    expect(await outcome).toMatchObject({ request_id: "early-1" });
+  });
+
   it("records a bad message as rejected, with every problem, and writes nothing", async () => {
     const resource = { ...key("bad", "k", "v"), lable: "prod", timeouts: { create: "soon" } };
     const { status, error } = await outcome(apply("bad", "1", "k", "v", { resource }));

@@ -162,6 +162,19 @@ describe.concurrent("waits", () => {
     expect(requestsTo("blind").filter(({ method }) => method === "PUT")).toHaveLength(1);
   });
 
+  it("does not take its own unrecorded write for someone else's", async () => {
+    const held = app.simulator.fault({ host: "own.azconfig.io", method: "PUT", kind: "hang", when: "after" });
+    await app.post("/api/requests", { action: "apply", stack: "own", key: "k", resource: key("own", "k", "v") });
+    await eventually(() => held.hits).toBe(1);
+    const stack = { stack: "own", resources: { k: key("own", "k", "v") } };
+    expect(actions(await app.plan(stack))).toEqual({ k: "update" });
+    const run = await app.begin(stack);
+    await untilWaiting(run, "an earlier change");
+    held.remove();
+    expect((await app.run(run.id)).status).toBe("succeeded");
+    expect(requestsTo("own").filter(({ method }) => method === "PUT")).toHaveLength(1);
+  });
+
   it("leaves what is being changed out of a drift check", async () => {
     await app.apply({ stack: "moving", resources: { d: dataset("moving", "d", "one"), k: key("moving", "k", "v") } });
     slowWorkspace("moving");

@@ -252,6 +252,17 @@ export class Survey implements Scope {
     const place = checkPlace(this.#book, this.#catalogue, { declaration, spec, origin, isClaimed }, brief);
     if (place && "refused" in place) return { verdict: place.refused };
 
+    // Another run has sent its write and not yet recorded it. An apply waits for that, and then reads again.
+    if (entry && !entry.applied && !entry.error && live.state === "present") {
+      return {
+        verdict: {
+          action: "update",
+          reason: "An unfinished run is making it; it is compared once that ends",
+          diff: [],
+        },
+      };
+    }
+
     const earlier = entry?.applied;
     const { verdict, decision } = judge({
       stack: this.#book.name,
