@@ -13,7 +13,7 @@ const HEAD = "a-head";
 const HEAD_AND_MAIL: [string, string] = ["a", "c"];
 /** Leaves room in a transaction of 100 for the head and the segments. */
 const MAIL_AT_ONCE = 80;
-const CACHED_CHARACTERS = 48 * 1024 * 1024;
+const CACHED_CHARACTERS = 32 * 1024 * 1024;
 
 export interface Head {
   revision: number;

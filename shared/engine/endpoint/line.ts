@@ -85,11 +85,15 @@ export class Line {
 
   call<T>(rates: ResourceType["rates"], work: (session: EndpointSession) => Promise<T>): Promise<T> {
     return this.#limit(async () => {
-      let cost = "";
-      const admit = (wanted: string): Promise<void> => this.#admit((cost = wanted), rates[wanted]);
+      let [cost, sentAt] = ["", 0];
+      const admit = async (wanted: string): Promise<void> => {
+        await this.#admit(wanted, rates[wanted]);
+        [cost, sentAt] = [wanted, Date.now()];
+      };
       try {
         const answer = await work({ memory: this.#memory, signal: this.#signal, admit });
         this.#successes++;
+        this.pacer.noteSuccess(cost, sentAt);
         const widest = this.pacer.rate(cost, rates[cost]) === undefined ? CONNECTIONS_PER_HOST : PACED_CONCURRENCY;
         const earned = FIRST_CONCURRENCY + Math.floor((this.#successes / SUCCESSES_PER_STEP) ** 1.2);
         if (this.#limit.concurrency !== Math.min(earned, widest)) this.#limit.concurrency = Math.min(earned, widest);

@@ -12,10 +12,18 @@ const FORGET_AFTER = HOUR;
 /** Lets a timer that fired late catch up, without allowing a burst. */
 const CATCH_UP_MS = 40;
 
+interface Refusal {
+  at: number;
+  /** The part of the configured rate that was left after it. */
+  scale: number;
+  /** A request has been let through since. */
+  over?: boolean;
+}
+
 export interface Throttling {
   pausedUntil?: number;
-  /** By class: when it was last refused, and the part of the configured rate that was left after that. */
-  refused?: Record<RateClass, { at: number; scale: number }>;
+  /** The latest of each class. */
+  refused?: Record<RateClass, Refusal>;
   nextAt?: Record<RateClass, number>;
 }
 
@@ -31,7 +39,7 @@ function parseLimit(text: string): Limit {
 export class Pacer {
   readonly #limit: Limit | undefined;
   #pausedUntil = 0;
-  readonly #refused = new Map<RateClass, { at: number; scale: number }>();
+  readonly #refused = new Map<RateClass, Refusal>();
   readonly #nextAt = new Map<RateClass, number>();
 
   constructor(limit: Limit | undefined) {
@@ -46,7 +54,8 @@ export class Pacer {
   merge({ pausedUntil = 0, refused = {}, nextAt = {} }: Throttling = {}): void {
     this.#pausedUntil = Math.max(this.#pausedUntil, pausedUntil);
     for (const [cost, refusal] of Object.entries(refused)) {
-      if (refusal.at > (this.#refused.get(cost)?.at ?? 0)) this.#refused.set(cost, refusal);
+      const known = this.#refused.get(cost)?.at ?? 0;
+      if (refusal.at > known || (refusal.at === known && refusal.over)) this.#refused.set(cost, refusal);
     }
     for (const [cost, at] of Object.entries(nextAt)) this.#nextAt.set(cost, Math.max(at, this.#nextAt.get(cost) ?? 0));
   }
@@ -79,13 +88,17 @@ export class Pacer {
     const now = Date.now();
     const last = this.#recentRefusal(cost);
     this.#pausedUntil = Math.max(this.#pausedUntil, now + retryAfterMs);
-    // Requests that were in flight together are refused together; that is one lesson, not many.
-    if (last !== undefined && now - last.at < SECOND) return;
-    const wasPaced = last !== undefined || this.#limit !== undefined;
-    this.#refused.set(cost, { at: now, scale: wasPaced ? Math.max(this.#scale(cost) * CUT, 0.05) : 1 });
+    // Refusals in a row, which can last a whole ten-second window, are one lesson and not many.
+    const tooFast = last === undefined ? this.#limit !== undefined : last.over === true;
+    this.#refused.set(cost, { at: now, scale: Math.max(this.#scale(cost) * (tooFast ? CUT : 1), 0.05) });
   }
 
-  #recentRefusal(cost: RateClass): { at: number; scale: number } | undefined {
+  noteSuccess(cost: RateClass, sentAt: number): void {
+    const last = this.#refused.get(cost);
+    if (last !== undefined && !last.over && sentAt > last.at) this.#refused.set(cost, { ...last, over: true });
+  }
+
+  #recentRefusal(cost: RateClass): Refusal | undefined {
     const last = this.#refused.get(cost);
     return last !== undefined && Date.now() - last.at < FORGET_AFTER ? last : undefined;
   }
