@@ -148,6 +148,8 @@ export interface Call {
   remoteId?: string;
   /** Set by a lookup that only needs presence, or a caller that will not write: soft-deleted may read as absent. */
   readOnly?: boolean;
+  /** Someone is waiting for the answer, so a few more requests are worth a shorter wait. */
+  awaited?: boolean;
 }
 
 export interface WriteRequest {

@@ -17,11 +17,11 @@ type Key = string | [string, string | undefined];
 const range = (count: number, name: (i: number) => string) => Array.from({ length: count }, (_, i) => name(i));
 const pad = (i: number, width: number) => String(i).padStart(width, "0");
 
-async function readMany(type: string, parent_id: string, keys: Key[], readOnly = false) {
+async function readMany(type: string, parent_id: string, keys: Key[], readOnly = false, awaited = false) {
   const session = newSession();
   const calls = keys.map((key) => {
     const [name, label] = [key].flat();
-    return { address: catalogue.locate({ type, parent_id, name, label }), session, readOnly };
+    return { address: catalogue.locate({ type, parent_id, name, label }), session, readOnly, awaited };
   });
   simulator.clearLog();
   const found = await catalogue.find(type)!.driver.readMany!(calls);
@@ -57,6 +57,22 @@ describe("App Configuration", () => {
       expect(result).toMatchObject({ present, absent: 1000 - present });
       expect(result.requests).toBeLessThanOrEqual(11);
     }
+  });
+
+  test("a first listing that someone waits for reads its last prefixes at once, for two more requests", async () => {
+    const keys = range(1000, (i) => `key-${i}`);
+    await fill(
+      "awaited.azconfig.io",
+      keys.filter((key) => key !== "key-950"),
+    );
+    const result = await readMany(KEY_VALUE, "awaited.azconfig.io", keys, false, true);
+    expect(result).toMatchObject({ present: 999, absent: 1, requests: 12 });
+    expect(
+      simulator.log
+        .slice(1, 4)
+        .map(({ url }) => new URL(url).searchParams.get("key"))
+        .sort(),
+    ).toEqual(["key-*", "key-8*", "key-9*"]);
   });
 
   test("a listing that was seen before asks for all its pages before any has been answered", async () => {

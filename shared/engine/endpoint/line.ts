@@ -39,6 +39,7 @@ export interface Reading {
   spec: Spec;
   remoteId?: string;
   readOnly?: boolean;
+  awaited?: boolean;
 }
 
 export function callFor(spec: Spec, operation: Operation, session: EndpointSession, remoteId?: string): Call {
@@ -51,8 +52,8 @@ export function callFor(spec: Spec, operation: Operation, session: EndpointSessi
   };
 }
 
-export function readCall({ spec, remoteId, readOnly }: Reading, session: EndpointSession): Call {
-  return { ...callFor(spec, "read", session, remoteId), readOnly };
+export function readCall({ spec, remoteId, readOnly, awaited }: Reading, session: EndpointSession): Call {
+  return { ...callFor(spec, "read", session, remoteId), readOnly, awaited };
 }
 
 /** One worker's calls to one endpoint: bounded, paced, and stopped together when the endpoint is away. */

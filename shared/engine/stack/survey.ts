@@ -140,7 +140,7 @@ export class Survey implements Scope {
     if (type === undefined || (lookup && (spec.incomplete || this.#dependsOnAny(declaration, this.#changing))))
       return undefined;
     const remoteId = this.#book.at(spec.address.identity)?.applied?.remoteId;
-    return { key, type, spec, remoteId, readOnly: lookup };
+    return { key, type, spec, remoteId, readOnly: lookup, awaited: !this.#brief.checking };
   }
 
   async #fetch(resolved: [Declaration, Resolution][], alongside: KeyedReading[] = []): Promise<void> {

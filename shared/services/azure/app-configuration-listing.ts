@@ -138,6 +138,11 @@ class Reading {
     const parts = maySplit && fetched.size === 0 && first.next ? this.#partition(calls, open, prefix) : undefined;
     if (parts) return this.#readParts(parts);
 
+    const cold = maySplit && fetched.size === 0 && first.next !== undefined;
+    const tail = this.#readParts(cold && calls[0]?.awaited ? this.#tail(calls, open, prefix) : []);
+    // It is awaited below; a failure before then must not count as unhandled.
+    tail.catch(() => undefined);
+
     const chain: string[] = [];
     const checkProgress = this.#guard();
     let { next } = first;
@@ -149,6 +154,8 @@ class Reading {
       chain.push(next);
       ({ next } = page ?? (await this.#fetch(next)));
     }
+    await tail;
+    open = this.#open(open);
     if (next === undefined) this.#proveAbsent(open);
     else if (open.length > FILTER_VALUES) return this.#readParts(byPrefix(open, prefix.length, 1));
     // A chain that broke is learnt afresh next time.
@@ -166,6 +173,22 @@ class Reading {
     const small = parts.filter((part) => part.length < FEWEST_FOR_NARROWER);
     const large = parts.filter((part) => part.length >= FEWEST_FOR_NARROWER);
     await Promise.all([this.byName(small.flat()), ...large.map((part) => this.byListing(part, false))]);
+  }
+
+  /** Where someone waits, the prefixes that probably come last are listed beside the rest, for a fifth more requests. */
+  #tail(calls: Call[], open: Call[], prefix: string): Call[][] {
+    if (calls.length - open.length < 0.9 * PAGE_SIZE) return [];
+    const pages = (count: number): number => Math.ceil(count / PAGE_SIZE);
+    const nameOf = (part: Call[]): string => part[0]?.address.name ?? "";
+    const tail: Call[][] = [];
+    let [rest, requests] = [calls.length, 0];
+    for (const part of byPrefix(open, prefix.length, 1).sort((a, b) => (nameOf(a) < nameOf(b) ? 1 : -1))) {
+      [rest, requests] = [rest - part.length, requests + pages(part.length)];
+      const pays = part.length >= FEWEST_FOR_NARROWER && pages(part.length) < pages(rest);
+      if (!pays || pages(rest) + requests > 1.2 * pages(calls.length)) break;
+      tail.push(part);
+    }
+    return tail;
   }
 
   /** Pages come one after another, so a long listing is split into prefixes where that costs a tenth more at most. */
