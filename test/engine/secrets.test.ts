@@ -207,7 +207,7 @@ it("keeps a secret hidden where the service answers in another shape", async () 
     resources: {},
     outputs: { text: "${{ data.a.output.text }}", name: "${{ data.a.output.name }}" },
   });
-  expect(((await answer.json()) as any).outputs).toEqual({ text: "(known after apply)", name: "a" });
+  expect((await answer.json()).outputs).toEqual({ text: "(known after apply)", name: "a" });
 });
 
 it("keeps a secret hidden for as long as the service may hold it", async () => {
