@@ -1,6 +1,10 @@
+import { setFlagsFromString } from "node:v8";
 import { app } from "@azure/functions";
 import { messageOf } from "../shared/core/problems.ts";
 import { worker } from "./app.ts";
+
+// Left to itself V8 lets the heap grow to four times what is alive, which a large stack turns into half a gigabyte.
+setFlagsFromString("--heap-growing-percent=50");
 
 // Makes the queues, which the host's triggers do not. A failure here must not stop the app: health and doctor report it.
 app.hook.appStart(async () => {

@@ -142,7 +142,7 @@ export class EndpointActor implements Behaviour {
   #dueOf(progress: Progress): number {
     const { due, deadline = Infinity } = progress;
     if (mustStop(progress)) return 0;
-    return deadline === Infinity ? due : Math.min(Math.max(due, this.#line.pacer.pausedUntil), deadline);
+    return deadline === Infinity ? due : Math.min(Math.max(due, this.#line.resumesAt), deadline);
   }
 
   #nextDue(): Next["due"] {

@@ -21,6 +21,9 @@ const SUCCESSES_PER_STEP = 8;
 /** Requests are spaced out in place for at most this long. A longer wait goes to the durable timer. */
 const LONGEST_SPACING = 2.5 * SECOND;
 
+/** The durable timer counts in whole seconds, so this much of the end of an endpoint's pause is spacing too. */
+const PAUSE_IN_PLACE = SECOND / 2;
+
 /** Kept in an endpoint's head, where planning can see it too. */
 export interface EndpointSummary {
   memory: Record<string, string>;
@@ -78,6 +81,11 @@ export class Line {
     this.#signal = signal;
     setMaxListeners(0, signal);
     this.#permit = permit;
+  }
+
+  /** When calls are next worth making. */
+  get resumesAt(): number {
+    return this.pacer.pausedUntil - PAUSE_IN_PLACE;
   }
 
   get summary(): EndpointSummary {
@@ -142,21 +150,24 @@ export class Line {
     // A driver that goes on to its next request, such as the next page of a list, has had an answer.
     this.answeredAt = Date.now();
     if (this.#unreachable !== undefined && Date.now() < this.#unreachable.until) throw this.#unreachable.error;
-    this.#refuseWhilePaused();
+    await this.#endOfPause();
     const rate = this.pacer.rate(cost, published);
     const wait = rate === undefined ? 0 : this.pacer.reserve(cost, rate, LONGEST_SPACING);
     if (wait > LONGEST_SPACING) throw new NotYet(wait - LONGEST_SPACING / 2);
     if (wait > 0) {
       await delay(wait);
-      this.#refuseWhilePaused();
+      // The slot is lost if the endpoint has asked for a pause meanwhile; all such requests would leave together.
+      if (this.pacer.pausedUntil > Date.now()) throw new NotYet(Math.max(this.resumesAt - Date.now(), 0));
     }
     this.#signal.throwIfAborted();
     await this.#permit?.();
   }
 
-  #refuseWhilePaused(): void {
-    const left = this.pacer.pausedUntil - Date.now();
-    if (left > 0) throw new NotYet(left);
+  async #endOfPause(): Promise<void> {
+    for (let now; this.pacer.pausedUntil > (now = Date.now());) {
+      if (this.resumesAt > now) throw new NotYet(this.resumesAt - now);
+      await delay(this.pacer.pausedUntil - now);
+    }
   }
 
   #learn(error: ServiceError, cost: string): void {
