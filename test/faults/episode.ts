@@ -117,7 +117,7 @@ export async function playEpisode(world: World, seed: number, pointsIn?: number[
       if (played.stop && noise === 0 && (!byMessage || schedule.stopAt! >= recordedAt)) {
         // Beside the two leases, up to 25 seconds go on following the service's own operations.
         const took = Date.parse(run.ended_at!) - played.stop.at;
-        assert.ok(took < 2 * LEASE_MS + 25_000, `it took ${took} ms to recover`);
+        assert.ok(took < 2 * LEASE_MS + 25_000, `it took ${took} ms to recover. ${played.warnings.join("; ")}`);
       }
       for (const other of ["first", "second"]) {
         const { status, body } = await simulator.request("GET", scenario.url(host, other));

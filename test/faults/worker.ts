@@ -1,5 +1,6 @@
 // A real engine on real Azurite whose every effect passes a gate, where a schedule can kill it, stall it or lose a reply.
 import { createHttpHeaders, type HttpClient } from "@azure/core-rest-pipeline";
+import type { Log } from "../../shared/core/log.ts";
 import { readSettings } from "../../shared/core/settings.ts";
 import { createEngine } from "../../shared/engine/engine.ts";
 import type { ServiceCatalogue } from "../../shared/services/catalogue.ts";
@@ -14,6 +15,7 @@ export interface Surroundings {
   catalogue: ServiceCatalogue;
   runThrough: boolean;
   send: Queues["send"];
+  log: Log;
   /** Called on either side of each storage write, queue send and service call. */
   atPoint: (worker: TestWorker, what: string) => void;
   chance: (fault: "lost reply" | "empty page") => boolean;
@@ -50,7 +52,7 @@ export class TestWorker {
     const storage = { ...connectStorage(settings, credential, httpClient), queues };
     const catalogue = { ...around.catalogue, find: this.#gatedTypes() };
     // Another worker has made the tables; doing it again would only make every schedule slower.
-    this.engine = Object.assign(createEngine({ settings, storage, catalogue, httpClient, log: () => undefined }), {
+    this.engine = Object.assign(createEngine({ settings, storage, catalogue, httpClient, log: around.log }), {
       ready: () => Promise.resolve(),
     });
   }

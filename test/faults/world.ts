@@ -2,6 +2,7 @@
 // schedule says, late, twice or out of order.
 import { QueueClient } from "@azure/storage-queue";
 import { startSimulator } from "../../local/simulator/simulator.ts";
+import type { Log } from "../../shared/core/log.ts";
 import { QUEUES, type QueueName } from "../../shared/core/names.ts";
 import type { Engine } from "../../shared/engine/engine.ts";
 import { takeRequest } from "../../shared/engine/intake.ts";
@@ -60,6 +61,7 @@ export async function openWorld() {
   let runThrough = true;
   let schedule: Schedule = { noise: 0, random: () => 0 };
   let points: string[] = [];
+  let warnings: string[] = [];
   let stop: { what: string; at: number } | undefined;
   const interceptions = new Map<QueueName, (message: unknown) => Promise<void>>();
   const effects = new Set<Promise<unknown>>();
@@ -81,7 +83,11 @@ export async function openWorld() {
     await carrier.sendMessage(JSON.stringify({ queue, message, dueAt, insertedAt: Date.now() }));
     inTransit++;
   }
-  const newWorker = () => new TestWorker({ storage, httpClient, catalogue, runThrough, send, atPoint, chance, track });
+  const log: Log = (level, event, fields) => {
+    if (level === "warn" && fields?.error) warnings.push(`${event}: ${fields.error}`);
+  };
+  const newWorker = () =>
+    new TestWorker({ log, storage, httpClient, catalogue, runThrough, send, atPoint, chance, track });
 
   simulator.fault({
     kind: "hook",
@@ -149,7 +155,7 @@ export async function openWorld() {
 
   /** Runs `begin`, then delivers messages until none is left. Returns the points that workers passed. */
   async function play(given: Schedule, begin: () => Promise<unknown>) {
-    [schedule, points, stop] = [given, [], undefined];
+    [schedule, points, warnings, stop] = [given, [], [], undefined];
     const faults = given.noise > 0 ? [disturbServices(), disturbServices()] : [];
     await begin();
     for (let deliveries = 0; held.length > 0 || stalled; deliveries++) {
@@ -170,7 +176,7 @@ export async function openWorld() {
       await deliver(item);
     }
     for (const fault of faults) fault.remove();
-    const played = { points, stop: stop as { what: string; at: number } | undefined };
+    const played = { points, warnings, stop: stop as { what: string; at: number } | undefined };
     [schedule, points] = [{ noise: 0, random: () => 0 }, []];
     return played;
   }
