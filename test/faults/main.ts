@@ -4,12 +4,15 @@ import setUp from "../support/global-setup.ts";
 import { OPERATIONS, playEpisode, VARIANTS } from "./episode.ts";
 import { openWorld } from "./world.ts";
 
+/** Azurite slows as it fills. */
+const SEEDS_PER_AZURITE = 100;
+
 const { values } = parseArgs({
   options: { schedules: { type: "string", default: "10000" }, seed: { type: "string", default: "0" } },
 });
 const first = Number(values.seed);
 const seeds = Math.ceil(Number(values.schedules) / OPERATIONS.length);
-const tearDown = await setUp();
+let tearDown = await setUp();
 const world = await openWorld();
 const points = new Map<number, number[]>();
 let failures = 0;
@@ -22,7 +25,11 @@ for (let seed = first; seed < first + seeds; seed++) {
     failures++;
     console.log(`${(error as Error).message}\n  Repeat it with: npm run test:faults -- --seed ${seed} --schedules 5`);
   }
-  if ((seed - first + 1) % 100 === 0) console.log(`${(seed - first + 1) * OPERATIONS.length} schedules`);
+  if ((seed - first + 1) % SEEDS_PER_AZURITE > 0) continue;
+  console.log(`${(seed - first + 1) * OPERATIONS.length} schedules`);
+  await tearDown();
+  tearDown = await setUp();
+  await world.reset({ runThrough: true, freshAccount: true });
 }
 const longest = Math.max(...[...points.values()].flat());
 console.log(`The longest operation has ${longest} points; ${longest * VARIANTS} seeds in a row stop at every one.`);
