@@ -1,12 +1,9 @@
 import type { Declaration } from "../stack/model.ts";
+import { append } from "./values.ts";
 
 /** The names by which others can depend on it. */
 export function namesOf({ key, group }: Pick<Declaration, "key" | "group">): string[] {
   return group === undefined ? [key] : [key, group];
-}
-
-export function pushTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
-  if (lists.get(key)?.push(value) === undefined) lists.set(key, [value]);
 }
 
 /** Groups declarations so that each depends only on earlier groups. Members of a cycle come last. */
@@ -18,7 +15,7 @@ export function inLevels(declarations: Declaration[]): Declaration[][] {
   const waitingFor = new Map<Declaration, number>();
   for (const declaration of declarations) {
     const needs = new Set(declaration.dependsOn?.filter((name) => unplaced.has(name)));
-    for (const name of needs) pushTo(dependents, name, declaration);
+    for (const name of needs) append(dependents, name, declaration);
     waitingFor.set(declaration, needs.size);
   }
   const countDown = <K>(counts: Map<K, number>, key: K): boolean =>

@@ -1,5 +1,6 @@
 // A stack after validation, as the engine stores and runs it. Everything here is plain JSON.
 import type { Json, JsonObject, Path } from "../core/json.ts";
+import { MINUTE } from "../core/time.ts";
 import type { Address } from "../services/contract.ts";
 
 export type Operation = "create" | "read" | "update" | "delete";
@@ -54,8 +55,6 @@ export interface Spec {
   /** `update` is merge-patched over the body, except that an empty map or list in it empties that member. */
   whenDeleteBlocked?: { pattern: string; update: JsonObject };
 }
-
-const MINUTE = 60_000;
 
 export function timeoutOf(spec: Spec, operation: Operation): number {
   return spec.timeouts?.[operation] ?? (operation === "read" ? 5 : 30) * MINUTE;

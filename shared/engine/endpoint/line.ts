@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import pLimit from "p-limit";
 import { SECOND } from "../../core/time.ts";
+import { append } from "../../planning/values.ts";
 import {
   ServiceError,
   type Call,
@@ -122,7 +123,7 @@ export class Line {
     for (const reading of readings) {
       const { type, spec } = reading;
       if (type.driver.readMany === undefined || spec.headers?.read || spec.query?.read) continue;
-      if (listable.get(type)?.push(reading) === undefined) listable.set(type, [reading]);
+      append(listable, type, reading);
     }
     const listings = new Map([...listable].map(([type, group]) => [type, this.#list(type, group)]));
     return readings.map(async (reading) => {

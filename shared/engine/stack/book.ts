@@ -1,6 +1,7 @@
 import type { HistoryItem } from "../../api/views.ts";
 import { iso } from "../../core/time.ts";
-import { namesOf, pushTo } from "../../planning/levels.ts";
+import { namesOf } from "../../planning/levels.ts";
+import { append } from "../../planning/values.ts";
 import type { Address } from "../../services/contract.ts";
 import type { Declaration, Exposed, Scope } from "../../stack/model.ts";
 import type { State } from "../../storage/state.ts";
@@ -90,7 +91,7 @@ export class Book implements Scope {
   /** Finds the entries that name a given one, by reference in an expression or in their body. */
   dependents(): (entry: Entry) => Entry[] {
     const byNeed = new Map<string, Entry[]>();
-    for (const entry of this.entries()) for (const need of needsOf(entry)) pushTo(byNeed, need, entry);
+    for (const entry of this.entries()) for (const need of needsOf(entry)) append(byNeed, need, entry);
     return (entry) => [...namesOf(entry.declaration), addressOf(entry).identity].flatMap((n) => byNeed.get(n) ?? []);
   }
 

@@ -1,6 +1,7 @@
 // What a stack remembers of its file beside the resources: values and outputs, groups, and lookups.
 import { sameJson, type Json } from "../../core/json.ts";
-import { closure, namesOf, pushTo } from "../../planning/levels.ts";
+import { closure, namesOf } from "../../planning/levels.ts";
+import { append } from "../../planning/values.ts";
 import type { Stack } from "../../stack/model.ts";
 import type { Shelf } from "../../storage/state.ts";
 import type { Book } from "./book.ts";
@@ -24,7 +25,7 @@ export function changesToFile(book: Book, stack: Stack | undefined): FileChange[
   const groups = new Map(
     vacant.filter((name) => book.members(name).length > 0).map((name): [string, string[]] => [name, []]),
   );
-  for (const { key, group } of declarations) if (group !== undefined) pushTo(groups, group, key);
+  for (const { key, group } of declarations) if (group !== undefined) append(groups, group, key);
   return [
     ...changeTo(book, FILE, ONLY, { context, outputs, vacant }),
     ...[...groups].flatMap(([group, keys]) => changeTo(book, GROUPS, group, keys)),

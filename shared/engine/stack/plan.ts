@@ -4,7 +4,8 @@ import { selectKeys } from "../../core/glob.ts";
 import { digest } from "../../core/ids.ts";
 
 import { iso, RETENTION } from "../../core/time.ts";
-import { closure, namesOf, pushTo } from "../../planning/levels.ts";
+import { closure, namesOf } from "../../planning/levels.ts";
+import { append } from "../../planning/values.ts";
 import type { Catalogue, Observation } from "../../services/contract.ts";
 import type { Declaration, Scope, Stack } from "../../stack/model.ts";
 import { describeFailure } from "../endpoint/on-error.ts";
@@ -37,7 +38,7 @@ export function targeted(
   isTarget: (declaration: Declaration) => boolean,
 ): Set<Declaration> {
   const byName = new Map<string, Declaration[]>();
-  for (const declaration of all) for (const name of namesOf(declaration)) pushTo(byName, name, declaration);
+  for (const declaration of all) for (const name of namesOf(declaration)) append(byName, name, declaration);
   return closure(all.filter(isTarget), (declaration) => {
     const spec = survey.earlySpec(declaration);
     const named = spec ? (catalogue.find(spec.address.type)?.references(spec.address, spec.body) ?? []) : [];

@@ -1,6 +1,6 @@
 // The reads behind one plan or drift check. They take no lease and change nothing in any managed service.
 import { backOff, SECOND } from "../../core/time.ts";
-import { pushTo } from "../../planning/levels.ts";
+import { append } from "../../planning/values.ts";
 import { ServiceError, type Observation } from "../../services/contract.ts";
 import { timeoutOf } from "../../stack/model.ts";
 import type { State } from "../../storage/state.ts";
@@ -40,7 +40,7 @@ export class Reads {
     const byEndpoint = new Map<string, KeyedReading[]>();
     for (const reading of readings) {
       const name = nameOf(reading);
-      if (!this.seen.has(name) && !this.#failed.has(name)) pushTo(byEndpoint, reading.spec.address.endpoint, reading);
+      if (!this.seen.has(name) && !this.#failed.has(name)) append(byEndpoint, reading.spec.address.endpoint, reading);
     }
     const loadOwners = async (endpoint: string): Promise<void> => {
       if (this.#owners.has(endpoint)) return;

@@ -4,8 +4,9 @@ import { matchesKey } from "../../core/glob.ts";
 import { sameJson, type Json } from "../../core/json.ts";
 import type { Applied } from "../../planning/applied.ts";
 import { judge, outputOf, remembered } from "../../planning/judge.ts";
-import { inLevels, namesOf, pushTo } from "../../planning/levels.ts";
+import { inLevels, namesOf } from "../../planning/levels.ts";
 import { secretPathsOf } from "../../planning/mask.ts";
+import { append } from "../../planning/values.ts";
 import { ServiceError, type Catalogue, type Observation, type ResourceType } from "../../services/contract.ts";
 import { checkConditions } from "../../stack/conditions.ts";
 import type { Declaration, Exposed, Output, Resolution, Scope, Spec } from "../../stack/model.ts";
@@ -75,7 +76,7 @@ export class Survey implements Scope {
     this.#brief = brief;
     this.hideSecrets = brief.hideSecrets;
     this.#levels = inLevels(declarations);
-    for (const { key, group } of declarations) if (group !== undefined) pushTo(this.#groups, group, key);
+    for (const { key, group } of declarations) if (group !== undefined) append(this.#groups, group, key);
     for (const declaration of this.#levels.flat()) {
       const resolution = this.#resolve(declaration);
       const address = resolution.kind === "resolved" ? resolution.spec.address : undefined;

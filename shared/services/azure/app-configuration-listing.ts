@@ -4,6 +4,7 @@
 // items or on what a link holds, since the service promises neither.
 import pLimit from "p-limit";
 import type { JsonObject } from "../../core/json.ts";
+import { append } from "../../planning/values.ts";
 import { ServiceError, type Call, type Observation } from "../contract.ts";
 import { textOf } from "../field-patterns.ts";
 import { itemsIn, listable, loopGuard } from "../rest/listing.ts";
@@ -47,7 +48,7 @@ function commonPrefix(calls: Call[]): string {
 
 function groupBy(calls: Call[], nameOf: (call: Call) => string): Call[][] {
   const groups = new Map<string, Call[]>();
-  for (const call of calls) if (groups.get(nameOf(call))?.push(call) === undefined) groups.set(nameOf(call), [call]);
+  for (const call of calls) append(groups, nameOf(call), call);
   return [...groups.values()];
 }
 

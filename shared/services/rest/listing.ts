@@ -1,5 +1,6 @@
 // Walks a list call page by page.
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { append } from "../../planning/values.ts";
 import type { Answer } from "../answers.ts";
 import { ServiceError, type Call } from "../contract.ts";
 import type { Definition } from "../definition.ts";
@@ -77,7 +78,7 @@ export function listable(calls: Call[]): [Call, ...Call[]][] {
   for (const call of calls) {
     if (Object.keys({ ...call.headers, ...call.query }).length > 0) continue;
     const key = `${call.address.parent}@${call.address.apiVersion}`;
-    if (groups.get(key)?.push(call) === undefined) groups.set(key, [call]);
+    append(groups, key, call);
   }
   return [...groups.values()];
 }
