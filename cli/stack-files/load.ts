@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { isObject, setMember, valueAt, type Json, type JsonObject } from "../../shared/core/json.ts";
 import { describeProblem, InputError, type InputProblem } from "../../shared/core/problems.ts";
 import { LIMITS, megabytes } from "../../shared/stack/limits.ts";
+import { blankSections } from "../../shared/stack/sections.ts";
 import { Assembly } from "./assembly.ts";
 import { besideFile, findFileUses, readFileUse, type FileUse } from "./file-directive.ts";
 import { problemsOf, readSource, refuse } from "./source-file.ts";
@@ -34,13 +35,14 @@ async function addFiles(assembly: Assembly, path: string, seen: Set<string>): Pr
     seen.add(identity);
     await assembly.collecting(async () => {
       const source = await readSource(file);
-      const value = source.value ?? {};
+      const { value } = source;
       if (!isObject(value))
         throw new InputError([{ path: [], message: "a stack file is a map", ...source.locate([]) }]);
+      for (const blank of blankSections(value)) assembly.problems.push({ ...blank, ...source.locate(blank.path) });
       const { include, $schema, ...rest } = value;
       assembly.add(source, Object.fromEntries(Object.entries(rest).filter(([name]) => !name.startsWith("x-"))));
       for (const other of [include ?? []].flat()) {
-        if (typeof other === "string")
+        if (typeof other === "string" && other !== "")
           await assembly.collecting(() => addFiles(assembly, besideFile(file, other), seen));
         else
           assembly.problems.push({

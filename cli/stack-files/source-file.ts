@@ -11,6 +11,8 @@ const REASONS: Record<string, string> = {
   EACCES: "this file may not be read",
 };
 
+const EMPTY_FILE = "it is empty, or has only comments; if you mean it to hold nothing, write {} in it";
+
 export function refuse(message: string): never {
   throw new InputError([{ path: [], message }]);
 }
@@ -51,13 +53,18 @@ export interface SourceFile {
   locate(path: Path): Position & { file: string };
 }
 
-/** `at` is where in a stack the file's value will stand. */
+/**
+ * `at` is where in a stack the file's value will stand.
+ * A step that failed often leaves an empty file behind, so that is refused.
+ */
 export async function readSource(name: string, at: Path = []): Promise<SourceFile> {
   const text = await readText(name);
+  const value = inFile(name, () => parseText(text, at));
+  if (value === null) throw new InputError([{ path: [], file: name, message: EMPTY_FILE }]);
   let find: ((path: Path) => Position) | undefined;
   return {
     name,
-    value: inFile(name, () => parseText(text, at)),
+    value,
     locate: (path) => ({ file: name, ...(find ??= positionsIn(text))(path) }),
   };
 }

@@ -69,7 +69,7 @@ export async function setVariables(assembly: Assembly, { vars, varFiles, environ
   for (const file of varFiles) {
     await assembly.collecting(async () => {
       const source = await readSource(file, ["values"]);
-      const given = source.value ?? {};
+      const given = source.value;
       if (!isObject(given))
         throw new InputError([{ path: [], file, message: "a values file is a map of names to values" }]);
       for (const [name, value] of Object.entries(given)) {
