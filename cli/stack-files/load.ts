@@ -117,3 +117,14 @@ export async function loadStack(path: string, options: LoadOptions): Promise<Loa
   if (assembly.problems.length > 0) throw new InputError(assembly.problems);
   return { document: assembly.document, place: assembly.place };
 }
+
+/** For a saved plan: those that are given of the sensitive values that it lacks. Throws `InputError`. */
+export async function loadValues(names: string[], variables: Variables): Promise<JsonObject> {
+  const assembly = new Assembly();
+  const { document, problems } = assembly;
+  document.sensitive_values = names;
+  await setVariables(assembly, variables, "a saved plan is applied as it was made, and this one does not lack");
+  await inlineFiles(assembly, findFileUses(document.values, ["values"]));
+  if (problems.length > 0) throw new InputError(problems);
+  return isObject(document.values) ? document.values : {};
+}

@@ -33,7 +33,12 @@ export function namesIn(list: Json | undefined): string[] {
   return Array.isArray(list) ? list.filter((name) => typeof name === "string") : [];
 }
 
-export async function setVariables(assembly: Assembly, { vars, varFiles, environment }: Variables): Promise<void> {
+/** `absence` begins the message for a name that the assembly does not declare. */
+export async function setVariables(
+  assembly: Assembly,
+  { vars, varFiles, environment }: Variables,
+  absence = "the stack declares no value",
+): Promise<void> {
   const { document, problems } = assembly;
   const written = document.values ?? {};
   if (!isObject(written)) return;
@@ -43,7 +48,7 @@ export async function setVariables(assembly: Assembly, { vars, varFiles, environ
     ...namesIn(document.sensitive_values),
     ...namesIn(document.required_values),
   ]);
-  const undeclared = (name: string): string => `the stack declares no value "${name}"${suggestion(name, declared)}`;
+  const undeclared = (name: string): string => `${absence} "${name}"${suggestion(name, declared)}`;
 
   function setText(name: string, text: string, from: string): void {
     try {

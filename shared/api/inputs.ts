@@ -15,7 +15,14 @@ export const runOptions = z.object({
 });
 export type RunOptions = z.infer<typeof runOptions>;
 
-export const savedPlanInput = z.object({ plan_id: z.string(), allow_data_loss: runOptions.shape.allow_data_loss });
+export const savedPlanInput = z.object({
+  plan_id: z.string(),
+  allow_data_loss: runOptions.shape.allow_data_loss,
+  values: z
+    .record(z.string(), z.json())
+    .optional()
+    .describe("The sensitive values that the plan lists in missing_values"),
+});
 export type SavedPlanInput = z.infer<typeof savedPlanInput>;
 
 export const driftInput = z.strictObject({
