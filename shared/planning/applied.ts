@@ -1,5 +1,7 @@
 import { sameJson, valueAt, type JsonObject, type Path } from "../core/json.ts";
+import type { ResourceType } from "../services/contract.ts";
 import type { Output, Spec } from "../stack/model.ts";
+import { secretsOfOutput, secretsOfResource, secretsOfValues } from "./mask.ts";
 
 /** What Trimtab remembers of a resource that it manages. */
 export interface Applied {
@@ -17,6 +19,8 @@ export interface Applied {
   broken?: boolean;
   /** Places that `spec` does not mark, but where another declaration has, or may have, put a secret. */
   otherSecrets?: Path[];
+  /** The secrets that were last replaced. Copies of them may be anywhere in the stack, and may still work. */
+  formerSecrets?: string[];
 }
 
 export function unitePaths(...lists: (Path[] | undefined)[]): Path[] | undefined {
@@ -34,4 +38,19 @@ export function forMasking({ spec, otherSecrets }: Applied): Spec {
 export function lingeringSecrets(earlier: Applied | undefined, spec: Spec, live: JsonObject): Path[] | undefined {
   const marked = earlier && forMasking(earlier).secretPaths;
   return unitePaths(marked?.filter((path) => !sameJson(valueAt(live, path), valueAt(spec.body, path))));
+}
+
+/** The secrets that the resource holds, as far as Trimtab has seen. */
+export function secretsOfApplied(type: ResourceType | undefined, { spec, baseline, once, output }: Applied): string[] {
+  return [...secretsOfResource(type, spec, [baseline, once]), ...secretsOfOutput(output)];
+}
+
+/** What `next` replaces, or else what was replaced before. A text that is now declared openly is no longer secret. */
+export function formerSecrets(type: ResourceType, earlier: Applied, next: Applied): string[] | undefined {
+  const before = secretsOfApplied(type, earlier);
+  if (before.length === 0 && earlier.formerSecrets === undefined) return undefined;
+  const kept = new Set([...secretsOfApplied(type, next), ...secretsOfValues([next.spec.body])]);
+  return [before, earlier.formerSecrets ?? []]
+    .map((secrets) => [...new Set(secrets)].filter((secret) => !kept.has(secret)))
+    .find(({ length }) => length > 0);
 }

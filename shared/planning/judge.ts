@@ -4,9 +4,10 @@ import type { JsonObject, Path } from "../core/json.ts";
 import type { Observation, Present, ResourceType } from "../services/contract.ts";
 import { exportOutput } from "../stack/exports.ts";
 import type { Output, Spec } from "../stack/model.ts";
-import { forMasking, lingeringSecrets, type Applied } from "./applied.ts";
+import { forMasking, formerSecrets, lingeringSecrets, type Applied } from "./applied.ts";
 import { decide, type Decision } from "./decide.ts";
-import { secretOutputPaths, showDifferences } from "./mask.ts";
+import { secretOutputPaths, showDifferences, withFieldsMasked } from "./mask.ts";
+import { NO_SECRETS, type Scrubber } from "./scrubber.ts";
 
 export interface Case {
   stack: string;
@@ -19,6 +20,8 @@ export interface Case {
   forceReplace?: boolean;
   allowDataLoss?: boolean;
   repairing?: boolean;
+  /** The rest of the stack's secrets. An endpoint has none of them, so the stack scrubs what it reports. */
+  secrets?: Scrubber;
 }
 
 export interface Judgement {
@@ -28,7 +31,7 @@ export interface Judgement {
 }
 
 export function judge(facts: Case): Judgement {
-  const { type, spec, applied, live, owner } = facts;
+  const { type, spec, applied, live, owner, secrets = NO_SECRETS } = facts;
   if (owner !== undefined && owner !== facts.stack) {
     const reason = `It belongs to stack ${owner}. Release it there (on_delete: release) before declaring it here.`;
     return {
@@ -41,16 +44,20 @@ export function judge(facts: Case): Judgement {
     type,
     spec,
     applied,
-    live,
+    live: live.state === "present" && live.failed ? { ...live, failed: secrets.clean(live.failed) } : live,
     forceReplace: facts.forceReplace === true || broken,
     allowDataLoss: facts.allowDataLoss === true,
     repairing: facts.repairing,
   });
   const { action, differences, dataLoss } = decision;
   const reason = broken && action === "replace" ? "Its creation failed part of the way" : decision.reason;
-  const diff =
-    differences.length === 0 ? [] : showDifferences(type, applied ? [spec, forMasking(applied)] : [spec], differences);
-  return { verdict: { action, reason, diff, data_loss: dataLoss }, decision };
+  const diff = showDifferences(type, applied ? [spec, forMasking(applied)] : [spec], differences, secrets);
+  const shown = withFieldsMasked(
+    reason,
+    differences.map(({ field }) => field),
+    diff,
+  );
+  return { verdict: { action, reason: shown, diff, data_loss: dataLoss }, decision };
 }
 
 /** `alsoSecret` are places in the body that its owner, or the last apply, filled with a secret. */
@@ -58,25 +65,32 @@ export function outputOf(
   type: ResourceType,
   spec: Spec,
   live: Present,
-  { once, alsoSecret = [] }: { once?: JsonObject; alsoSecret?: Path[] } = {},
+  { once, alsoSecret = [], secrets }: { once?: JsonObject; alsoSecret?: Path[]; secrets?: Scrubber } = {},
 ): Output {
   if (spec.exports === undefined) return { value: {} };
   const answer = { ...(live.raw ?? live.body), ...once };
   const marked = { ...spec, secretPaths: [...(spec.secretPaths ?? []), ...alsoSecret] };
-  return exportOutput(spec, answer, secretOutputPaths(type, marked, answer, live.raw && live.body));
+  return exportOutput(spec, answer, secretOutputPaths(type, marked, answer, live.raw && live.body, secrets));
 }
 
 /** What to remember of a resource that is as `spec` declares it, with or without a write. */
-export function remembered(type: ResourceType, spec: Spec, earlier: Applied | undefined, live: Observation): Applied {
+export function remembered(
+  type: ResourceType,
+  spec: Spec,
+  earlier: Applied | undefined,
+  live: Observation,
+  secrets?: Scrubber,
+): Applied {
   if (live.state !== "present") return { output: { value: {} }, ...earlier, spec };
   const otherSecrets = lingeringSecrets(earlier, spec, live.body);
-  return {
+  const applied = {
     spec,
     baseline: live.body,
     version: live.version,
     remoteId: live.remoteId ?? earlier?.remoteId,
     once: earlier?.once,
-    output: outputOf(type, spec, live, { once: earlier?.once, alsoSecret: otherSecrets }),
+    output: outputOf(type, spec, live, { once: earlier?.once, alsoSecret: otherSecrets, secrets }),
     otherSecrets,
   };
+  return { ...applied, formerSecrets: earlier && formerSecrets(type, earlier, applied) };
 }

@@ -1,31 +1,86 @@
 // Where the secrets are, and how values are shown without them.
 import type { FieldDiff } from "../api/views.ts";
-import { formatPath, isObject, member, sameJson, type Json, type JsonObject, type Path } from "../core/json.ts";
-import type { Difference, ResourceType } from "../services/contract.ts";
-import type { Spec } from "../stack/model.ts";
-import { echoDetector, removeEchoes, SENSITIVE } from "./echoes.ts";
+import {
+  formatPath,
+  isObject,
+  member,
+  sameJson,
+  valueAt,
+  type Json,
+  type JsonObject,
+  type Path,
+} from "../core/json.ts";
+import type { Address, Difference, ResourceType } from "../services/contract.ts";
+import type { Output, Spec } from "../stack/model.ts";
+import { credentialsIn, isCredential } from "./credentials.ts";
 import { parseJsonText, withPlainNumbers, writeJsonText } from "./json-text.ts";
 import { ANY_SECRET, Mark, PlaceMap, type Place } from "./places.ts";
-import { childrenOf, isScalar } from "./values.ts";
+import { NO_SECRETS, Scrubber, SENSITIVE } from "./scrubber.ts";
+import { TELLING } from "./spellings.ts";
+import { childrenOf, isMask, isScalar } from "./values.ts";
 
 export { SENSITIVE };
 
 const UNKNOWN = "(known after apply)";
 const LONGEST_SHOWN = 2000;
 const ALL_SECRET = new PlaceMap().paths(Mark.secret, [[]]).root();
+const UNMARKED = new PlaceMap().root();
+/** One name in a field's path: quoted in brackets, or plain. An index is none. */
+const FIELD_NAME = /"(?:[^"\\]|\\.)*"|(?<=^|\.)[^.[\]"]+/g;
 
 type Detector = (text: string) => boolean;
 
-/** The secret places in a declared or live body. A string with a secret somewhere in its JSON is secret as a whole. */
-export function secretPathsOf(type: ResourceType, spec: Spec, value: JsonObject): Path[] {
-  return findSecrets(value, secretPlaces(type, [spec]).root());
+/**
+ * The secret places in a declared or live body, and those that hold a secret of `stack`. A string with a secret
+ * somewhere in it is secret as a whole.
+ */
+export function secretPathsOf(type: ResourceType, spec: Spec, value: JsonObject, stack = NO_SECRETS): Path[] {
+  return findSecrets(value, secretPlaces(type, [spec]).root(), stack.holds);
+}
+
+/** The places in any value that hold a secret which the scrubber knows, or one that its name or shape gives away. */
+export function echoPaths(value: Json, { holds }: Pick<Scrubber, "holds">): Path[] {
+  return findSecrets(value, UNMARKED, holds);
 }
 
 /** The secret places in a service's own answer, whose shape may differ from that of the body, `live`. */
-export function secretOutputPaths(type: ResourceType, spec: Spec, answer: JsonObject, live?: JsonObject): Path[] {
+export function secretOutputPaths(
+  type: ResourceType,
+  spec: Spec,
+  answer: JsonObject,
+  live?: JsonObject,
+  stack = NO_SECRETS,
+): Path[] {
   const places = secretPlaces(type, [spec]);
-  const holdsSecret = echoDetector(secretTexts(places.root(), [spec], live));
+  const own = scrubberOf(secretTexts(places.root(), [spec], [live]));
+  const holdsSecret: Detector = (text) => own.holds(text) || (!isInAddress(text, spec.address) && stack.holds(text));
   return findSecrets(answer, places.patterns(Mark.secret, type.secretOutputs).root(), holdsSecret);
+}
+
+/** Addresses are shown anyway, and an output that became secret by chance could no longer go into one. */
+export function isInAddress(text: string, { id, name }: Address): boolean {
+  return text === name || id.includes(text);
+}
+
+/** Every secret text in a declaration, and in bodies that its resource has held. */
+export function secretsOfResource(
+  type: ResourceType | undefined,
+  spec: Spec,
+  bodies: (Json | undefined)[] = [],
+): string[] {
+  const places = type
+    ? secretPlaces(type, [spec]).patterns(Mark.secret, type.secretOutputs)
+    : new PlaceMap().sensitive(spec);
+  return withParts(secretTexts(places.root(), [spec], bodies));
+}
+
+export function secretsOfOutput({ value, secretPaths = [] }: Output): string[] {
+  return secretsOfValues(secretPaths.map((path) => valueAt(value, path)));
+}
+
+/** Every text in values that are secret as a whole. */
+export function secretsOfValues(values: (Json | undefined)[]): string[] {
+  return withParts(values.flatMap(textsIn));
 }
 
 export function mask(value: Json, paths: Path[]): Json {
@@ -37,14 +92,40 @@ export function mask(value: Json, paths: Path[]): Json {
   return paths.length === 0 ? value : hide(value, new PlaceMap().paths(Mark.secret, paths).root());
 }
 
-/** `specs` is the new declaration, then the last applied one. */
-export function showDifferences(type: ResourceType, specs: Spec[], differences: Difference[]): FieldDiff[] {
+/** A field's path, with each name in it that holds a secret masked. */
+export function maskField(field: string, holdsSecret: Detector): string {
+  const path = field.replace(FIELD_NAME, (name) => (holdsSecret(unquoted(name)) ? SENSITIVE : name));
+  return holdsSecret(path) ? SENSITIVE : path;
+}
+
+/** A reason names fields too. It loses the names that `diff`, which shows those `fields`, has masked. */
+export function withFieldsMasked(reason: string, fields: string[], diff: FieldDiff[]): string {
+  const hidden = fields.flatMap((field, i) => {
+    const path = diff[i]?.path ?? field;
+    if (path === field) return [];
+    const shown = new Set(path.match(FIELD_NAME));
+    return (field.match(FIELD_NAME) ?? []).filter((name) => !shown.has(name)).map(unquoted);
+  });
+  return hidden.sort((a, b) => b.length - a.length).reduce((text, name) => text.replaceAll(name, SENSITIVE), reason);
+}
+
+function unquoted(name: string): string {
+  return name.startsWith('"') ? name.slice(1, -1) : name;
+}
+
+/** `specs` is the new declaration, then the last applied one. `stack` knows the secrets of the other resources. */
+export function showDifferences(
+  type: ResourceType,
+  specs: Spec[],
+  differences: Difference[],
+  stack = NO_SECRETS,
+): FieldDiff[] {
   if (differences.length === 0) return [];
   const root = secretPlaces(type, specs).paths(Mark.unknown, specs[0]?.unknownPaths).root();
-  const holdsAnySecret = echoDetector(secretTexts(root, specs));
-  // What the caller wrote is never tested against an earlier secret: the masking would tell them when they had hit it.
-  const own = specs.slice(0, 1);
-  const holdsOwnSecret = specs.length > 1 ? echoDetector(secretTexts(root, own)) : holdsAnySecret;
+  const ofResource = scrubberOf(secretTexts(root, specs));
+  const holdsAnySecret: Detector = (text) => ofResource.holds(text) || stack.holds(text);
+  // What the caller wrote is never tested against a secret they did not give: the mask would tell them they had hit it.
+  const holdsOwnSecret = (specs.length > 1 ? scrubberOf(secretTexts(root, specs.slice(0, 1))) : ofResource).holds;
 
   return differences.map(({ path, field, before, after }) => {
     let place = root;
@@ -56,13 +137,13 @@ export function showDifferences(type: ResourceType, specs: Spec[], differences: 
       mayBeSecret ||= place.followsNames() && field.includes(formatPath([step]));
       place = place.child(step, i === path.length - 1 ? (after ?? before) : declared);
     }
-    const [inField, authors] = after === undefined ? [holdsAnySecret, specs] : [holdsOwnSecret, own];
-    const diff: FieldDiff = { path: inField(field) ? scrub(field, type, authors) : field };
+    const diff: FieldDiff = { path: maskField(field, before === undefined ? holdsOwnSecret : holdsAnySecret) };
+    const placeOf = (value: Json): Place => (isCredential(path.at(-1), value) ? ALL_SECRET : place);
     const show = (value: Json, at: Place, isDeclared: boolean): Json => {
       const holdsSecret = isDeclared ? holdsOwnSecret : holdsAnySecret;
       if (isDeclared && at.is(Mark.unknown)) return UNKNOWN;
       if (!at.is(ANY_SECRET) && !isScalar(value) && !hasSecretKey(value, holdsSecret)) {
-        return mapChildren(value, (child, step) => show(child, at.child(step, child), isDeclared));
+        return mapChildren(value, (child, step) => show(child, placeOfChild(at, step, child), isDeclared));
       }
       if (findSecrets(value, at, holdsSecret).length === 0) return value;
       diff.sensitive = true;
@@ -71,10 +152,11 @@ export function showDifferences(type: ResourceType, specs: Spec[], differences: 
       const text = masked === undefined || sameJson(masked, inner) ? SENSITIVE : writeJsonText(masked);
       return holdsSecret(text) ? SENSITIVE : text;
     };
-    if (before !== undefined) diff.before = shorten(show(before, mayBeSecret ? ALL_SECRET : place, false));
+    if (before !== undefined) diff.before = shorten(show(before, mayBeSecret ? ALL_SECRET : placeOf(before), false));
     if (after === undefined) return diff;
     if (place.touches(Mark.unknown)) diff.unknown = true;
-    if (!diff.unknown || !(place.is(Mark.unknown) || isScalar(after))) diff.after = shorten(show(after, place, true));
+    if (!diff.unknown || !(place.is(Mark.unknown) || isScalar(after)))
+      diff.after = shorten(show(after, placeOf(after), true));
     return diff;
   });
 }
@@ -82,10 +164,13 @@ export function showDifferences(type: ResourceType, specs: Spec[], differences: 
 /** Removes the secrets of these declarations, and of the live body, from an error or a log line. */
 export function scrub(text: string, type: ResourceType, specs: Spec[], live?: JsonObject): string {
   const root = secretPlaces(type, specs).patterns(Mark.secret, type.secretOutputs).root();
-  const secrets = secretTexts(root, specs, live);
+  const secrets = secretTexts(root, specs, [live]);
   // A service may quote one member of a secret that is itself JSON.
-  const members = [...secrets].flatMap((secret) => textsIn(withPlainNumbers(parseJsonText(secret) ?? null)));
-  return removeEchoes(text, [...secrets, ...members]);
+  return scrubberOf([...secrets, ...[...secrets].flatMap(membersOf)]).clean(text);
+}
+
+function scrubberOf(secrets: Iterable<string>): Scrubber {
+  return new Scrubber("resource", () => secrets);
 }
 
 function secretPlaces(type: ResourceType, specs: Spec[]): PlaceMap {
@@ -94,37 +179,57 @@ function secretPlaces(type: ResourceType, specs: Spec[]): PlaceMap {
   return places;
 }
 
-function findSecrets(value: Json, place: Place, holdsSecret?: Detector, path: Path = []): Path[] {
+function placeOfChild(place: Place, step: string | number, child: Json): Place {
+  return isCredential(step, child) ? ALL_SECRET : place.child(step, child);
+}
+
+function findSecrets(value: Json, place: Place, holdsSecret: Detector, path: Path = []): Path[] {
   if (place.is(ANY_SECRET)) return [path];
-  if (!holdsSecret && !place.leadsTo(ANY_SECRET)) return [];
   if (!isScalar(value)) {
-    if (holdsSecret && hasSecretKey(value, holdsSecret)) return [path];
+    if (hasSecretKey(value, holdsSecret)) return [path];
     return childrenOf(value).flatMap(([step, child]) =>
-      findSecrets(child, place.child(step, child), holdsSecret, [...path, step]),
+      findSecrets(child, placeOfChild(place, step, child), holdsSecret, [...path, step]),
     );
   }
-  if (typeof value === "number") return holdsSecret?.(String(value)) ? [path] : [];
+  if (typeof value === "number") return holdsSecret(String(value)) ? [path] : [];
   if (typeof value !== "string") return [];
-  if (place.leadsTo(Mark.sensitive) || holdsSecret?.(value)) return [path];
+  if (place.leadsTo(Mark.sensitive) || holdsSecret(value)) return [path];
   const inner = place.leadsTo(Mark.secret) ? parseJsonText(value) : undefined;
-  return inner && findSecrets(inner, place).length > 0 ? [path] : [];
+  return inner && findSecrets(inner, place, holdsSecret).length > 0 ? [path] : [];
 }
 
 function hasSecretKey(value: Json, holdsSecret: Detector): boolean {
   return isObject(value) && Object.keys(value).some(holdsSecret);
 }
 
-function secretTexts(root: Place, specs: Spec[], live?: JsonObject): Set<string> {
+function secretTexts(root: Place, specs: Spec[], bodies: (Json | undefined)[] = []): Set<string> {
   const texts = new Set(specs.flatMap((spec) => spec.secretTexts ?? []));
   const collect = (value: Json | undefined, place: Place): void => {
-    if (place.is(ANY_SECRET)) for (const text of textsIn(withPlainNumbers(value ?? null))) texts.add(text);
-    else if (place.leadsTo(ANY_SECRET)) {
-      for (const [step, child] of childrenOf(parseJsonText(value) ?? value)) collect(child, place.child(step, child));
+    if (place.is(ANY_SECRET)) {
+      for (const text of textsIn(withPlainNumbers(value ?? null))) texts.add(text);
+      return;
     }
+    if (typeof value === "string") for (const credential of credentialsIn(value)) texts.add(credential);
+    const inner = place.leadsTo(ANY_SECRET) ? parseJsonText(value) : undefined;
+    for (const [step, child] of childrenOf(inner ?? value)) collect(child, placeOfChild(place, step, child));
   };
-  for (const spec of specs) collect(spec.body, root);
-  collect(live, root);
+  for (const body of [...specs.map((spec) => spec.body), ...bodies]) collect(body, root);
   return texts;
+}
+
+/** People copy the password out of a connection string, and a difference names one member of a JSON text. */
+function withParts(secrets: Iterable<string>): string[] {
+  const parts = [...secrets].flatMap((secret) => [
+    secret,
+    secret.trim(),
+    ...credentialsIn(secret),
+    ...membersOf(secret).filter(({ length }) => length >= TELLING),
+  ]);
+  return [...new Set(parts)].filter((part) => part !== "" && !isMask(part));
+}
+
+function membersOf(secret: string): string[] {
+  return textsIn(withPlainNumbers(parseJsonText(secret) ?? null));
 }
 
 function textsIn(value: Json | undefined): string[] {

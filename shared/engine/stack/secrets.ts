@@ -1,0 +1,61 @@
+// All of a stack's secrets, so that each is masked wherever in the stack it turns up.
+import { LRUCache } from "lru-cache";
+import { MINUTE } from "../../core/time.ts";
+import { secretsOfApplied } from "../../planning/applied.ts";
+import { secretsOfOutput, secretsOfResource, secretsOfValues } from "../../planning/mask.ts";
+import { Scrubber } from "../../planning/scrubber.ts";
+import { SpellingIndex } from "../../planning/spellings.ts";
+import type { Catalogue } from "../../services/contract.ts";
+import type { Context } from "../../stack/compile.ts";
+import type { StackContext } from "../../stack/model.ts";
+import { shelf } from "../../storage/state.ts";
+import type { Book } from "./book.ts";
+import { ENTRIES, FILE, LOOKUPS, ONLY, type Entry } from "./model.ts";
+
+/** By run: the secrets that came with it. Services may hold them before any entry does. */
+export const GIVEN_SECRETS = shelf<string[]>("given");
+
+// Spelling out a large stack's secrets takes too long to do for each message. An entry is replaced, never changed.
+const secretsByEntry = new WeakMap<Entry, string[]>();
+const indexes = new LRUCache<string, SpellingIndex>({
+  max: 100,
+  ttl: 10 * MINUTE,
+  ttlAutopurge: true,
+  memoMethod: () => new SpellingIndex(),
+});
+
+/**
+ * Knows the secrets that the stack has when it is first asked, and costs nothing until then. Only text from a service
+ * or from the stack's records may be put to it: a caller whose own text was tested would learn when a guess is right.
+ */
+export function stackScrubber(book: Book, catalogue: Catalogue): Scrubber {
+  return scrubberIn(book, () => secretsOfStack(book, catalogue));
+}
+
+/** Knows only what `gather` gives. */
+export function scrubberIn(book: Book, gather: () => Iterable<string>): Scrubber {
+  return new Scrubber("stack", gather, indexes.memo(book.name));
+}
+
+export function* secretsOfStack({ state }: Book, catalogue: Catalogue): Generator<string> {
+  yield* sensitiveValuesIn(state.get(FILE, ONLY)?.context);
+  for (const given of state.all(GIVEN_SECRETS).values()) yield* given;
+  for (const { output } of state.all(LOOKUPS).values()) yield* secretsOfOutput(output);
+  for (const entry of state.all(ENTRIES).values()) {
+    const secrets = secretsByEntry.get(entry) ?? secretsOfEntry(entry, catalogue);
+    secretsByEntry.set(entry, secrets);
+    yield* secrets;
+  }
+}
+
+export function sensitiveValuesIn(context: StackContext | undefined): string[] {
+  const { values = {}, sensitive = [] } = (context ?? {}) as Partial<Context>;
+  return secretsOfValues(sensitive.map((name) => values[name]));
+}
+
+function secretsOfEntry({ applied, drift }: Entry, catalogue: Catalogue): string[] {
+  if (applied === undefined) return [];
+  const type = catalogue.find(applied.spec.address.type);
+  const rotatedByHand = drift?.live ? secretsOfResource(type, applied.spec, [drift.live]) : [];
+  return [...secretsOfApplied(type, applied), ...rotatedByHand, ...(applied.formerSecrets ?? [])];
+}

@@ -1,0 +1,66 @@
+// The one way to find secrets in a text: those that it is told of, in any spelling, and those that their shape gives away.
+import { findCredentials } from "./credentials.ts";
+import { findFragments, SHORT, SpellingIndex, TELLING, type Span } from "./spellings.ts";
+
+export const SENSITIVE = "(sensitive)";
+
+const WORD_CHARACTER = /[\p{L}\p{N}]/u;
+
+/**
+ * Where the texts come from. What a service says about the resource that was sent a secret is likely to quote it, so a
+ * fragment counts. Elsewhere in the stack a short or partial match is more likely chance.
+ */
+export type Reach = "resource" | "stack";
+
+export class Scrubber {
+  readonly #reach: Reach;
+  readonly #gather: () => Iterable<string>;
+  readonly #index: SpellingIndex;
+  #gathered: Set<string> | undefined;
+
+  /** `gather` is not called until there is a text to test. Scrubbers of much the same secrets can share an `index`. */
+  constructor(reach: Reach, gather: () => Iterable<string>, index = new SpellingIndex()) {
+    this.#reach = reach;
+    this.#gather = gather;
+    this.#index = index;
+  }
+
+  readonly holds = (text: string): boolean => text !== "" && this.#find(text).next().done !== true;
+
+  /** Replaces each secret with "(sensitive)". */
+  readonly clean = (text: string): string => {
+    const fragments = this.#reach === "resource" ? findFragments(text, this.#secrets()) : [];
+    const spans = [...this.#find(text), ...fragments].sort(([a], [b]) => a - b);
+    let clean = "";
+    let hiddenUntil = -1;
+    for (const [start, end] of spans) {
+      if (start > hiddenUntil) clean += text.slice(Math.max(hiddenUntil, 0), start) + SENSITIVE;
+      hiddenUntil = Math.max(hiddenUntil, end);
+    }
+    return clean + text.slice(Math.max(hiddenUntil, 0));
+  };
+
+  *#find(text: string): Generator<Span> {
+    yield* findCredentials(text);
+    for (const span of this.#index.find(text, this.#secrets())) if (this.#isEcho(text, span)) yield span;
+  }
+
+  /** Otherwise a secret such as "1" would blot out half of all that is shown. */
+  #isEcho(text: string, [start, end]: Span): boolean {
+    const length = end - start;
+    const isWord = !WORD_CHARACTER.test(text.charAt(start - 1)) && !WORD_CHARACTER.test(text.charAt(end));
+    if (this.#reach === "resource") return length >= SHORT || isWord;
+    return length >= TELLING || (length >= SHORT && isWord) || length === text.length;
+  }
+
+  #secrets(): Set<string> {
+    if (this.#gathered === undefined) {
+      this.#gathered = new Set(this.#gather());
+      for (const secret of this.#gathered) this.#index.add(secret);
+    }
+    return this.#gathered;
+  }
+}
+
+/** Finds only what a shape gives away. */
+export const NO_SECRETS = new Scrubber("stack", () => []);
