@@ -57,7 +57,7 @@ export async function terraform(file: string, options: ImportOptions): Promise<n
     }
     const stack = stackOf(resources, writing, notes.add);
     try {
-      const standIns = ((stack.sensitive_values ?? []) as string[]).map((name) => [name, "(sensitive)"] as const);
+      const standIns = ((stack.sensitive_values ?? []) as string[]).map((name) => [name, "stand-in"] as const);
       compileStack({ ...stack, values: Object.fromEntries(standIns) }, catalogue);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;

@@ -3,6 +3,7 @@ import { valueAt, type Path } from "../../shared/core/json.ts";
 import { InputError } from "../../shared/core/problems.ts";
 import { secretPathsOf } from "../../shared/planning/mask.ts";
 import type { Catalogue } from "../../shared/services/contract.ts";
+import { maskedPaths } from "../../shared/stack/masks.ts";
 import { isExactNumber } from "../../shared/stack/numbers.ts";
 import { counted } from "../render/text.ts";
 import { fromDataPlaneResource } from "./azapi.ts";
@@ -108,7 +109,8 @@ function withholdCopies(resources: Found[], holdsSecret: (text: string) => boole
     pathsWhere(value, (leaf) => typeof leaf === "string" && holdsSecret(leaf));
   for (const found of resources) {
     found.secretPaths.push(...copiesIn(found.body));
-    for (const argument of new Set(copiesIn(found.settings).map(([first]) => String(first)))) {
+    const withheld = [...copiesIn(found.settings), ...maskedPaths(found.settings)];
+    for (const argument of new Set(withheld.map(([first]) => String(first)))) {
       note(found.origin, `${argument} holds a secret and was left out. Declare it again from a sensitive value.`);
       Reflect.deleteProperty(found.settings, argument);
     }

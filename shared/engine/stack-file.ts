@@ -1,9 +1,18 @@
 // Writes what a stack manages as a stack file again: references worked out, and each secret an input to supply.
-import { formatPath, isObject, sameJson, type Json, type JsonObject, type Path } from "../core/json.ts";
+import { formatPath, sameJson, type Json, type JsonObject, type Path } from "../core/json.ts";
 import { secretPathsOf } from "../planning/mask.ts";
 import type { Catalogue } from "../services/contract.ts";
+import { literal } from "../stack/literal.ts";
+import { holdsMask } from "../stack/masks.ts";
 import type { Spec } from "../stack/model.ts";
 import { needsOf, type Book } from "./stack/book.ts";
+
+/** The arguments, other than the body, that may be made from a secret. */
+const MAY_HOLD_SECRETS = /_headers$|_parameters$|^when_delete_blocked$|^replace_triggers_external_values$/;
+/** Marks the entries of `Spec.triggers` that came from `replace_triggers_refs`. */
+const BODY_TRIGGER = "body.";
+
+const isSimpleKey = (key: string): boolean => /^[\w-]+$/.test(key);
 
 function plainKey(key: string, taken: Set<string>): string {
   const base = key.replace(/\W+/g, "_").replace(/^(?=\d)|_$/g, (match) => (match === "" ? "_" : "")) || "resource";
@@ -13,28 +22,26 @@ function plainKey(key: string, taken: Set<string>): string {
   return name;
 }
 
-/** Text is escaped so that it stays text; `secret` gives the expression that stands for a secret place. */
-function written(value: Json, secret: (path: Path, value: Json) => string | undefined, path: Path = []): Json {
-  const expression = secret(path, value);
-  if (expression !== undefined) return expression;
-  if (typeof value === "string") return value.replaceAll("${{", () => "$${{");
-  if (Array.isArray(value)) return value.map((item, i) => written(item, secret, [...path, i]));
-  if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, written(item, secret, [...path, key])]));
-}
-
 function argumentsOf(spec: Spec): Record<string, unknown> {
   const { address, retry, timeouts, headers = {}, query = {}, ignoreChanges, whenDeleteBlocked: blocked } = spec;
   const lifecycle = {
     ignore_changes: ignoreChanges?.some((path) => path.length === 0) ? "all" : ignoreChanges?.map(formatPath),
     prevent_destroy: spec.preventDestroy,
   };
+  const bodyTriggers = Object.keys(spec.triggers ?? {})
+    .filter((name) => name.startsWith(BODY_TRIGGER))
+    .map((name) => name.slice(BODY_TRIGGER.length));
   return {
     type: address.apiVersion === "" ? address.type : `${address.type}@${address.apiVersion}`,
     parent_id: address.plainHttp ? `http://${address.parent}` : address.parent,
     name: address.name || undefined,
     label: address.label,
     body: spec.body,
+    sensitive_body_version:
+      spec.secretVersions &&
+      Object.fromEntries(spec.secretVersions.map(({ path, version }) => [formatPath(path), version])),
+    replace_triggers_refs: bodyTriggers.length > 0 ? bodyTriggers : undefined,
+    replace_triggers_external_values: spec.externalTrigger,
     response_export_values: spec.exports,
     ignore_casing: spec.ignoreCasing,
     ignore_missing_property: spec.reportMissing && false,
@@ -62,26 +69,25 @@ export function stackFileOf(book: Book, catalogue: Catalogue): JsonObject {
   const managed = book
     .entries()
     .flatMap((entry) => (entry.applied && !entry.retired ? [{ entry, spec: entry.applied.spec }] : []));
-  const taken = new Set<string>();
-  const keys = new Map(managed.map(({ entry }) => [entry.declaration.key, plainKey(entry.declaration.key, taken)]));
+  const declaredKeys = managed.map(({ entry }) => entry.declaration.key);
+  const taken = new Set(declaredKeys.filter(isSimpleKey));
+  const keys = new Map(declaredKeys.map((key) => [key, isSimpleKey(key) ? key : plainKey(key, taken)]));
   const inputs = new Set<string>();
   const resources = managed.map(({ entry, spec }): [string, Json] => {
     const key = keys.get(entry.declaration.key) ?? "";
     const type = catalogue.find(spec.address.type);
     const secrets = (type ? secretPathsOf(type, spec, spec.body) : [[]]).map((path) => ["body", ...path]);
-    const secret = (path: Path, value: Json): string | undefined => {
-      const elsewhere =
-        path[0] !== "body" && typeof value === "string" && /_headers$|_parameters$|^when_/.test(String(path[0]));
-      const hidden = elsewhere
-        ? spec.secretTexts?.some((text) => value.includes(text))
-        : secrets.some((place) => sameJson(place, path));
-      return hidden ? `\${{ values.${plainKey([key, ...path.slice(1)].join("_"), inputs)} }}` : undefined;
+    const isSecret = (path: Path, value: Json): boolean => {
+      if (!MAY_HOLD_SECRETS.test(String(path[0]))) return secrets.some((place) => sameJson(place, path));
+      return typeof value !== "object" && (spec.secretTexts ?? []).some((text) => String(value).includes(text));
     };
+    const inputFor = (path: Path, value: Json): string | undefined =>
+      isSecret(path, value) || holdsMask(value) ? plainKey([key, ...path.slice(1)].join("_"), inputs) : undefined;
     const needs = needsOf(entry)
       .flatMap((need) => [need, ...book.members(need)])
       .flatMap((need) => keys.get(need) ?? []);
     const declared = { ...argumentsOf(spec), depends_on: needs.length > 0 ? needs : undefined };
-    return [key, written(JSON.parse(JSON.stringify(declared)) as Json, secret)];
+    return [key, literal(JSON.parse(JSON.stringify(declared)) as Json, inputFor)];
   });
   return {
     stack: book.name,
