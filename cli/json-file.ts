@@ -1,9 +1,11 @@
+import { constants } from "node:buffer";
 import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import type { Json } from "../shared/core/json.ts";
 import { decodeText } from "../shared/stack/text.ts";
 
-const LARGEST_MEGABYTES = 256;
+/** The most that Node holds in one string, and so the most that an export can be. */
+const LARGEST_MEGABYTES = Math.ceil(constants.MAX_STRING_LENGTH / 2 ** 20);
 
 /** For JSON that a program wrote, which may be far larger than a stack. */
 export async function readJsonFile(file: string): Promise<Json> {

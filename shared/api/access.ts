@@ -5,6 +5,9 @@ import { HttpError, type Role } from "./http.ts";
 
 const APP_ROLES = { "Trimtab.Operator": "operator", "Trimtab.Reader": "reader" } as const;
 
+const SIGN_IN_IS_OFF =
+  "Send the key in the header x-functions-key. Entra sign-in does not count while App Service authentication is off.";
+
 const principalSchema = z.object({
   role_typ: z.string().optional(),
   claims: z.array(z.object({ typ: z.string(), val: z.string() })),
@@ -28,10 +31,12 @@ export function roleOf(settings: Settings, header: (name: string) => string | nu
   const key = header("x-functions-key");
   if (key && isKey(key, settings.TRIMTAB_KEY)) return "operator";
   if (key && isKey(key, settings.TRIMTAB_PLAN_KEY)) return "reader";
-  const signIn = settings.TRIMTAB_ENTRA_SIGN_IN;
+  // With App Service authentication off, nothing stops a caller from writing the principal's header.
+  const signIn = settings.TRIMTAB_ENTRA_SIGN_IN && settings.WEBSITE_AUTH_ENABLED;
   const principal = signIn && !key ? header("x-ms-client-principal") : null;
   // Another site can make a browser send its cookie, but not a header of its own.
   if (principal && (header("x-requested-with") ?? header("authorization"))) return signedInRole(principal);
+  if (!key && settings.TRIMTAB_ENTRA_SIGN_IN && !signIn) throw new HttpError(401, SIGN_IN_IS_OFF, "key");
   const detail = key ? "The key in x-functions-key is not right." : "Send the key in the header x-functions-key.";
   throw new HttpError(401, detail, signIn ? "sign-in" : "key");
 }

@@ -2,10 +2,11 @@
 import { STATUS_CODES } from "node:http";
 import type { z } from "zod";
 import type { Json } from "../core/json.ts";
-import { InputError } from "../core/problems.ts";
+import { InputError, type InputProblem } from "../core/problems.ts";
 import { SettingsError } from "../core/settings.ts";
 import type { Engine } from "../engine/engine.ts";
 import { LIMITS, megabytes } from "../stack/limits.ts";
+import { suggestion } from "../stack/names.ts";
 import { decodeText, parseText } from "../stack/text.ts";
 import { FormatError } from "../storage/format.ts";
 import { StorageError } from "../storage/table.ts";
@@ -80,15 +81,50 @@ export function problem(status: number, detail: string, { type, problems }: Part
   return reply(body, status, { "content-type": "application/problem+json" });
 }
 
-export function documentOf({ body }: ApiRequest): Json {
-  if (body.length > LIMITS.stackSize)
-    throw new HttpError(413, `The body is over the limit of ${megabytes(LIMITS.stackSize)}.`);
+function textOf({ body }: ApiRequest): string {
   if (body.length === 0) throw new HttpError(400, "The body is empty. Send it with a Content-Length header.");
-  return parseText(decodeText(body));
+  return decodeText(body);
 }
 
-export function validated<T>(schema: z.ZodType<T>, value: unknown): T {
-  const parsed = schema.safeParse(value);
+export function documentOf(request: ApiRequest): Json {
+  if (request.body.length > LIMITS.stackSize)
+    throw new HttpError(413, `The body is over the limit of ${megabytes(LIMITS.stackSize)}.`);
+  return parseText(textOf(request));
+}
+
+/** For a route whose members may all be left out. */
+export function documentOrNothing(request: ApiRequest): Json {
+  return request.body.length === 0 ? {} : documentOf(request);
+}
+
+/** For what Trimtab itself wrote, which the limits and number rules of a stack do not bind. */
+export function largeJsonOf(request: ApiRequest): Json {
+  const text = textOf(request);
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    throw new HttpError(400, "The body is not JSON, or is cut short.");
+  }
+}
+
+/** `kind` is what a name that the schema lacks is called in the error. */
+export function validated<Schema extends z.ZodObject>(
+  schema: Schema,
+  value: unknown,
+  kind = "member",
+): z.output<Schema> {
+  const parsed = schema.safeParse(value, { error: ({ input }) => (input === undefined ? "is required" : undefined) });
   if (parsed.success) return parsed.data;
-  throw new InputError(parsed.error.issues.map(({ path, message }) => ({ path: path.map(String), message })));
+  const known = Object.keys(schema.shape);
+  const unknown = (name: string): InputProblem => ({
+    path: [name],
+    message: `is not a ${kind} of this request${suggestion(name, known)}`,
+  });
+  throw new InputError(
+    parsed.error.issues.flatMap((issue) =>
+      issue.code === "unrecognized_keys"
+        ? issue.keys.map(unknown)
+        : { path: issue.path.map(String), message: issue.message },
+    ),
+  );
 }

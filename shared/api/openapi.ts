@@ -20,6 +20,7 @@ const VIEWS = {
   Resource: views.resource,
   Outputs: views.run.pick({ outputs: true }),
   StackExport: views.stackExport,
+  RestorePart: z.object({ id: z.string() }),
   Discovery: views.discovery,
   TypeList: z.object({ types: z.array(typeDescription) }),
   Diagnosis: views.diagnosis,
@@ -33,6 +34,7 @@ const BODIES = {
   ResourceMessage: messageSchema,
   DriftInput: inputs.driftInput,
   RestoreInput: inputs.restoreInput,
+  RestorePartInput: inputs.restorePartInput,
   DiscoverInput: inputs.discoverInput,
 };
 
@@ -81,6 +83,12 @@ const ROUTES: Record<string, Route> = {
     summary: "Restore a backup",
     takes: ["RestoreInput"],
     accepted: "Run",
+  },
+  restorePart: {
+    call: "post /api/stacks/{stack}/restore/parts",
+    summary: "Keep a piece of a backup that is too large for one request",
+    takes: ["RestorePartInput"],
+    ok: "RestorePart",
   },
   discover: {
     call: "post /api/discover",

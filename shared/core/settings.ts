@@ -14,7 +14,7 @@ export const settingsSchema = z.object({
   /** Trimtab checks keys itself, since the host's own cannot tell a reader from a writer. */
   TRIMTAB_KEY: z.string().optional(),
   TRIMTAB_PLAN_KEY: z.string().optional(),
-  /** Set only where App Service authentication is on; the app roles Trimtab.Operator and Trimtab.Reader then count. */
+  /** Where App Service authentication is on, the app roles Trimtab.Operator and Trimtab.Reader count. */
   TRIMTAB_ENTRA_SIGN_IN: z.stringbool().default(false),
   TRIMTAB_STATE_KEY: list,
   TRIMTAB_ALLOWED_HOSTS: list,
@@ -35,18 +35,46 @@ export const settingsSchema = z.object({
   TRIMTAB_WEBHOOK_URL: z.url().optional(),
   TRIMTAB_LOG_LEVEL: z.enum(["debug", "info", "warn", "error"]).default("info"),
 });
-export type Settings = z.infer<typeof settingsSchema>;
+
+/** What Azure itself puts in the environment. */
+const platformSchema = z.object({
+  /** Read as Microsoft's host reads it: anything but true is off. */
+  WEBSITE_AUTH_ENABLED: z
+    .string()
+    .default("")
+    .transform((text) => text.trim().toLowerCase() === "true"),
+});
+const environmentSchema = settingsSchema.extend(platformSchema.shape);
+export type Settings = z.infer<typeof environmentSchema>;
+
+const queueSettingsSchema = settingsSchema.pick({
+  TRIMTAB_STORAGE: true,
+  TRIMTAB_STORAGE__queueServiceUri: true,
+  TRIMTAB_STORAGE__clientId: true,
+});
+export type QueueSettings = z.infer<typeof queueSettingsSchema>;
+
+type Environment = Record<string, string | undefined>;
 
 /** A setting is wrong or missing. Nothing is changed until it is put right. */
 export class SettingsError extends Error {
   override readonly name = "SettingsError";
 }
 
-export function readSettings(environment: Record<string, string | undefined>): Settings {
+function read<T>(schema: z.ZodType<T>, environment: Environment): T {
   // A Key Vault reference that did not resolve stays in the setting as its own text, which anyone could guess.
   const isSet = (value: string | undefined): boolean => !!value && !value.startsWith("@Microsoft.KeyVault(");
   const given = Object.fromEntries(Object.entries(environment).filter(([, value]) => isSet(value)));
-  const parsed = settingsSchema.safeParse(given);
+  const parsed = schema.safeParse(given);
   if (parsed.success) return parsed.data;
   throw new SettingsError(parsed.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`).join("\n"));
+}
+
+export function readSettings(environment: Environment): Settings {
+  return read(environmentSchema, environment);
+}
+
+/** Enough to put a message back on its queue while another setting is wrong. */
+export function readQueueSettings(environment: Environment): QueueSettings {
+  return read(queueSettingsSchema, environment);
 }

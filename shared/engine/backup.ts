@@ -1,10 +1,12 @@
 // A stack's export: its state for people to read, and sealed for restoring.
 import type { StackExport } from "../api/views.ts";
+import { digest, randomId } from "../core/ids.ts";
 import type { Json } from "../core/json.ts";
 import { InputError } from "../core/problems.ts";
 import { SettingsError } from "../core/settings.ts";
-import { iso } from "../core/time.ts";
+import { DAY, iso } from "../core/time.ts";
 import { checkFormat, FORMAT } from "../storage/format.ts";
+import type { RowKey } from "../storage/table.ts";
 import type { Engine } from "./engine.ts";
 import { stackFileOf } from "./stack-file.ts";
 import type { Book } from "./stack/book.ts";
@@ -34,6 +36,28 @@ export function exportStack({ catalogue, sealer }: Engine, book: Book): StackExp
     state: entries.map((entry) => showResource(book, catalogue, entry, changing, new Set())),
     sealed: sealer.seal(JSON.stringify(backup), placeOf(stack)).toString("base64"),
   };
+}
+
+const partKey = (stack: string, id: string): RowKey => ({
+  partitionKey: "backup-parts",
+  rowKey: digest(`${stack} ${id}`),
+});
+
+/** Messages can grow a stack beyond what the host lets into one request, so a backup may come in pieces. */
+export async function keepBackupPart({ records }: Engine, stack: string, sealed: string): Promise<string> {
+  const id = randomId();
+  await records.put(partKey(stack, id), sealed, Date.now() + DAY);
+  return id;
+}
+
+export async function joinBackupParts({ records }: Engine, stack: string, ids: string[]): Promise<string> {
+  let sealed = "";
+  for (const [index, id] of ids.entries()) {
+    const part = await records.get<string>(partKey(stack, id));
+    if (part === undefined) throw new InputError([{ path: ["parts", index], message: "there is no such part" }]);
+    sealed += part;
+  }
+  return sealed;
 }
 
 export function openBackup({ sealer }: Engine, stack: string, sealed: string): Backup {

@@ -152,7 +152,7 @@ describe("what the dashboard shows, and to whom", () => {
     deployment,
     page,
   }) => {
-    await deployment.restart({ TRIMTAB_ENTRA_SIGN_IN: "true" });
+    await deployment.restart({ TRIMTAB_ENTRA_SIGN_IN: "true", WEBSITE_AUTH_ENABLED: "True" });
     await dashboard.open("#/stacks/shop/drift", null);
 
     // The local host has no App Service authentication, so a blank page stands in for it, and nobody is signed in.

@@ -51,6 +51,7 @@ it("lets the plan key plan and read, and nothing else", async () => {
     "POST api/runs/{id}/cancel",
     "POST api/stacks/{stack}/drift",
     "POST api/stacks/{stack}/restore",
+    "POST api/stacks/{stack}/restore/parts",
   ]);
 });
 
@@ -59,12 +60,22 @@ it("counts an Entra sign-in only where it is switched on, with an app role, and 
     Buffer.from(JSON.stringify({ claims: [{ typ: "roles", val: role }] })).toString("base64");
   const as = (role: string, on: string, more: object = { "x-requested-with": "trimtab" }) => {
     const headers = new Headers({ "x-ms-client-principal": principal(role), ...more });
-    return () => roleOf(readSettings({ TRIMTAB_ENTRA_SIGN_IN: on }), (name) => headers.get(name));
+    return () =>
+      roleOf(readSettings({ TRIMTAB_ENTRA_SIGN_IN: on, WEBSITE_AUTH_ENABLED: "True" }), (name) => headers.get(name));
   };
   expect([as("Trimtab.Operator", "true")(), as("Trimtab.Reader", "true")()]).toEqual(["operator", "reader"]);
   expect(as("Other", "true")).toThrow("neither app role");
   expect(as("Trimtab.Operator", "false")).toThrow("x-functions-key");
   expect(as("Trimtab.Operator", "true", {})).toThrow("x-functions-key");
+});
+
+it.each([undefined, "", "False", "1"])("does not believe a principal while WEBSITE_AUTH_ENABLED is %j", (enabled) => {
+  const principal = btoa(JSON.stringify({ claims: [{ typ: "roles", val: "Trimtab.Operator" }] }));
+  const headers = new Headers({ "x-ms-client-principal": principal, "x-requested-with": "trimtab" });
+  const settings = readSettings({ TRIMTAB_ENTRA_SIGN_IN: "true", WEBSITE_AUTH_ENABLED: enabled });
+  expect(() => roleOf(settings, (name) => headers.get(name))).toThrow(
+    expect.objectContaining({ status: 401, message: expect.stringContaining("App Service authentication is off") }),
+  );
 });
 
 it("does not take an unresolved Key Vault reference for a key", () => {

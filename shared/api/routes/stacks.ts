@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { ACTORS } from "../../engine/actors/behaviour.ts";
-import { exportStack, openBackup } from "../../engine/backup.ts";
+import { exportStack, joinBackupParts, keepBackupPart, openBackup } from "../../engine/backup.ts";
 import { lockHolders } from "../../engine/locks.ts";
 import { listPlans, openBook } from "../../engine/plans.ts";
 import { newSubmission, submitRun } from "../../engine/runs.ts";
@@ -16,8 +16,17 @@ import {
   stackOutputs,
 } from "../../engine/stack/views.ts";
 import { isStackName } from "../../stack/names.ts";
-import { accepted, documentOf, HttpError, reply, validated, type ApiRequest, type Route } from "../http.ts";
-import { driftInput, restoreInput } from "../inputs.ts";
+import {
+  accepted,
+  documentOrNothing,
+  HttpError,
+  largeJsonOf,
+  reply,
+  validated,
+  type ApiRequest,
+  type Route,
+} from "../http.ts";
+import { driftInput, restoreInput, restorePartInput } from "../inputs.ts";
 import type { StackList, StackState } from "../views.ts";
 
 const LISTED_RUNS = 100;
@@ -97,9 +106,20 @@ export const restoreState: Route = {
   async answer(request) {
     const { engine } = request;
     const name = stackNamed(request);
-    const backup = openBackup(engine, name, validated(restoreInput, documentOf(request)).sealed);
+    const { parts = [], sealed } = validated(restoreInput, largeJsonOf(request));
+    const backup = openBackup(engine, name, (await joinBackupParts(engine, name, parts)) + sealed);
     const run = await submitRun(engine, name, newSubmission(), { kind: "restore", backup });
     return accepted(run, `/api/runs/${run.id}`);
+  },
+};
+
+export const restorePart: Route = {
+  method: "POST",
+  path: "api/stacks/{stack}/restore/parts",
+  needs: "operator",
+  async answer(request) {
+    const { sealed } = validated(restorePartInput, largeJsonOf(request));
+    return reply({ id: await keepBackupPart(request.engine, stackNamed(request), sealed) });
   },
 };
 
@@ -108,7 +128,7 @@ export const drift: Route = {
   path: "api/stacks/{stack}/drift",
   needs: "operator",
   async answer(request) {
-    const input = validated(driftInput, request.body.length === 0 ? {} : documentOf(request));
+    const input = validated(driftInput, documentOrNothing(request));
     const { name } = await bookOf(request);
     const run = await submitRun(request.engine, name, newSubmission(), {
       ...input,
