@@ -1,11 +1,12 @@
 // One worker process: its settings, sign-in and engine, each made on first use.
 import type { TokenCredential } from "@azure/core-auth";
 import { createLog, type Level, type Log } from "./core/log.ts";
-import { readSettings, type Settings } from "./core/settings.ts";
+import { readQueueSettings, readSettings, type Settings } from "./core/settings.ts";
 import { createEngine, type Engine } from "./engine/engine.ts";
 import { loadCatalogue } from "./services/catalogue.ts";
 import { createHttpClient, type Environment } from "./services/http-client.ts";
-import { connectStorage } from "./storage/connect.ts";
+import { connectQueues, connectStorage } from "./storage/connect.ts";
+import type { Queues } from "./storage/queues.ts";
 
 /** The sign-in library is large, and much of what a worker does needs no token. */
 function lazyCredential(managedIdentityClientId?: string): TokenCredential {
@@ -22,6 +23,7 @@ export class Worker {
   readonly #environment: Environment;
   readonly #closers: (() => Promise<void>)[] = [];
   #settings: Settings | undefined;
+  #queues: Queues | undefined;
   #engine: Promise<Engine> | undefined;
 
   constructor(environment: Environment, write: (level: Level, line: string) => void) {
@@ -33,8 +35,18 @@ export class Worker {
     return (this.#settings ??= readSettings(this.#environment));
   }
 
+  /** These work while the engine cannot start. */
+  get queues(): Queues {
+    const settings = readQueueSettings(this.#environment);
+    return (this.#queues ??= connectQueues(settings, lazyCredential(settings.TRIMTAB_STORAGE__clientId)));
+  }
+
+  /** A start that failed is tried again, since a file that a setting names can be mended without a restart. */
   engine(): Promise<Engine> {
-    return (this.#engine ??= this.#start());
+    return (this.#engine ??= this.#start().catch((error: unknown) => {
+      this.#engine = undefined;
+      throw error;
+    }));
   }
 
   /** From now on, turns finish what is under way and leave the rest to other workers. */
@@ -47,16 +59,20 @@ export class Worker {
   async #start(): Promise<Engine> {
     const { settings, log } = this;
     const environment = this.#environment;
+    const caFile = settings.TRIMTAB_CA_FILE;
+    // Tried now, or a wrong file would show only as the failure of each resource.
+    if (caFile !== undefined) await createHttpClient({ environment, caFile }).close();
     const httpClient = createHttpClient({ environment });
     const storage = connectStorage(settings, lazyCredential(settings.TRIMTAB_STORAGE__clientId), httpClient);
     const catalogue = await loadCatalogue({
       credential: lazyCredential(),
       allowedHosts: settings.TRIMTAB_ALLOWED_HOSTS,
       typesFolder: settings.TRIMTAB_TYPES,
-      caFile: settings.TRIMTAB_CA_FILE,
+      caFile,
       environment,
     });
+    const engine = createEngine({ settings, storage, catalogue, httpClient, log });
     this.#closers.push(() => catalogue.close());
-    return createEngine({ settings, storage, catalogue, httpClient, log });
+    return engine;
   }
 }

@@ -1,21 +1,17 @@
 // What a worker does with one of Trimtab's own queue messages, and the sweep that sends some of them.
 import pLimit from "p-limit";
 import { QUEUES, type QueueName } from "../core/names.ts";
-import { messageOf } from "../core/problems.ts";
-
 import { MINUTE, SECOND } from "../core/time.ts";
 import { checkFormat } from "../storage/format.ts";
-import { isPassing, StorageError } from "../storage/table.ts";
+import { isPassing } from "../storage/table.ts";
 import type { Signal } from "./actors/alarms.ts";
 import { ACTORS, parseActor } from "./actors/behaviour.ts";
 import type { Invocation } from "./actors/runner.ts";
 import type { EndpointMail } from "./endpoint/task.ts";
 import type { Engine } from "./engine.ts";
-
+import { ownMessage, postpone } from "./postponing.ts";
 import { newSubmission, sendToStack } from "./runs.ts";
 
-const STORAGE_RETRY = 2 * SECOND;
-const OPERATOR_RETRY = 30 * SECOND;
 const POISON_RETRY = MINUTE;
 
 /** Runs `work`, then waits for the turns that it started. */
@@ -59,17 +55,9 @@ export function handleSignal(engine: Engine, queue: QueueName, message: unknown)
       await engine.ready();
       await obey(engine, queue, message as Signal, invocation);
     } catch (error) {
-      const isOurs = typeof (message as { format?: unknown } | null)?.format === "number";
-      if (!isOurs || !isPassing(error)) throw error;
-      engine.log(error instanceof StorageError ? "warn" : "error", "message.postponed", {
-        queue,
-        error: messageOf(error),
-      });
-      await engine.queues.send(
-        queue,
-        message as object,
-        error instanceof StorageError ? STORAGE_RETRY : OPERATOR_RETRY,
-      );
+      const resend = ownMessage(queue, message);
+      if (resend === undefined || !isPassing(error)) throw error;
+      await postpone(engine, resend, error);
     }
   });
 }

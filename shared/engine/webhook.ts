@@ -3,13 +3,21 @@ import { QUEUES } from "../core/names.ts";
 import { HOUR, SECOND } from "../core/time.ts";
 import { checkFormat } from "../storage/format.ts";
 import type { Engine } from "./engine.ts";
+import { ownMessage, postpone } from "./postponing.ts";
 
 /** With the waits doubling from a second up to an hour, about a day. */
 const MOST_TRIES = 35;
 
-export async function deliverWebhook({ settings, httpClient, queues, log }: Engine, message: unknown): Promise<void> {
+export async function deliverWebhook(engine: Engine, message: unknown): Promise<void> {
+  const { settings, httpClient, queues, log } = engine;
   const { format, event, tries } = message as { format: unknown; event: { id: string }; tries: number };
-  checkFormat(format, "A webhook message");
+  try {
+    checkFormat(format, "A webhook message");
+  } catch (error) {
+    const resend = ownMessage(QUEUES.webhook, message);
+    if (resend === undefined) throw error;
+    return postpone(engine, resend, error);
+  }
   const url = settings.TRIMTAB_WEBHOOK_URL;
   if (url === undefined) return;
   const headers = createHttpHeaders({ "content-type": "application/cloudevents+json; charset=utf-8" });

@@ -3,7 +3,7 @@ import type { HttpClient } from "@azure/core-rest-pipeline";
 import { TableClient } from "@azure/data-tables";
 import { QueueServiceClient } from "@azure/storage-queue";
 import { TABLES } from "../core/names.ts";
-import { SettingsError, type Settings } from "../core/settings.ts";
+import { SettingsError, type QueueSettings, type Settings } from "../core/settings.ts";
 import { azureQueues, type Queues } from "./queues.ts";
 import { Table } from "./table.ts";
 
@@ -16,34 +16,33 @@ export interface Storage {
 
 const RETRY = { retryDelayInMs: 200, maxRetryDelayInMs: 2000 };
 
+const NO_STORAGE =
+  "Set TRIMTAB_STORAGE to a connection string, or both TRIMTAB_STORAGE__queueServiceUri and TRIMTAB_STORAGE__tableServiceUri.";
+
 /** `credential` is used with the identity-based settings only. */
+export function connectQueues(settings: QueueSettings, credential: TokenCredential): Queues {
+  const { TRIMTAB_STORAGE: connection, TRIMTAB_STORAGE__queueServiceUri: queueUri } = settings;
+  const options = { retryOptions: RETRY };
+  if (connection !== undefined) return azureQueues(QueueServiceClient.fromConnectionString(connection, options));
+  if (queueUri === undefined) throw new SettingsError(NO_STORAGE);
+  return azureQueues(new QueueServiceClient(queueUri, credential, options));
+}
+
 export function connectStorage(settings: Settings, credential: TokenCredential, httpClient: HttpClient): Storage {
-  const { TRIMTAB_STORAGE: connection } = settings;
-  const { TRIMTAB_STORAGE__tableServiceUri: tableUri, TRIMTAB_STORAGE__queueServiceUri: queueUri } = settings;
+  const { TRIMTAB_STORAGE: connection, TRIMTAB_STORAGE__tableServiceUri: tableUri } = settings;
   // Only a connection string, which names its protocol, can ask for plain HTTP.
-  const tableOptions = { httpClient, retryOptions: RETRY, allowInsecureConnection: connection !== undefined };
-  const queueOptions = { retryOptions: RETRY };
+  const options = { httpClient, retryOptions: RETRY, allowInsecureConnection: connection !== undefined };
 
-  const assemble = (tableClient: (name: string) => TableClient, service: QueueServiceClient): Storage => ({
-    state: new Table(tableClient(TABLES.state)),
-    records: new Table(tableClient(TABLES.records)),
-    directory: new Table(tableClient(TABLES.directory)),
-    queues: azureQueues(service),
-  });
+  function connectTable(name: string): Table {
+    if (connection !== undefined) return new Table(TableClient.fromConnectionString(connection, name, options));
+    if (tableUri === undefined) throw new SettingsError(NO_STORAGE);
+    return new Table(new TableClient(tableUri, name, credential, options));
+  }
 
-  if (connection !== undefined) {
-    return assemble(
-      (name) => TableClient.fromConnectionString(connection, name, tableOptions),
-      QueueServiceClient.fromConnectionString(connection, queueOptions),
-    );
-  }
-  if (tableUri === undefined || queueUri === undefined) {
-    throw new SettingsError(
-      "Set TRIMTAB_STORAGE to a connection string, or both TRIMTAB_STORAGE__queueServiceUri and TRIMTAB_STORAGE__tableServiceUri.",
-    );
-  }
-  return assemble(
-    (name) => new TableClient(tableUri, name, credential, tableOptions),
-    new QueueServiceClient(queueUri, credential, queueOptions),
-  );
+  return {
+    state: connectTable(TABLES.state),
+    records: connectTable(TABLES.records),
+    directory: connectTable(TABLES.directory),
+    queues: connectQueues(settings, credential),
+  };
 }
