@@ -92,7 +92,12 @@ export function mask(value: Json, paths: Path[]): Json {
   return paths.length === 0 ? value : hide(value, new PlaceMap().paths(Mark.secret, paths).root());
 }
 
-/** A field's path, with each name in it that holds a secret masked. */
+/** The path of a field that only the caller has written. */
+export function cleanField(field: string, given: Scrubber): string {
+  return given.holds(field) ? given.clean(field) : field;
+}
+
+/** The path of a field that a service has. A name is masked whole, so that guessing at part of it changes nothing. */
 export function maskField(field: string, holdsSecret: Detector): string {
   const path = field.replace(FIELD_NAME, (name) => (holdsSecret(unquoted(name)) ? SENSITIVE : name));
   return holdsSecret(path) ? SENSITIVE : path;
@@ -125,7 +130,7 @@ export function showDifferences(
   const ofResource = scrubberOf(secretTexts(root, specs));
   const holdsAnySecret: Detector = (text) => ofResource.holds(text) || stack.holds(text);
   // What the caller wrote is never tested against a secret they did not give: the mask would tell them they had hit it.
-  const holdsOwnSecret = (specs.length > 1 ? scrubberOf(secretTexts(root, specs.slice(0, 1))) : ofResource).holds;
+  const own = specs.length > 1 ? scrubberOf(secretTexts(root, specs.slice(0, 1))) : ofResource;
 
   return differences.map(({ path, field, before, after }) => {
     let place = root;
@@ -137,10 +142,10 @@ export function showDifferences(
       mayBeSecret ||= place.followsNames() && field.includes(formatPath([step]));
       place = place.child(step, i === path.length - 1 ? (after ?? before) : declared);
     }
-    const diff: FieldDiff = { path: maskField(field, before === undefined ? holdsOwnSecret : holdsAnySecret) };
+    const diff: FieldDiff = { path: before === undefined ? cleanField(field, own) : maskField(field, holdsAnySecret) };
     const placeOf = (value: Json): Place => (isCredential(path.at(-1), value) ? ALL_SECRET : place);
     const show = (value: Json, at: Place, isDeclared: boolean): Json => {
-      const holdsSecret = isDeclared ? holdsOwnSecret : holdsAnySecret;
+      const holdsSecret = isDeclared ? own.holds : holdsAnySecret;
       if (isDeclared && at.is(Mark.unknown)) return UNKNOWN;
       if (!at.is(ANY_SECRET) && !isScalar(value) && !hasSecretKey(value, holdsSecret)) {
         return mapChildren(value, (child, step) => show(child, placeOfChild(at, step, child), isDeclared));
