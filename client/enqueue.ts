@@ -16,19 +16,39 @@ export type ResourceMessage = {
 /** The deployment's storage account. */
 export type QueueAccount = { connectionString: string } | { queueServiceUri: string; credential: TokenCredential };
 
-/** Sends a message to `trimtab-requests`. Returns its request id, for `TrimtabClient.waitForRequest`. */
-export async function enqueue(account: QueueAccount, message: ResourceMessage): Promise<string> {
-  const requestId = message.request_id ?? crypto.randomUUID();
-  // Queues travel as XML, which cannot hold every character that JSON can.
-  const text = Buffer.from(JSON.stringify({ ...message, request_id: requestId })).toString("base64");
-  if (text.length > LARGEST_MESSAGE_BYTES) {
-    throw new Error("The message is over the 48 KiB that the queue takes. Send it with TrimtabClient.request.");
-  }
+/** The latest send for each key. The next one waits for it, so that the queue takes them in the order of the calls. */
+const sending = new Map<string, Promise<unknown>>();
+let lastSentAt = 0;
+
+async function send(account: QueueAccount, text: string): Promise<void> {
   const { QueueServiceClient } = await import("@azure/storage-queue");
   const service =
     "connectionString" in account
       ? QueueServiceClient.fromConnectionString(account.connectionString)
       : new QueueServiceClient(account.queueServiceUri, account.credential);
   await service.getQueueClient(QUEUES.requests).sendMessage(text);
+}
+
+/**
+ * Sends a message to `trimtab-requests`. Of two calls for one key, the later wins unless `sequence` says otherwise.
+ * Returns its request id, for `TrimtabClient.waitForRequest`.
+ */
+export async function enqueue(account: QueueAccount, message: ResourceMessage): Promise<string> {
+  const requestId = message.request_id ?? crypto.randomUUID();
+  lastSentAt = Math.max(Date.now(), lastSentAt + 1);
+  const stamped = { ...message, request_id: requestId, sent_at: new Date(lastSentAt).toISOString() };
+  // Queues travel as XML, which cannot hold every character that JSON can.
+  const text = Buffer.from(JSON.stringify(stamped)).toString("base64");
+  if (text.length > LARGEST_MESSAGE_BYTES) {
+    throw new Error("The message is over the 48 KiB that the queue takes. Send it with TrimtabClient.request.");
+  }
+  const key = `${message.stack} ${message.key}`;
+  const sent = Promise.allSettled([sending.get(key)]).then(() => send(account, text));
+  sending.set(key, sent);
+  try {
+    await sent;
+  } finally {
+    if (sending.get(key) === sent) sending.delete(key);
+  }
   return requestId;
 }

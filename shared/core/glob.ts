@@ -18,18 +18,30 @@ export function matchesGlob(glob: string, text: string): boolean {
   return g === glob.length;
 }
 
-/** The name of a `for_each` resource stands for all its instances. */
-export function matchesKey(globs: string[] | undefined, { key, group }: Keyed): boolean {
-  return globs?.some((glob) => glob === group || matchesGlob(glob, key)) ?? false;
+/** Some keys of a stack. */
+export interface KeySelection {
+  keys: string[];
+  /** The name of a `for_each` resource stands for all its instances. */
+  globs: string[];
 }
 
-/** A pattern that is itself a key means only that key. One that matches nothing is refused, as a likely slip. */
-export function selectKeys(option: string, patterns: string[] = [], known: Keyed[]): (item: Keyed) => boolean {
-  const keys = new Set(patterns.length > 0 ? known.map(({ key }) => key) : []);
-  const exact = new Set(patterns.filter((pattern) => keys.has(pattern)));
-  const globs = patterns.filter((pattern) => !exact.has(pattern));
-  const idle = globs.filter((glob) => !known.some((item) => matchesKey([glob], item)));
-  if (idle.length === 0) return (item) => exact.has(item.key) || matchesKey(globs, item);
+/** A pattern that is itself a key means only that key, whatever characters it has. */
+export function selectionOf(patterns: string[] | undefined, isKey: (pattern: string) => boolean): KeySelection {
+  const all = patterns ?? [];
+  return { keys: all.filter(isKey), globs: all.filter((pattern) => !isKey(pattern)) };
+}
+
+export function isSelected(selection: KeySelection | undefined, { key, group }: Keyed): boolean {
+  if (selection === undefined) return false;
+  return selection.keys.includes(key) || selection.globs.some((glob) => glob === group || matchesGlob(glob, key));
+}
+
+/** Refuses a pattern that matches nothing, as a likely slip. */
+export function selectKeys(option: string, patterns: string[] | undefined, known: Keyed[]): KeySelection {
+  const keys = new Set(patterns?.length ? known.map(({ key }) => key) : []);
+  const selection = selectionOf(patterns, (pattern) => keys.has(pattern));
+  const idle = selection.globs.filter((glob) => !known.some((item) => isSelected({ keys: [], globs: [glob] }, item)));
+  if (idle.length === 0) return selection;
   throw new InputError(
     idle.map((glob) => ({ path: [option], message: `nothing in the stack matches ${JSON.stringify(glob)}` })),
   );

@@ -15,7 +15,9 @@ import { isPassing } from "../storage/table.ts";
 import type { Invocation } from "./actors/runner.ts";
 import type { Engine } from "./engine.ts";
 import { announce } from "./events.ts";
+import { outlastSecond } from "./queue-time.ts";
 import { createRun, newSubmission, sendToStack } from "./runs.ts";
+import type { Stamp } from "./stack/model.ts";
 import { queuedRun } from "./stack/views.ts";
 
 const RETRY_AFTER = 5 * SECOND;
@@ -78,20 +80,34 @@ export async function rejectRequest(
   await announce(engine, repeat ? (first ?? view) : { ...view, id: `${view.id}-${digest(messageId)}` }, false);
 }
 
+/**
+ * Whether no other request is waiting, in which case any that comes in the same second is the later one. If not, a
+ * request with no finer time is held to the end of its second: a sender who awaits its outcome then cannot tie with it.
+ */
+async function isAlone({ queues }: Engine, { sequence, insertedAt, sentAt, direct }: Stamp): Promise<boolean> {
+  if (sequence !== 0 || Date.now() >= insertedAt + SECOND) return false;
+  const others = (await queues.length(QUEUES.requests)) - (direct ? 0 : 1);
+  if (others > 0 && sentAt === undefined) await outlastSecond(insertedAt);
+  return others <= 0;
+}
+
 /** A repeat of a request keeps the first one's place in the order, and so changes nothing. */
 export async function acceptRequest(
   engine: Engine,
-  request: ResourceRequest,
-  { messageId, insertedAt }: Omit<Delivery, "content">,
+  { sentAt, ...request }: ResourceRequest,
+  arrival: Pick<Stamp, "messageId" | "insertedAt" | "direct">,
   invocation?: Invocation,
 ): Promise<Run> {
+  const { messageId, insertedAt, direct } = arrival;
+  const place = { sequence: request.sequence, insertedAt, messageId, direct, sentAt: direct ? Date.now() : sentAt };
+  const alone = await isAlone(engine, place);
   const requestId = request.requestId ?? messageId;
   const fingerprint = digest(JSON.stringify(request));
   const submission = newSubmission({ id: runIdOfRequest(requestId), requestId, fingerprint });
   const record = {
     view: queuedRun(request.stack, "request", submission),
     fingerprint,
-    stamp: { sequence: request.sequence, insertedAt, messageId },
+    stamp: { ...place, alone },
   };
   const { view, stamp, fingerprint: first } = (await createRun(engine, record)) ?? record;
   if (first !== fingerprint)

@@ -77,9 +77,9 @@ export class LocksActor implements Behaviour {
   #cancel(mail: Cancellation): void {
     for (const [id, job] of [...this.#turn.state.all(JOBS)]) {
       if (job.running) this.#forward(job, mail);
-      const cancelled = job.tasks.filter((task) => task.run === mail.run);
+      const cancelled = job.tasks.filter((task) => task.run === mail.run && !task.owed);
       if (cancelled.length === 0) continue;
-      this.#keep(id, { ...job, tasks: job.tasks.filter((task) => task.run !== mail.run) });
+      this.#keep(id, { ...job, tasks: job.tasks.filter((task) => !cancelled.includes(task)) });
       for (const { stack, run, node } of cancelled) {
         const report: Report = { kind: "result", run, node, timeline: [], result: { cancelled: true } };
         this.#turn.send(ACTORS.stack(stack), report);

@@ -7,7 +7,7 @@ import { ACTORS } from "./actors/behaviour.ts";
 import type { Engine } from "./engine.ts";
 import { newSubmission, readRun, sendToStack, submitRun } from "./runs.ts";
 import { Book } from "./stack/book.ts";
-import type { StackOrder } from "./stack/model.ts";
+import { RUNS, type StackOrder } from "./stack/model.ts";
 import { fingerprintsOf, planStack, showPlan, type Planned } from "./stack/plan.ts";
 import { Reads } from "./stack/reads.ts";
 
@@ -43,6 +43,14 @@ export async function openBook({ partitions }: Engine, stack: string): Promise<B
   return new Book(stack, (await partitions.snapshot(ACTORS.stack(stack))).state);
 }
 
+/** Whether anything was ever applied under this name, or is about to be. */
+export async function isKnownStack(engine: Engine, stack: string): Promise<boolean> {
+  // Mail is looked at first, since it turns into state.
+  const { mail } = await engine.partitions.headAndMail(ACTORS.stack(stack));
+  const book = await openBook(engine, stack);
+  return mail.length > 0 || book.meta.exists !== undefined || book.state.all(RUNS).size > 0;
+}
+
 export async function savePlan(
   engine: Engine,
   book: Book,
@@ -51,8 +59,8 @@ export async function savePlan(
   planned: Planned,
 ): Promise<Plan> {
   const view = showPlan(id, book.name, asked, planned);
-  const { stack, options, hideSecrets } = asked;
-  const order = { stack, options, hideSecrets, fingerprints: fingerprintsOf(book, stack, planned.steps) };
+  const { stack, protections, options, hideSecrets } = asked;
+  const order = { stack, protections, options, hideSecrets, fingerprints: fingerprintsOf(book, stack, planned.steps) };
   const { summary, created_at, expires_at } = view;
   await store(engine, id, { state: "ready", view, order }, { id, stack: book.name, summary, created_at, expires_at });
   return view;

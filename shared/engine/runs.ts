@@ -2,15 +2,17 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Run } from "../api/views.ts";
 import { digest, randomId } from "../core/ids.ts";
-import { atMost, RETENTION } from "../core/time.ts";
+import { QUEUES } from "../core/names.ts";
+import { atMost, RETENTION, SECOND } from "../core/time.ts";
 import { currentTrace } from "../core/tracing.ts";
 import type { RowKey } from "../storage/table.ts";
 import { ACTORS } from "./actors/behaviour.ts";
 import type { Invocation } from "./actors/runner.ts";
 import type { Engine } from "./engine.ts";
 import { announce } from "./events.ts";
+import { outlastSecond, wholeSecond } from "./queue-time.ts";
 import { Book } from "./stack/book.ts";
-import { RUNS, type Order, type StackMail, type Stamp, type Submission } from "./stack/model.ts";
+import { nodesOf, RUNS, type Order, type StackMail, type Stamp, type Submission } from "./stack/model.ts";
 import { queuedRun, showRun } from "./stack/views.ts";
 
 const POLL_MS = 250;
@@ -67,9 +69,29 @@ export async function submitRun(
   order: Exclude<Order, { kind: "plan" | "request" }>,
 ): Promise<Run> {
   const view = queuedRun(stack, order.kind, submission);
-  const [first] = await Promise.all([createRun(engine, { view }), engine.alarms.guard(ACTORS.stack(stack))]);
-  if (first?.view.done !== true) await sendToStack(engine, stack, { kind: "submit", submission, order });
+  const [first, waiting] = await Promise.all([
+    createRun(engine, { view }),
+    order.kind === "apply" || order.kind === "destroy" ? engine.queues.length(QUEUES.requests) : undefined,
+    engine.alarms.guard(ACTORS.stack(stack)),
+  ]);
+  if (first?.view.done === true) return first.view;
+  // Requests that are waiting may be from this very second. Then all of that second counts as before this run.
+  const second = wholeSecond(submission.createdAt);
+  const cutoff = waiting === undefined ? undefined : second + (waiting > 0 ? SECOND : 0);
+  await sendToStack(engine, stack, { kind: "submit", submission: { ...submission, cutoff }, order });
+  if (waiting) await outlastSecond(second);
   return first?.view ?? view;
+}
+
+/** Tells the endpoints too, so that they stop without waiting for the stack's turn. */
+export async function cancelRun(engine: Engine, { id, stack }: Run): Promise<void> {
+  const cancellation = { kind: "cancel", run: id } as const;
+  const [{ state }] = await Promise.all([
+    engine.partitions.snapshot(ACTORS.stack(stack)),
+    sendToStack(engine, stack, cancellation),
+  ]);
+  const endpoints = new Set([...state.all(nodesOf(id)).values()].flatMap(({ at }) => at ?? []));
+  await Promise.all([...endpoints].map((endpoint) => engine.runner.post(ACTORS.endpoint(endpoint), cancellation)));
 }
 
 /** Answers once the run is done, or its revision is above `after`, or `waitMs` have passed. */

@@ -14,6 +14,7 @@ import type { Cost, Difference, Observation, Present, ResourceType } from "../se
 import type { Spec } from "../stack/model.ts";
 import type { Applied } from "./applied.ts";
 import { compare, type Finding } from "./compare.ts";
+import { permitDestruction } from "./destruction.ts";
 import { keepIgnored } from "./ignored.ts";
 import { scrub } from "./mask.ts";
 import { Mark, type Place } from "./places.ts";
@@ -133,24 +134,21 @@ function judge(situation: Situation & { live: Present }, findings: Finding[], di
 }
 
 function replace({ type, spec, applied, allowDataLoss, repairing }: Situation, cause: string): Verdict {
-  if (spec.preventDestroy || applied?.spec.preventDestroy) {
-    return refuse(clauses(cause, "prevent_destroy forbids replacing it, so lift that in an apply of its own first"));
-  }
-  const action = applied ? "replace" : "adopt";
   const deletes = type.canDelete && !type.softDeletes;
-  const steps = deletes ? "delete-then-write" : "write";
   const lost = type.holdsData ?? (!applied && deletes ? "a resource that Trimtab did not make" : undefined);
-  if (lost === undefined) {
-    return {
-      action,
-      steps,
-      reason: clauses(cause, deletes ? "it is deleted and made again" : "it is written anew, with no delete"),
-    };
-  }
-  const reason = clauses(cause, `replacing it destroys ${lost}`);
-  if (repairing) return refuse(clauses(reason, "drift repair never does that"));
-  if (allowDataLoss || spec.onDelete === "purge") return { action, steps, reason, dataLoss: true };
-  return { ...refuse(clauses(reason, "consent with --allow-data-loss")), dataLoss: true };
+  const permission = permitDestruction({
+    remembered: applied?.spec,
+    written: spec,
+    losesData: lost !== undefined,
+    lossAccepted: spec.onDelete === "purge",
+    consented: allowDataLoss,
+    repairing,
+  });
+  const how = deletes ? "it is deleted and made again" : "it is written anew, with no delete";
+  const reason = clauses(cause, lost === undefined ? how : `replacing it destroys ${lost}`);
+  const loss = permission.dataLoss && { dataLoss: permission.dataLoss };
+  if (!permission.granted) return { ...refuse(clauses(reason, permission.obstacle)), ...loss };
+  return { action: applied ? "replace" : "adopt", steps: deletes ? "delete-then-write" : "write", reason, ...loss };
 }
 
 /** Why the user asked for a replace, if they did. */

@@ -1,23 +1,23 @@
 // From a stack document to a `Stack`. Every step carries on past a problem, so that all are reported together.
-import { isObject, type Json, type JsonObject, type Path } from "../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../core/json.ts";
 import { InputError } from "../core/problems.ts";
 import type { Catalogue } from "../services/contract.ts";
 import { ARGUMENTS, type Argument } from "./arguments.ts";
-import { checkBlock, plainMap, tidyBlock } from "./block.ts";
+import { checkBlock, plainMap } from "./block.ts";
 import { describeCycle, findCycles, seeThroughLookups } from "./graph.ts";
-import { declare, type Instance } from "./declare.ts";
-import { readDefaults, withDefaults, type Layer } from "./defaults.ts";
+import { declare } from "./declare.ts";
+import { readDefaults, type Layer } from "./defaults.ts";
 import { checkDocument } from "./document.ts";
+import { expand, layoutOf, readEntries, type Expansion } from "./expansion.ts";
 import { FILE_REFUSAL } from "./expressions/template.ts";
-import type { Value } from "./expressions/value.ts";
-import { ANY_LAYOUT, Inputs, keyIn, Trace, type Given, type Layout } from "./inputs.ts";
-import { isEnabled, membersOf, TOO_MANY } from "./instances.ts";
-import { Budget, LIMITS } from "./limits.ts";
-import type { Declaration, Stack } from "./model.ts";
-import { instanceKey, suggestion } from "./names.ts";
+import { ANY_LAYOUT, Inputs, Trace, type Given, type Layout } from "./inputs.ts";
+import { Budget } from "./limits.ts";
+import type { Declaration, Protections, Stack } from "./model.ts";
+import { suggestion } from "./names.ts";
 import { compileOutput } from "./outputs.ts";
+import { readProtections } from "./protections.ts";
 import { readArgument } from "./reading.ts";
-import { checkTemplate, exportedPaths, type Target, type Visible } from "./references.ts";
+import { checkTemplate, type Visible } from "./references.ts";
 import { remember } from "./remember.ts";
 import { reporting, within, type Complain } from "./report.ts";
 import { unknownArgument } from "./validate.ts";
@@ -32,18 +32,6 @@ export interface Context extends Given {
   defaults: Layer[];
   /** The keys that have `for_each`. */
   groups: string[];
-}
-
-/** A resource or lookup as it was written. */
-interface Entry extends Layer {
-  key: string;
-  lookup: boolean;
-}
-
-interface Expansion {
-  instances: (Instance & { path: Path })[];
-  targets: Map<string, Target>;
-  vacant: Set<string>;
 }
 
 function open(written: Json): JsonObject {
@@ -63,80 +51,6 @@ function checkSections(document: JsonObject, complain: Complain): void {
       complain([name], unknownArgument(name, SECTIONS));
     }
   }
-}
-
-function readEntries(document: JsonObject, complain: Complain): Entry[] {
-  return (["data", "resources"] as const).flatMap((section) => {
-    const blocks = Object.entries(plainMap(document[section], within(complain, section)));
-    if (blocks.length > LIMITS.resources) throw new InputError([{ path: [section], message: TOO_MANY }]);
-    return blocks.map(([name, written]): Entry => {
-      const path = [section, name];
-      const lookup = section === "data";
-      if (!/^(?!data\.|resources\.)[^\p{Cc}[\]]{1,500}$/u.test(name) || name.includes("${{")) {
-        complain(
-          path,
-          "a key has 1 to 500 characters, no brackets or ${{, and does not start with data. or resources.",
-        );
-      }
-      const block = tidyBlock(written, lookup ? "lookup" : "resource", within(complain, ...path));
-      return { key: keyIn(section, name), lookup, path, block };
-    });
-  });
-}
-
-function expand(
-  entries: Entry[],
-  defaults: Layer[],
-  inputs: Inputs,
-  catalogue: Catalogue,
-  report: Complain,
-): Expansion {
-  const expansion: Expansion = { instances: [], targets: new Map(), vacant: new Set() };
-  const { instances, targets, vacant } = expansion;
-  for (const entry of entries) {
-    const { lookup, path, block: own } = entry;
-    const target: Target = {};
-    const before = instances.length;
-    targets.set(entry.key, target);
-
-    const add = (key: string, group?: string, each?: Value): void => {
-      const { block, place } = withDefaults(entry, lookup, defaults, inputs.reader(new Trace(), each), catalogue);
-      const complain: Complain = (inner, message) => {
-        const at = place(inner);
-        report(at, message, group !== undefined || (at[0] === "defaults" && inner.length > 0) ? key : undefined);
-      };
-      if (isEnabled(own, inputs, each, complain)) instances.push({ key, group, lookup, block, each, complain, path });
-      else vacant.add(key);
-      if (instances.length + vacant.size > LIMITS.resources) throw new InputError([{ path, message: TOO_MANY }]);
-    };
-
-    if (own.for_each === undefined) add(entry.key);
-    else {
-      const members = membersOf(own.for_each, inputs, within(report, ...path, "for_each"));
-      target.broken = members === undefined;
-      target.members = new Set(members?.map(([key]) => key));
-      for (const [key, value] of members ?? []) add(instanceKey(entry.key, key), entry.key, { key, value });
-    }
-
-    const sample = instances[before]?.block;
-    if (sample === undefined) vacant.add(entry.key);
-    else if (typeof sample.type === "string" && !sample.type.includes("${{")) {
-      target.exports = exportedPaths(sample.response_export_values);
-      target.versioned = catalogue.find(sample.type)?.versioned;
-    }
-  }
-  return expansion;
-}
-
-function layoutOf({ instances, targets, vacant }: Expansion): Layout {
-  const keys = new Set(instances.map(({ key }) => key));
-  return {
-    isGroup: (key) => targets.get(key)?.members !== undefined && !targets.get(key)?.broken,
-    standing(key) {
-      if (vacant.has(key) && !targets.get(key)?.broken) return "vacant";
-      return keys.has(key) || targets.has(key) ? "present" : "missing";
-    },
-  };
 }
 
 function declareAll(
@@ -221,6 +135,7 @@ function compile(document: JsonObject, catalogue: Catalogue, complain: Complain)
     name,
     declarations,
     vacant: [...vacant],
+    protections: readProtections({ entries, defaults, expansion, inputs, catalogue }, expansion.disabled, complain),
     outputs: Object.fromEntries(compiled),
     context: context as unknown as JsonObject,
   };
@@ -232,8 +147,22 @@ export function compileStack(written: Json, catalogue: Catalogue): Stack {
   return reporting((complain) => compile(document, catalogue, complain));
 }
 
-/** For destroy, which needs no value but those in the name. */
-export function stackNameOf(written: Json): string {
+/** What a destroy needs of a stack. It takes no value but those that the name and the protections use. */
+export function compileDestroy(written: Json, catalogue: Catalogue): { name: string; protections: Protections } {
   const document = open(written);
-  return reporting((complain) => readStackName(document, readValues(document, complain), complain));
+  return reporting((complain) => {
+    checkSections(document, complain);
+    const given = readValues(document, complain);
+    const name = readStackName(document, given, complain);
+    const defaults = readDefaults(document, catalogue, complain);
+    const entries = readEntries(document, complain);
+    const quietly: Complain = () => undefined;
+    const inputs = new Inputs(given, ANY_LAYOUT, new Budget(), quietly);
+    const expansion = expand(entries, defaults, inputs, catalogue, quietly);
+    const instances = [...expansion.instances, ...expansion.disabled];
+    return {
+      name,
+      protections: readProtections({ entries, defaults, expansion, inputs, catalogue }, instances, complain),
+    };
+  });
 }

@@ -81,12 +81,20 @@ export interface Declaration {
 /** What messages to a stack may use of its last apply: values, locals, defaults, `on_drift`. Opaque outside `shared/stack/`. */
 export type StackContext = JsonObject;
 
+/** What a declaration says about deleting its resource. */
+export type Protection = Pick<Spec, "preventDestroy" | "onDelete">;
+
+/** By key, by the name of a `for_each` resource, or by identity. */
+export type Protections = [string, Protection][];
+
 export interface Stack {
   name: string;
   /** Enabled instances only, lookups included. */
   declarations: Declaration[];
   /** Groups whose `for_each` is empty and resources that are disabled. Depending on one waits for nothing. */
   vacant: string[];
+  /** Of `for_each` resources and of those that are disabled. The rest have theirs in their specs. */
+  protections?: Protections;
   /** Opaque outside `shared/stack/`. */
   outputs: JsonObject;
   context: StackContext;
@@ -136,5 +144,7 @@ export interface ResourceRequest {
   resource?: JsonObject;
   requestId?: string;
   sequence: number;
+  /** By the sender's clock. */
+  sentAt?: number;
   allowDataLoss: string[];
 }

@@ -13,8 +13,9 @@ import { checkDocument } from "./document.ts";
 import { UNKNOWN } from "./expressions/value.ts";
 import { ANY_LAYOUT, Inputs, Trace } from "./inputs.ts";
 import { Budget } from "./limits.ts";
-import type { Declaration, ResourceRequest, StackContext } from "./model.ts";
+import type { Declaration, Protection, ResourceRequest, StackContext } from "./model.ts";
 import { splitKey, STACK_NAME, STACK_NAME_RULE } from "./names.ts";
+import { protectionIn, UNREADABLE } from "./protections.ts";
 import { readArguments } from "./reading.ts";
 import { reporting, within, type Complain } from "./report.ts";
 import { closed, ignoringMissing, validate } from "./validate.ts";
@@ -38,6 +39,10 @@ export const envelopeSchema = closed({
     .nullish()
     .describe("Names the outcome, and makes a repeat harmless"),
   sequence: z.int().nullish().describe("Orders the requests for one key; 0 by default"),
+  sent_at: z.iso
+    .datetime({ offset: true, error: "must be a time such as 2027-01-31T09:30:00.250Z" })
+    .nullish()
+    .describe("Orders requests for one key that reach the queue in the same second"),
   allow_data_loss: z
     .union([z.array(z.string()), z.string(), z.boolean()], { error: "must be a list of keys or globs" })
     .nullish()
@@ -73,7 +78,8 @@ export function parseRequest(message: Json, catalogue: Catalogue): ResourceReque
   const resource = reporting((complain) => {
     validate(envelopeSchema, value, complain);
     if (value.action === "apply" && value.resource == null) complain(["resource"], "is required");
-    if (value.action === "delete" || value.resource == null) return undefined;
+    if (value.resource == null) return undefined;
+    if (value.action === "delete") return tidyBlock(value.resource, "resource", within(complain, "resource"));
     return checkResource(value.resource, catalogue, within(complain, "resource"));
   });
 
@@ -83,6 +89,7 @@ export function parseRequest(message: Json, catalogue: Catalogue): ResourceReque
     key,
     request_id,
     sequence,
+    sent_at,
     allow_data_loss: consent,
   } = value as z.infer<typeof envelopeSchema>;
   return {
@@ -92,6 +99,7 @@ export function parseRequest(message: Json, catalogue: Catalogue): ResourceReque
     ...(resource && { resource }),
     ...(request_id != null && { requestId: request_id }),
     sequence: sequence ?? 0,
+    ...(sent_at != null && { sentAt: Date.parse(sent_at) }),
     allowDataLoss: consent === true ? ["*"] : consent ? [consent].flat() : [],
   };
 }
@@ -120,4 +128,20 @@ export function compileRequest(
       complain([], describeCycle([key, key]));
     return declaration;
   });
+}
+
+/** What the `resource` of a delete says about deleting it, if the message has one. Throws `InputError`. */
+export function protectionOfRequest(
+  { resource }: ResourceRequest,
+  context: StackContext | undefined,
+  catalogue: Catalogue,
+): Protection | undefined {
+  if (resource === undefined) return undefined;
+  const given: Context = { ...NO_CONTEXT, ...context };
+  const inputs = new Inputs(given, ANY_LAYOUT, new Budget(), () => undefined);
+  const own = { path: ["resource"], block: resource };
+  const { block } = withDefaults(own, false, given.defaults, inputs.reader(new Trace()), catalogue);
+  const protection = protectionIn(inputs, block, undefined);
+  if (protection === undefined) throw new InputError([{ path: ["resource"], message: UNREADABLE }]);
+  return protection;
 }

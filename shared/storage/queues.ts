@@ -8,6 +8,8 @@ export interface Queues {
   ensure(): Promise<void>;
   /** Delays are rounded up to whole seconds. One beyond the service's limit comes early. */
   send(queue: QueueName, message: object, delayMs?: number): Promise<void>;
+  /** Hidden messages count too. The service may answer too high, but never too low. */
+  length(queue: QueueName): Promise<number>;
 }
 
 const LONGEST_DELAY = 6 * DAY;
@@ -31,6 +33,11 @@ export function azureQueues(service: QueueServiceClient): Queues {
         ?.sendMessage(text, { visibilityTimeout: delaySeconds, messageTimeToLive })
         .catch(asStorageError);
       sends.publish({ queue, delaySeconds });
+    },
+
+    async length(queue) {
+      const properties = await clients.get(queue)?.getProperties().catch(asStorageError);
+      return properties?.approximateMessagesCount ?? 0;
     },
   };
 }

@@ -74,7 +74,7 @@ describe.concurrent("resource messages", () => {
     await Promise.all(Array.from({ length: 12 }, (_, i) => app.request(`quick-${i}`)));
     const applied = await valueOf("quick", "k");
     const outcomes = await Promise.all(Array.from({ length: 12 }, (_, i) => app.request(`quick-${i}`)));
-    expect(outcomes.every(({ status }) => status === "succeeded" || status === "superseded")).toBe(true);
+    expect(outcomes.every(({ status }) => ["succeeded", "superseded", "rejected"].includes(status))).toBe(true);
     expect(outcomes[Number(applied.slice(1))]?.status).toBe("succeeded");
   });
 
@@ -116,7 +116,7 @@ describe.concurrent("resource messages", () => {
     expect(actions(await app.plan({ stack: "beside", resources: { mine: key("beside", "m", "x") } })).mine).toBe(
       "conflict",
     );
-    expect((await app.apply({ stack: "beside", resources: {} })).summary.delete).toBe(2);
+    expect((await app.apply({ stack: "beside", resources: {} }, { allow_data_loss: ["*"] })).summary.delete).toBe(2);
     expect(await valueOf("beside", "m")).toBe("west");
     expect((await app.destroy("beside")).summary.delete).toBe(1);
   });

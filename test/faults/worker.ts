@@ -15,6 +15,7 @@ export interface Surroundings {
   catalogue: ServiceCatalogue;
   runThrough: boolean;
   send: Queues["send"];
+  length: Queues["length"];
   log: Log;
   /** Called on either side of each storage write, queue send and service call. */
   atPoint: (worker: TestWorker, what: string) => void;
@@ -47,6 +48,7 @@ export class TestWorker {
     const httpClient = this.#tables();
     const queues: Queues = {
       ensure: () => Promise.resolve(),
+      length: around.length,
       send: (...message) => this.#effect(`send to ${message[0]}`, () => around.send(...message)),
     };
     const storage = { ...connectStorage(settings, credential, httpClient), queues };

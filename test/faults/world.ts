@@ -55,6 +55,7 @@ export async function openWorld() {
   let carrier: QueueClient;
   let inTransit = 0;
   let held: Held[] = [];
+  let delivering: Held | undefined;
   let workers: TestWorker[] = [];
   let current: TestWorker | undefined;
   let stalled: { worker: TestWorker; work: Promise<unknown>; until: number } | undefined;
@@ -83,11 +84,13 @@ export async function openWorld() {
     await carrier.sendMessage(JSON.stringify({ queue, message, dueAt, insertedAt: Date.now() }));
     inTransit++;
   }
+  const length = (queue: QueueName) =>
+    Promise.resolve([...held, delivering].filter((item) => item?.queue === queue).length);
   const log: Log = (level, event, fields) => {
     if (level === "warn" && fields?.error) warnings.push(`${event}: ${fields.error}`);
   };
   const newWorker = () =>
-    new TestWorker({ log, storage, httpClient, catalogue, runThrough, send, atPoint, chance, track });
+    new TestWorker({ log, storage, httpClient, catalogue, runThrough, send, length, atPoint, chance, track });
 
   simulator.fault({
     kind: "hook",
@@ -173,7 +176,9 @@ export async function openWorld() {
       const due = held.filter((item) => item.dueAt <= Date.now());
       const item = due[Math.floor(schedule.random() * due.length)]!;
       held.splice(held.indexOf(item), 1);
+      delivering = item;
       await deliver(item);
+      delivering = undefined;
     }
     for (const fault of faults) fault.remove();
     const played = { points, warnings, stop: stop as { what: string; at: number } | undefined };

@@ -1,7 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { stackNameOf } from "../../shared/stack/compile.ts";
 import { matchesPattern } from "../../shared/stack/patterns.ts";
-import { compile, key, KEY, problems, refusal, secret, specOf } from "./support.ts";
+import { compile, key, KEY, problems, refusal, secret, specOf, stackNameOf } from "./support.ts";
 
 describe("arguments", () => {
   it("reach the spec", () => {
@@ -213,7 +212,7 @@ describe("a stack", () => {
       stack: "shop-${{ values.env }}",
       values: { env: "dev" },
       sensitive_values: ["password"],
-      resources: 1,
+      resources: { a: { body: { value: "${{ values.password }}" } } },
     };
     expect(stackNameOf(stack)).toBe("shop-dev");
     expect(refusal(() => stackNameOf({ ...stack, values: {}, required_values: ["env"] }))).toEqual([

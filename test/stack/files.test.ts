@@ -6,8 +6,7 @@ import { afterAll, describe, expect, it } from "vitest";
 import { loadStack } from "../../cli/stack-files/load.ts";
 import { flattenSettings } from "../../cli/stack-files/settings-file.ts";
 import { describeProblem, InputError } from "../../shared/core/problems.ts";
-import { stackNameOf } from "../../shared/stack/compile.ts";
-import { CANARY, compile, KEY, problemsFrom } from "./support.ts";
+import { CANARY, compile, KEY, problemsFrom, stackNameOf } from "./support.ts";
 
 const root = await mkdtemp(join(tmpdir(), "trimtab-files-"));
 afterAll(() => rm(root, { recursive: true }));

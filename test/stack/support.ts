@@ -1,6 +1,6 @@
 import { describeProblem, InputError, type InputProblem } from "../../shared/core/problems.ts";
 import { loadCatalogue } from "../../shared/services/catalogue.ts";
-import { compileStack } from "../../shared/stack/compile.ts";
+import { compileDestroy, compileStack } from "../../shared/stack/compile.ts";
 import type { Exposed, Scope, Stack } from "../../shared/stack/model.ts";
 import { splitKey } from "../../shared/stack/names.ts";
 import { resolve } from "../../shared/stack/resolve.ts";
@@ -63,3 +63,5 @@ export function resolved(stack: Stack, wanted: string, scope = scopeOf(stack)): 
   const resolution = resolve(JSON.parse(JSON.stringify(declared(stack, wanted))), scope, catalogue);
   return resolution.kind === "resolved" ? resolution.spec : resolution;
 }
+
+export const stackNameOf = (stack: any) => compileDestroy(stack, catalogue).name;

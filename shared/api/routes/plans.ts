@@ -1,20 +1,25 @@
 import { isObject, type Json } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { applyPlan, makePlan, readPlan, runOfPlan, type PlanRecord } from "../../engine/plans.ts";
+import { applyPlan, isKnownStack, makePlan, readPlan, runOfPlan, type PlanRecord } from "../../engine/plans.ts";
 import { newSubmission, submitRun } from "../../engine/runs.ts";
 import type { StackOrder } from "../../engine/stack/model.ts";
-import { compileStack, stackNameOf } from "../../stack/compile.ts";
+import { compileDestroy, compileStack } from "../../stack/compile.ts";
 import { accepted, documentOf, HttpError, reply, validated, type Reply, type Route } from "../http.ts";
 import { runOptions, savedPlanInput } from "../inputs.ts";
 import type { Run } from "../views.ts";
 
-function orderOf({ catalogue }: Engine, document: Json): { name: string; order: StackOrder } {
+async function orderOf(engine: Engine, document: Json): Promise<{ name: string; order: StackOrder }> {
+  const { catalogue } = engine;
   if (!isObject(document))
     throw new InputError([{ path: [], message: "a stack is a map, with stack and resources in it" }]);
   const options = validated(runOptions, document);
   const rest = Object.fromEntries(Object.entries(document).filter(([name]) => !Object.hasOwn(runOptions.shape, name)));
-  if (options.destroy) return { name: stackNameOf(rest), order: { options } };
+  if (options.destroy) {
+    const { name, protections } = compileDestroy(rest, catalogue);
+    if (!(await isKnownStack(engine, name))) throw new HttpError(404, `There is no stack called ${name} here.`);
+    return { name, order: { protections, options } };
+  }
   const stack = compileStack(rest, catalogue);
   return { name: stack.name, order: { stack, options } };
 }
@@ -44,7 +49,7 @@ export const plan: Route = {
   path: "api/plan",
   needs: "reader",
   async answer(request) {
-    const { name, order } = orderOf(request.engine, documentOf(request));
+    const { name, order } = await orderOf(request.engine, documentOf(request));
     const made = await makePlan(request.engine, name, { ...order, hideSecrets: request.role !== "operator" });
     return typeof made === "string" ? pending(made) : reply(made);
   },
@@ -73,7 +78,7 @@ export const apply: Route = {
     let run: Run;
     if (isObject(document) && planId !== undefined) run = await applySaved(engine, { ...document, plan_id: planId });
     else {
-      const { name, order } = orderOf(engine, document);
+      const { name, order } = await orderOf(engine, document);
       run = await submitRun(engine, name, newSubmission(), { ...order, kind: order.stack ? "apply" : "destroy" });
     }
     return accepted(run, `/api/runs/${run.id}`);

@@ -2,7 +2,8 @@ import { z } from "zod";
 import { randomId } from "../../core/ids.ts";
 import { SECOND } from "../../core/time.ts";
 import { acceptRequest, rejectRequest, ReusedRequestId, runIdOfRequest } from "../../engine/intake.ts";
-import { followRun, sendToStack } from "../../engine/runs.ts";
+import { wholeSecond } from "../../engine/queue-time.ts";
+import { cancelRun, followRun } from "../../engine/runs.ts";
 import { InputError } from "../../core/problems.ts";
 import { parseRequest } from "../../stack/request.ts";
 import { accepted, documentOf, HttpError, reply, validated, type ApiRequest, type Route } from "../http.ts";
@@ -31,8 +32,9 @@ export const cancel: Route = {
   path: "api/runs/{id}/cancel",
   needs: "operator",
   async answer(request) {
+    request.engine.runner.cancelledRuns.set(request.name, true);
     const found = await follow(request, request.name, "run");
-    if (!found.done) await sendToStack(request.engine, found.stack, { kind: "cancel", run: found.id });
+    if (!found.done) await cancelRun(request.engine, found);
     return accepted(found, `/api/runs/${found.id}`);
   },
 };
@@ -54,9 +56,7 @@ export const submitRequest: Route = {
     const message = documentOf(request);
     const messageId = randomId();
     try {
-      // A queue gives its messages' times in whole seconds, so a finer one here would outrank a later message.
-      const now = Date.now();
-      const delivery = { messageId: `${String(now)}-${messageId}`, insertedAt: now - (now % SECOND) };
+      const delivery = { messageId, insertedAt: wholeSecond(Date.now()), direct: true };
       const view = await acceptRequest(engine, parseRequest(message, engine.catalogue), delivery);
       return accepted(view, `/api/requests/${encodeURIComponent(view.request_id ?? "")}`);
     } catch (error) {

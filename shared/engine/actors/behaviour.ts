@@ -13,6 +13,8 @@ export interface Turn {
   /** Mail leaves after the next commit, and arrives exactly once and in order. */
   send(actor: string, message: unknown): void;
   commit(): Promise<void>;
+  /** Takes in mail that has come since the last look, if that was a while ago. */
+  checkMail(): Promise<void>;
   /** Whether this invocation may begin work that belongs to `queue`. */
   mayStart(queue: QueueName): boolean;
   /** Resolves once enough of the lease is left for a request to start; throws if it is lost. */

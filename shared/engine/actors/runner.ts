@@ -1,9 +1,10 @@
 // The one place that takes leases, commits, delivers mail and sets timers.
+import { LRUCache } from "lru-cache";
 import { randomId } from "../../core/ids.ts";
 import type { Log } from "../../core/log.ts";
 import { QUEUES, type QueueName } from "../../core/names.ts";
 import { messageOf } from "../../core/problems.ts";
-import { atMost, SECOND } from "../../core/time.ts";
+import { atMost, MINUTE, SECOND } from "../../core/time.ts";
 import type { Directory } from "../../storage/directory.ts";
 import { DocumentGone } from "../../storage/documents.ts";
 import { LeaseLost, type Head } from "../../storage/partitions.ts";
@@ -12,7 +13,8 @@ import { parseActor, type Behaviour, type Next, type Turn } from "./behaviour.ts
 import { Lease, type LeaseSupplies } from "./lease.ts";
 import { LeasedTurn, OUTBOX, TIDY, type Letter, type Outgoing } from "./turn.ts";
 
-const MAIL_CHECK_MS = 500;
+/** Bounds how long a cancel from another process goes unseen. */
+export const MAIL_CHECK_MS = 200;
 const DRAIN_MS = 35 * SECOND;
 
 /** One call of a function by the host. */
@@ -36,6 +38,8 @@ function queueOf(actor: string): QueueName {
 
 export class Runner {
   draining = false;
+  /** Runs whose cancel came to this process. Its own calls stop at once, ahead of the mail. */
+  readonly cancelledRuns = new LRUCache<string, true>({ max: 1000, ttl: MINUTE });
   #drained: (() => void) | undefined;
   readonly #supplies: RunnerSupplies;
   /** The actors that this process is attending to, and whether mail has come since it last looked. */
@@ -136,6 +140,13 @@ export class Runner {
     const lease = new Lease(actor, head, this.#supplies);
     let turn: LeasedTurn | undefined;
     let firstStep = true;
+    let mailReadAt = Date.now();
+    const fetchMail = async (): Promise<StoredRow[]> => {
+      if (!presence.summoned && Date.now() - mailReadAt < MAIL_CHECK_MS) return [];
+      presence.summoned = false;
+      mailReadAt = Date.now();
+      return (await partitions.headAndMail(actor)).mail;
+    };
     try {
       if (head.etag === undefined) await directory.register(actor);
       await lease.begin();
@@ -145,10 +156,11 @@ export class Runner {
         partitions,
         journal: await partitions.journal(actor, head),
         mayStart: (queue) => this.#inBudget(invocation) || (firstStep && queue === invocation.queue),
+        fetchMail,
         behave,
       });
-      for (let mailReadAt = Date.now(); ;) {
-        await turn.read(mail);
+      await turn.read(mail);
+      for (;;) {
         const next = await turn.behaviour.step();
         firstStep = false;
         const goOn = next.busy === true || (this.#inBudget(invocation) && (next.due?.at ?? Infinity) <= Date.now());
@@ -157,12 +169,7 @@ export class Runner {
           await this.#release(turn, lease.head, next);
           return;
         }
-        mail = [];
-        if (presence.summoned || Date.now() - mailReadAt > MAIL_CHECK_MS) {
-          presence.summoned = false;
-          mailReadAt = Date.now();
-          ({ mail } = await partitions.headAndMail(actor));
-        }
+        await turn.checkMail();
       }
     } catch (error) {
       // Without the lease, rows can be replaced under a reader. Trying for it tells that from real damage.

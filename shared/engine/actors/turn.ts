@@ -33,6 +33,7 @@ export class LeasedTurn implements Turn {
   readonly behaviour: Behaviour;
   readonly mayStart: (queue: QueueName) => boolean;
 
+  readonly #fetchMail: () => Promise<StoredRow[]>;
   readonly #lease: Lease;
   readonly #partitions: Partitions;
   #journal: Journal;
@@ -47,6 +48,7 @@ export class LeasedTurn implements Turn {
     journal: Journal;
     partitions: Partitions;
     mayStart: (queue: QueueName) => boolean;
+    fetchMail: () => Promise<StoredRow[]>;
     behave: (turn: Turn) => Behaviour;
   }) {
     this.actor = parts.actor;
@@ -54,6 +56,7 @@ export class LeasedTurn implements Turn {
     this.#journal = parts.journal;
     this.#partitions = parts.partitions;
     this.mayStart = parts.mayStart;
+    this.#fetchMail = parts.fetchMail;
     this.state = new State(parts.journal.shelves);
     this.behaviour = parts.behave(this);
   }
@@ -80,8 +83,14 @@ export class LeasedTurn implements Turn {
     else messages.push(message);
   }
 
+  async checkMail(): Promise<void> {
+    await this.read(await this.#fetchMail());
+  }
+
   async read(mail: StoredRow[]): Promise<void> {
     for (const row of mail) {
+      // A row stays in the table until the commit that follows its reading.
+      if (this.#read.some(({ rowKey }) => rowKey === row.rowKey)) continue;
       const { from, messages } = JSON.parse(await this.#partitions.documents.unpack(row)) as Letter;
       const expected = from && (this.state.get(LETTERS_READ, from.actor) ?? 0) + 1;
       if (from !== undefined && from.number > (expected ?? 0)) continue;

@@ -6,6 +6,7 @@ import type { ResourceType } from "../../services/contract.ts";
 import { timeoutOf } from "../../stack/model.ts";
 import { shelf } from "../../storage/state.ts";
 import { ACTORS, type Behaviour, type Next, type Turn } from "../actors/behaviour.ts";
+import { MAIL_CHECK_MS } from "../actors/runner.ts";
 import type { Engine } from "../engine.ts";
 import type { LocksMail } from "../locks.ts";
 import type { StackMail } from "../stack/model.ts";
@@ -75,8 +76,9 @@ export class EndpointActor implements Behaviour {
 
   /** One commit records both the results that have come and the intent of the calls that follow. */
   async step(): Promise<Next> {
-    if (this.#landed.size < Math.min(this.#flights.size, MOST_IN_FLIGHT / 2)) {
-      await atMost(BATCH_MS, new Promise<void>((resolve) => (this.#enoughLanded = resolve)));
+    for (let waited = 0; waited < BATCH_MS && !this.#hasEnoughLanded(); waited += MAIL_CHECK_MS) {
+      await atMost(MAIL_CHECK_MS, new Promise<void>((resolve) => (this.#enoughLanded = resolve)));
+      if (!this.#hasEnoughLanded()) await this.#turn.checkMail();
     }
     this.#turn.signal.throwIfAborted();
     const landed = [...this.#landed];
@@ -103,6 +105,19 @@ export class EndpointActor implements Behaviour {
     );
   }
 
+  /** Half a full batch is worth recording while the other half keeps the line busy. */
+  #hasEnoughLanded(): boolean {
+    return this.#landed.size >= Math.min(this.#flights.size, MOST_IN_FLIGHT / 2);
+  }
+
+  /** Whether a call that has been waiting for a connection must not leave after all. */
+  #isWithheld(task: Task): boolean {
+    if (this.#engine.runner.draining) return true;
+    if (this.#engine.runner.cancelledRuns.has(task.run)) this.#cancelTask(task, false);
+    const progress = this.#turn.state.get(PROGRESS, task.id);
+    return progress !== undefined && !progress.touched && mustStop(progress);
+  }
+
   #accept(task: Task): void {
     const { goal } = task;
     const remoteId = goal.kind === "converge" ? goal.applied?.remoteId : "remoteId" in goal ? goal.remoteId : undefined;
@@ -110,13 +125,15 @@ export class EndpointActor implements Behaviour {
     this.#turn.state.set(PROGRESS, task.id, { phase: "check", due: 0, attempts: 0, timeline: [], remoteId });
   }
 
+  #cancel({ run, gently = false }: Cancellation): void {
+    for (const task of this.#turn.state.all(TASKS).values()) if (task.run === run) this.#cancelTask(task, gently);
+  }
+
   /** An operation that holds named locks is followed to its end, so that the next holder does not overlap it. */
-  #cancel({ run, gently }: Cancellation): void {
-    for (const [id, progress] of [...this.#turn.state.all(PROGRESS)]) {
-      const task = this.#turn.state.get(TASKS, id);
-      if (task?.run !== run) continue;
-      this.#turn.state.set(PROGRESS, id, { ...progress, cancelled: { touched: !gently && task.job === undefined } });
-    }
+  #cancelTask(task: Task, gently: boolean): void {
+    const progress = this.#turn.state.get(PROGRESS, task.id);
+    if (progress === undefined || task.owed) return;
+    this.#turn.state.set(PROGRESS, task.id, { ...progress, cancelled: { touched: !gently && task.job === undefined } });
   }
 
   /** The host gave up on a message for this endpoint, and any task that was due may be the reason. */
@@ -206,8 +223,7 @@ export class EndpointActor implements Behaviour {
         .catch((error: unknown): Answer => ({ kind: "error", error, sent: this.#unrecorded.has(task.id) }))
         .then((answer) => {
           this.#landed.set(task.id, answer);
-          // Half a full batch is worth recording while the other half keeps the line busy.
-          if (this.#landed.size >= Math.min(this.#flights.size, MOST_IN_FLIGHT / 2)) this.#enoughLanded?.();
+          if (this.#hasEnoughLanded()) this.#enoughLanded?.();
         });
       this.#flights.set(task.id, flight);
     };
@@ -218,7 +234,13 @@ export class EndpointActor implements Behaviour {
     for (const item of ready.filter(({ progress }) => !isReading(progress))) {
       const { task, type, progress } = item;
       const onSend = (): void => void this.#unrecorded.set(task.id, task);
-      fly(item, () => this.#line.call(type.rates, (session) => act(task, type, progress, session, onSend)));
+      fly(item, () =>
+        this.#line.call(
+          type.rates,
+          (session) => act(task, type, progress, session, onSend),
+          () => this.#isWithheld(task),
+        ),
+      );
     }
   }
 

@@ -93,11 +93,23 @@ export class Line {
     return { memory: this.#memory, throttling: this.pacer.save() };
   }
 
-  call<T>(rates: ResourceType["rates"], work: (session: EndpointSession) => Promise<T>): Promise<T> {
+  /** `isWithheld` is asked just before each request, until one has left that may have changed something. */
+  call<T>(
+    rates: ResourceType["rates"],
+    work: (session: EndpointSession) => Promise<T>,
+    isWithheld?: () => boolean,
+  ): Promise<T> {
     return this.#limit(async () => {
       let [cost, sentAt] = ["", 0];
+      let onlyRead = true;
       const admit = async (wanted: string): Promise<void> => {
+        const stopIfWithheld = (): void => {
+          if (onlyRead && isWithheld?.()) throw new NotYet(0);
+        };
+        stopIfWithheld();
         await this.#admit(wanted, rates[wanted]);
+        stopIfWithheld();
+        onlyRead &&= wanted === "read";
         [cost, sentAt] = [wanted, Date.now()];
       };
       try {

@@ -36,6 +36,8 @@ export interface Task {
   seen?: Observation;
   /** From a saved plan: it applies only to what was `seen`. */
   pinned?: boolean;
+  /** It puts back what the run took away, so a cancel does not stop it. */
+  owed?: boolean;
   /** Tasks of one job hold the same named locks, and so run one at a time. */
   job?: string;
   trace?: string;

@@ -78,6 +78,11 @@ export class Book implements Scope {
     return this.#indexed(identity).filter((entry) => entry.references?.includes(identity));
   }
 
+  /** The entries that depend on this key or group. */
+  needing(name: string): Entry[] {
+    return this.#indexed(`need ${name}`).filter((entry) => entry.declaration.dependsOn?.includes(name));
+  }
+
   /** The resource that the key stands for. */
   under(key: string): Entry | undefined {
     return this.allUnder(key).find((entry) => entry.applied !== undefined && !entry.retired);
@@ -105,7 +110,8 @@ export class Book implements Scope {
   }
 
   #addToIndex(entry: Entry): void {
-    for (const term of [`key ${entry.declaration.key}`, ...(entry.references ?? [])]) {
+    const { key, dependsOn = [] } = entry.declaration;
+    for (const term of [`key ${key}`, ...dependsOn.map((name) => `need ${name}`), ...(entry.references ?? [])]) {
       this.#index?.set(term, (this.#index.get(term) ?? new Set<string>()).add(addressOf(entry).identity));
     }
   }

@@ -1,6 +1,7 @@
 // Starts one node whose turn has come: sends its task, ends it on the spot, or notes what it still waits for.
-import { matchesKey } from "../../core/glob.ts";
+import { isSelected } from "../../core/glob.ts";
 import { randomId } from "../../core/ids.ts";
+import { SECOND } from "../../core/time.ts";
 import { forMasking, unitePaths } from "../../planning/applied.ts";
 import { namesOf } from "../../planning/levels.ts";
 import { checkConditions } from "../../stack/conditions.ts";
@@ -9,15 +10,18 @@ import { resolve } from "../../stack/resolve.ts";
 import { ACTORS } from "../actors/behaviour.ts";
 import type { Goal, Task } from "../endpoint/task.ts";
 import { addressOf, declarationOf, slim } from "./book.ts";
-import { ENTRIES, STAMPS, type Node } from "./model.ts";
+import { ENTRIES, isOver, STAMPS, type Node } from "./model.ts";
+import { isOvertaken } from "./precedence.ts";
 import { obstructionsOf } from "./rebuild.ts";
 import { referencesAreReady, waitFor } from "./request-waits.ts";
-import { asReplacement, changeAt, checkPlace, refusal, removalOf } from "./rules.ts";
+import { asReplacement, changeAt, checkPlace, refusal, removalName, removalOf, usersOf } from "./rules.ts";
 import type { RunDesk } from "./run-desk.ts";
 import { hasUnknowns } from "./survey.ts";
 import type { Workload } from "./workload.ts";
 
 const BEHIND_ANOTHER = "Waiting for an earlier change to it to finish";
+/** Messages that were sent together may arrive in any order, so a delete gives those of its dependents time to come. */
+const DEPENDENTS_GRACE = 3 * SECOND;
 
 export interface Launchpad {
   desk: RunDesk;
@@ -62,6 +66,7 @@ function dispatch({ desk, workload }: Launchpad, name: string, node: Node, spec:
     goal,
     seen,
     pinned,
+    owed: node.remake === true || node.goal === "refresh" || undefined,
     trace: run.trace,
   };
   const locks = goal.kind === "converge" || goal.kind === "remove" || goal.kind === "refresh" ? spec.locks : undefined;
@@ -85,7 +90,10 @@ function yielded({ desk, workload }: Launchpad, name: string, node: Node): boole
     return true;
   }
   const latest = Math.max(entry?.generation ?? 0, node.aside ? 0 : (book.state.get(STAMPS, key)?.generation ?? 0));
-  if (latest <= run.generation) return false;
+  const { identity, insertedAt } = node;
+  const overtaken =
+    insertedAt !== undefined && isOvertaken(book, { key, identity, generation: run.generation, insertedAt });
+  if (latest <= run.generation && !overtaken) return false;
   desk.close(name, node, "succeeded", {
     action: "none",
     reason: "A later apply or request has taken its place",
@@ -139,7 +147,7 @@ function launchResource(pad: Launchpad, name: string, node: Node, spec: Spec): v
   }
   const origin = originOf(desk, node);
   const isClaimed = (identity: string): boolean => claimed.has(identity);
-  const place = checkPlace(book, catalogue, { declaration, spec, origin, isClaimed }, { ...run, repairing });
+  const place = checkPlace(book, catalogue, { declaration, spec, origin, isClaimed }, desk.consent);
   if (place && "refused" in place) {
     desk.refuse(name, node, place.refused);
     return;
@@ -167,8 +175,8 @@ function launchResource(pad: Launchpad, name: string, node: Node, spec: Spec): v
   dispatch(pad, name, launched, spec, {
     kind: "converge",
     applied,
-    forceReplace: !node.remake && matchesKey(run.replace, declaration),
-    allowDataLoss: matchesKey(run.allowDataLoss, declaration),
+    forceReplace: !node.remake && isSelected(run.replacing, declaration),
+    allowDataLoss: isSelected(run.consented, declaration),
     repairing,
     obstructed: !node.unobstructed && entry !== undefined && obstructionsOf(desk, entry).length > 0,
   });
@@ -181,7 +189,7 @@ export function originOf(desk: RunDesk, { declaration, aside }: Node): "file" | 
 
 function launchRemoval(pad: Launchpad, name: string, node: Node): void {
   const { desk, workload, claimed } = pad;
-  const { book, run, catalogue, repairing } = desk;
+  const { book, run, catalogue } = desk;
   const { key } = node.declaration;
   const temporary = node.makesWayFor !== undefined;
   if (!temporary && yielded(pad, name, node)) return;
@@ -212,7 +220,23 @@ function launchRemoval(pad: Launchpad, name: string, node: Node): void {
     waitFor(desk, name, node, "Waiting for what uses it to be deleted", () => timeoutOf(spec, "delete"));
     return;
   }
-  const { action, reason, purge, dataLoss } = removalOf(catalogue, entry, { ...run, repairing });
+  const byMessage = run.kind === "request" && !node.aside;
+  const dependents = usersOf(book, entry, byMessage).filter((user) => {
+    const removal = desk.node(removalName(user));
+    return !temporary && (removal === undefined || isOver(removal));
+  });
+  const { written, doubt, seen } = node;
+  const { action, reason, purge, dataLoss } = removalOf(catalogue, entry, desk.consent, {
+    written,
+    dependents,
+    doubt,
+    seen,
+  });
+  const graceEnds = run.createdAt + DEPENDENTS_GRACE;
+  if (byMessage && action === "conflict" && dependents.length > 0 && Date.now() < graceEnds) {
+    desk.hold(name, node, "Waiting in case what uses it is deleted too", graceEnds);
+    return;
+  }
   const verdict = { action, reason, diff: [], data_loss: dataLoss };
   const removing = temporary
     ? node

@@ -1,10 +1,11 @@
 // What a stack's actor keeps. All of it is stored, so a change of shape is a change of format.
 import type { DriftInput, RunOptions } from "../../api/inputs.ts";
 import type { Failure, FieldDiff, HistoryItem, Run, RunResource, RunStatus, RunSummary } from "../../api/views.ts";
+import type { KeySelection } from "../../core/glob.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Applied } from "../../planning/applied.ts";
 import type { Address, Observation } from "../../services/contract.ts";
-import type { Declaration, Output, ResourceRequest, Stack } from "../../stack/model.ts";
+import type { Declaration, Output, Protection, Protections, ResourceRequest, Stack } from "../../stack/model.ts";
 import { shelf, type Shelf } from "../../storage/state.ts";
 import type { Report } from "../endpoint/task.ts";
 
@@ -28,6 +29,8 @@ export interface Entry {
   /** Why the last apply or request failed for it. */
   error?: Failure;
   drift?: Drift;
+  /** It came from a backup, and the service has not been seen to hold what the backup says. */
+  restored?: boolean;
   /** Repairs in a row that the next sweep found undone. */
   repairs?: { count: number; at: number };
   history: HistoryItem[];
@@ -52,6 +55,19 @@ export interface Stamp {
   sequence: number;
   insertedAt: number;
   messageId: string;
+  /** Finer than `insertedAt`, but by the sender's clock. */
+  sentAt?: number;
+  /** It came over HTTP, and so was taken in as it was sent. */
+  direct?: boolean;
+  /** No other request was in the queue when it was taken in. */
+  alone?: boolean;
+}
+
+/** The place of an apply or destroy among the requests of its stack. */
+export interface Precedence {
+  generation: number;
+  /** Requests that were put in the queue before this time are older, whenever they arrive. */
+  cutoff: number;
 }
 
 export interface Meta {
@@ -59,11 +75,16 @@ export interface Meta {
   /** Something was applied, and it has not been destroyed since. */
   exists?: boolean;
   lastSweep?: number;
+  /** The latest apply and destroy of the whole stack. */
+  lastApply?: Precedence;
+  lastDestroy?: Precedence;
 }
 
 export interface StackOrder {
   /** Missing for a destroy. */
   stack?: Stack;
+  /** Of the file that a destroy was given. */
+  protections?: Protections;
   options: RunOptions;
   /** Made with the plan-only key. */
   hideSecrets?: boolean;
@@ -97,6 +118,8 @@ export interface Submission {
   /** Of a request: a digest of what it asks for. */
   fingerprint?: string;
   planId?: string;
+  /** Of an apply or destroy: see `Precedence`. */
+  cutoff?: number;
   trace?: string;
 }
 
@@ -108,8 +131,8 @@ export interface ActiveRun extends Submission {
   started?: boolean;
   /** When its reads are next tried, and how many rounds of them have got nowhere. */
   survey?: { at: number; fruitless: number; since: number; edits?: number };
-  replace?: string[];
-  allowDataLoss?: string[];
+  replacing?: KeySelection;
+  consented?: KeySelection;
   pinned?: boolean;
   scheduled?: boolean;
   /** Lookups and groups to forget at its end. */
@@ -134,6 +157,11 @@ export interface Node {
   fixed?: boolean;
   identity?: string;
   references?: string[];
+  /** Of a removal: what the file or message in hand says about it, and why it may be an accident. */
+  written?: Protection;
+  doubt?: string;
+  /** Of a request: its place among the others. */
+  insertedAt?: number;
   /** Nodes of the same run that must succeed first, beside what it depends on. */
   after?: string[];
   seen?: Observation;
@@ -177,6 +205,8 @@ export const GROUPS = shelf<string[]>("group");
 export const ENTRIES = shelf<Entry>("entry");
 export const LOOKUPS = shelf<Lookup>("lookup");
 export const STAMPS = shelf<Stamp & { generation: number; run?: string }>("stamp");
+/** Keys that an apply has removed or targeted. For the rest, `Meta` says when they were last decided. */
+export const DECIDED = shelf<Precedence>("decided");
 export const RUNS = shelf<ActiveRun>("run");
 export const ORDERS = shelf<Order>("order");
 export const RECENT = shelf<RunSummary>("recent");

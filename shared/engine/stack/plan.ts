@@ -1,6 +1,6 @@
 // What applying or destroying a stack would do: the survey of its declarations, and what is no longer declared.
 import type { Plan } from "../../api/views.ts";
-import { selectKeys } from "../../core/glob.ts";
+import { isSelected, selectionOf, selectKeys, type KeySelection } from "../../core/glob.ts";
 import { digest } from "../../core/ids.ts";
 
 import { iso, RETENTION } from "../../core/time.ts";
@@ -8,13 +8,13 @@ import { closure, namesOf } from "../../planning/levels.ts";
 import { append } from "../../planning/values.ts";
 import type { Catalogue, Observation } from "../../services/contract.ts";
 import type { Declaration, Scope, Stack } from "../../stack/model.ts";
-import { describeFailure } from "../endpoint/on-error.ts";
 import { addressOf, type Book } from "./book.ts";
 import { changesToFile } from "./file-records.ts";
 import type { Entry, StackOrder } from "./model.ts";
-import type { KeyedReading, Reads } from "./reads.ts";
+import { planRemovals, readingOf, type ProtectionOf } from "./plan-removals.ts";
+import type { Reads } from "./reads.ts";
 import { immovableObstruction } from "./rebuild.ts";
-import { changeAt, refusal, removalName, removalOf, type Consent } from "./rules.ts";
+import { protectionOfSpec, refusal, removalName } from "./rules.ts";
 import { Survey, type Brief, type Step } from "./survey.ts";
 import { showOutputs, summarize } from "./views.ts";
 
@@ -24,10 +24,10 @@ export interface Planned {
   steps: Step[];
   skipped: string[];
   scope: Scope;
-}
-
-export function consentOf({ options }: StackOrder): Consent {
-  return { allowDataLoss: options.destroy ? ["*"] : options.allow_data_loss };
+  replacing: KeySelection;
+  consented: KeySelection;
+  /** Why none of it may be applied: it deletes so much that the file itself is in doubt. */
+  halted?: string;
 }
 
 /** The targets and all that they need: by expression, by name, or to take over the resource that one leaves behind. */
@@ -48,30 +48,6 @@ export function targeted(
   });
 }
 
-function readingOf(catalogue: Catalogue, entry: Entry): KeyedReading | undefined {
-  const { applied, declaration } = entry;
-  const type = applied && catalogue.find(applied.spec.address.type);
-  if (!type?.canDelete || applied === undefined || applied.spec.onDelete === "release") return undefined;
-  const { spec, remoteId } = applied;
-  return { key: declaration.key, type, spec, remoteId, readOnly: spec.onDelete !== "purge" };
-}
-
-function removalStep(catalogue: Catalogue, reads: Reads, entry: Entry, consent: Consent): Step {
-  const { key, group } = entry.declaration;
-  const { action, reason, dataLoss } = removalOf(catalogue, entry, consent);
-  const change = changeAt(key, addressOf(entry), { action, reason, diff: [], data_loss: dataLoss });
-  const step = { declaration: { key, group }, removes: entry, change };
-  const reading = action === "delete" || dataLoss ? readingOf(catalogue, entry) : undefined;
-  if (reading === undefined) return step;
-  const live = reads.result(reading);
-  if (live.state !== "failed") return { ...step, seen: live };
-  if (action === "conflict") return step;
-  return {
-    ...step,
-    change: { ...change, action: "unknown", reason: describeFailure(live.error, reading.type, [reading.spec]).message },
-  };
-}
-
 /** So that a saved plan goes stale if someone changes a resource that a replacement would remove. */
 async function readLeftBehind(catalogue: Catalogue, reads: Reads, steps: Step[]): Promise<Step[]> {
   const readings = steps.map(({ leaves }) => leaves && readingOf(catalogue, leaves.entry));
@@ -86,14 +62,14 @@ async function readLeftBehind(catalogue: Catalogue, reads: Reads, steps: Step[])
 }
 
 /** A rebuild is shown with what else it touches. */
-function withDependents(book: Book, catalogue: Catalogue, steps: Step[]): Step[] {
+function withDependents(book: Book, catalogue: Catalogue, steps: Step[], protectionOf: ProtectionOf): Step[] {
   if (!steps.some(({ change, removes }) => change.data_loss && !removes)) return steps;
   const dependentsOf = book.dependents();
   return steps.map((step) => {
     const entry = step.change.data_loss && !step.removes ? book.at(step.spec?.address.identity) : undefined;
     const keys = [...new Set(entry ? dependentsOf(entry).map(({ declaration }) => declaration.key) : [])];
     if (entry === undefined || keys.length === 0) return step;
-    const immovable = immovableObstruction({ book, catalogue }, entry);
+    const immovable = immovableObstruction({ book, catalogue }, entry, protectionOf);
     if (immovable)
       return {
         ...step,
@@ -113,20 +89,17 @@ export async function planStack(
 ): Promise<Planned> {
   const { options, hideSecrets } = order;
   const declarations = order.stack?.declarations ?? [];
-  const target = options.target?.length ? options.target : undefined;
   const entries = book.entries();
-  const isTarget = selectKeys("target", target, [...declarations, ...entries.map(({ declaration }) => declaration)]);
-  selectKeys("replace", options.replace, declarations);
-
-  const consent = consentOf(order);
-  const survey = new Survey(book, catalogue, reads, declarations, {
-    ...consent,
-    replace: options.replace,
-    hideSecrets,
-    busy,
-  });
-  const chosen = target && targeted({ book, catalogue }, survey, declarations, isTarget);
   const declared = new Set(declarations.map(({ key }) => key));
+  const known = [...declarations, ...entries.map(({ declaration }) => declaration)];
+  const target = options.target?.length ? selectKeys("target", options.target, known) : undefined;
+  const isTarget = (declaration: Declaration): boolean => isSelected(target, declaration);
+  const replacing = selectKeys("replace", options.replace, declarations);
+  const consented = selectionOf(options.allow_data_loss, (key) => declared.has(key) || book.allUnder(key).length > 0);
+
+  const consent = { consented, destroying: options.destroy };
+  const survey = new Survey(book, catalogue, reads, declarations, { ...consent, replacing, hideSecrets, busy });
+  const chosen = target && targeted({ book, catalogue }, survey, declarations, isTarget);
   // A declared key that moves to another identity takes its old resource with it, once the new one is in place.
   const undeclared = entries.filter((entry) => {
     const ours = options.destroy === true || entry.origin === "file" || entry.retired === true;
@@ -136,22 +109,34 @@ export async function planStack(
   const doomed = aimedAt && options.destroy ? [...closure(aimedAt, book.dependents())] : (aimedAt ?? undeclared);
   const unclaimed = (entry: Entry): boolean => !survey.claims.has(addressOf(entry).identity);
 
+  const protectionOf = writtenProtections(order, survey);
   const alongside = doomed.filter(unclaimed).flatMap((entry) => readingOf(catalogue, entry) ?? []);
-  const steps = await readLeftBehind(
-    catalogue,
-    reads,
-    await survey.run((declaration) => chosen?.has(declaration) ?? true, alongside),
+  const surveyed = await survey.run((declaration) => chosen?.has(declaration) ?? true, alongside);
+  const declaredSteps = withDependents(book, catalogue, await readLeftBehind(catalogue, reads, surveyed), protectionOf);
+  const { steps, halted } = planRemovals(
+    { book, catalogue, reads, consent, protectionOf, vacant: order.stack?.vacant ?? [] },
+    declaredSteps,
+    doomed.filter(unclaimed),
   );
-  const removals = doomed.filter(unclaimed).map((entry) => removalStep(catalogue, reads, entry, consent));
   const going = new Set(doomed);
   const skipped = [
     ...(chosen ? declarations.filter((declaration) => !chosen.has(declaration) && !declaration.lookup) : []),
     ...undeclared.filter((entry) => !going.has(entry) && unclaimed(entry)).map(({ declaration }) => declaration),
   ];
-  return {
-    steps: withDependents(book, catalogue, [...steps, ...removals]),
-    skipped: skipped.map(({ key }) => key),
-    scope: survey,
+  return { steps, halted, skipped: skipped.map(({ key }) => key), scope: survey, replacing, consented };
+}
+
+/** What the file in hand says about deleting an entry, if it mentions it at all. */
+function writtenProtections(order: StackOrder, survey: Survey): ProtectionOf {
+  const listed = new Map(order.stack?.protections ?? order.protections);
+  let byKey: Map<string, Declaration> | undefined;
+  return (entry) => {
+    const { key, group = key } = entry.declaration;
+    const { identity } = addressOf(entry);
+    byKey ??= new Map(order.stack?.declarations.map((declaration) => [declaration.key, declaration]));
+    const declaration = byKey.get(survey.claims.get(identity) ?? key);
+    const spec = declaration && survey.earlySpec(declaration);
+    return listed.get(identity) ?? (spec && protectionOfSpec(spec)) ?? listed.get(key) ?? listed.get(group);
   };
 }
 

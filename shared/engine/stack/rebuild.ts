@@ -1,8 +1,10 @@
 // A rebuild reaches beyond its own resource: what blocks the delete steps aside, and what feeds it starts again.
+import { permitDestruction } from "../../planning/destruction.ts";
 import { closure } from "../../planning/levels.ts";
 import type { Catalogue, ResourceType } from "../../services/contract.ts";
 import { addressOf, type Book } from "./book.ts";
 import type { Entry, Node } from "./model.ts";
+import type { ProtectionOf } from "./plan-removals.ts";
 import { changeAt, removalName } from "./rules.ts";
 import { pendingView, type RunDesk } from "./run-desk.ts";
 
@@ -27,9 +29,20 @@ function allObstructions(records: Records, entry: Entry): Entry[] {
 }
 
 /** Why it cannot be rebuilt at all, if so. Asked before anything steps aside. */
-export function immovableObstruction(records: Records, entry: Entry): string | undefined {
-  const fixed = allObstructions(records, entry).find(({ applied }) => applied?.spec.preventDestroy);
-  return fixed && `${fixed.declaration.key} would have to be deleted for the rebuild, and has prevent_destroy`;
+export function immovableObstruction(records: Records, entry: Entry, protectionOf: ProtectionOf): string | undefined {
+  for (const blocker of allObstructions(records, entry)) {
+    const permission = permitDestruction({
+      remembered: blocker.applied?.spec,
+      written: protectionOf(blocker),
+      losesData: false,
+      lossAccepted: false,
+      consented: false,
+    });
+    if (!permission.granted) {
+      return `${blocker.declaration.key} would have to be deleted for the rebuild, and has prevent_destroy`;
+    }
+  }
+  return undefined;
 }
 
 function asideNode(

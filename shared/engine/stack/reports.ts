@@ -8,7 +8,7 @@ import { originOf } from "./launch.ts";
 import { ENTRIES, LOOKUPS, type Entry, type Node } from "./model.ts";
 
 import { clearTheWay, immovableObstruction, refreshFeeders } from "./rebuild.ts";
-import { changeAt, refusal, removalName } from "./rules.ts";
+import { changeAt, protectionOfSpec, refusal, removalName } from "./rules.ts";
 import { pendingView, type RunDesk } from "./run-desk.ts";
 
 export function takeReport(desk: RunDesk, report: Report): void {
@@ -94,6 +94,7 @@ function removeLeftBehind(desk: RunDesk, current: Entry): void {
       view,
       declaration: { key, group },
       identity: address.identity,
+      written: current.applied && protectionOfSpec(current.applied.spec),
       aside: true,
     });
   }
@@ -104,7 +105,11 @@ function takeConverged(desk: RunDesk, name: string, node: Node, result: Result):
   const { applied } = result;
   const before = book.at(node.identity) as Entry;
   if (result.obstructed) {
-    const immovable = immovableObstruction(desk, before);
+    const immovable = immovableObstruction(
+      desk,
+      before,
+      ({ declaration }) => desk.node(declaration.key)?.declaration.spec,
+    );
     if (immovable !== undefined) {
       desk.refuse(name, node, refusal(immovable));
       return;

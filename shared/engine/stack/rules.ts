@@ -1,9 +1,10 @@
 // Rules about a stack's entries that hold alike when it is planned and when a node is started.
 import type { Change } from "../../api/views.ts";
-import { matchesKey } from "../../core/glob.ts";
+import { isSelected, type KeySelection } from "../../core/glob.ts";
+import { sameJson } from "../../core/json.ts";
 import { decideRemoval, type Removal as ServiceRemoval } from "../../planning/decide.ts";
-import type { Address, Catalogue } from "../../services/contract.ts";
-import type { Declaration, Spec } from "../../stack/model.ts";
+import type { Address, Catalogue, Observation } from "../../services/contract.ts";
+import type { Declaration, Protection, Spec } from "../../stack/model.ts";
 import type { Verdict } from "../endpoint/task.ts";
 import { addressOf, type Book } from "./book.ts";
 import type { Entry } from "./model.ts";
@@ -12,7 +13,8 @@ import type { Entry } from "./model.ts";
 type Removal = Omit<ServiceRemoval, "action"> & { action: ServiceRemoval["action"] | "record" };
 
 export interface Consent {
-  allowDataLoss?: string[];
+  consented?: KeySelection;
+  destroying?: boolean;
   /** A repair never purges or loses data, whatever the declaration allows. */
   repairing?: boolean;
 }
@@ -25,8 +27,33 @@ export function refusal(reason: string): Verdict {
   return { action: "conflict", reason, diff: [] };
 }
 
-/** `successor` is the address that its key now stands for, if any. */
-export function removalOf(catalogue: Catalogue, entry: Entry, consent: Consent, successor?: Address): Removal {
+export interface Circumstances {
+  /** The address that its key now stands for. */
+  successor?: Address;
+  written?: Protection;
+  dependents?: Pick<Entry, "declaration">[];
+  doubt?: string;
+  seen?: Observation;
+}
+
+const UNCONFIRMED = "its record came from a backup, and the service was not seen to hold what that says";
+
+/** The other resources that refer to it. `wholeGroups` counts those that use every instance of its `for_each`. */
+export function usersOf(book: Book, entry: Entry, wholeGroups: boolean): Entry[] {
+  const { key, group } = entry.declaration;
+  const names = wholeGroups && group !== undefined ? [key, group] : [key];
+  const byName = book.under(key) === entry ? names.flatMap((name) => book.needing(name)) : [];
+  const users = new Set([...byName, ...book.naming(addressOf(entry).identity)]);
+  return [...users].filter((user) => user !== entry && user.applied !== undefined);
+}
+
+function mayBeAStrangers({ restored, applied }: Entry, seen: Observation | undefined): boolean {
+  if (!restored) return false;
+  return seen === undefined || (seen.state === "present" && !sameJson(seen.body, applied?.baseline));
+}
+
+export function removalOf(catalogue: Catalogue, entry: Entry, consent: Consent, around: Circumstances): Removal {
+  const { successor, written, dependents, doubt, seen } = around;
   const { applied } = entry;
   if (applied === undefined) return { action: "record", purge: false, reason: "It was never made" };
   const { address } = applied.spec;
@@ -34,15 +61,17 @@ export function removalOf(catalogue: Catalogue, entry: Entry, consent: Consent, 
   if (type === undefined) {
     return { action: "conflict", purge: false, reason: `Its type ${address.type} is no longer in TRIMTAB_TYPES` };
   }
-  const moved = successor !== undefined && successor.endpoint !== address.endpoint;
-  const removal = decideRemoval({
+  return decideRemoval({
     type,
     applied,
-    allowDataLoss: matchesKey(consent.allowDataLoss, entry.declaration),
-    moved,
+    written,
+    dependents: dependents && [...new Set(dependents.map(({ declaration }) => declaration.key))],
+    doubt: doubt ?? (mayBeAStrangers(entry, seen) ? UNCONFIRMED : undefined),
+    moved: successor !== undefined && successor.endpoint !== address.endpoint,
+    allowDataLoss: isSelected(consent.consented, entry.declaration),
+    destroying: consent.destroying,
+    repairing: consent.repairing,
   });
-  if (!consent.repairing || !(removal.purge || removal.dataLoss)) return removal;
-  return { action: "conflict", purge: false, reason: `${removal.reason}; drift repair never does that` };
 }
 
 export interface Claimant {
@@ -80,7 +109,11 @@ export function checkPlace(
       ),
     };
   }
-  const removal = removalOf(catalogue, left, consent, spec.address);
+  // Whether a restored one is still ours is asked when it is removed, with a read in hand.
+  const removal = removalOf(catalogue, { ...left, restored: false }, consent, {
+    successor: spec.address,
+    written: spec,
+  });
   if (removal.action !== "conflict") return { left, removal };
   return { refused: { ...refusal(`It would replace ${id}: ${removal.reason}`), data_loss: removal.dataLoss } };
 }
@@ -105,4 +138,8 @@ export function asReplacement(verdict: Verdict, to: Address, left: Entry, remova
 /** The name of the node that removes it. */
 export function removalName(entry: Entry): string {
   return `remove ${addressOf(entry).identity}`;
+}
+
+export function protectionOfSpec({ preventDestroy, onDelete }: Spec): Protection {
+  return { preventDestroy, onDelete };
 }

@@ -4,6 +4,7 @@ import type { Catalogue } from "../../services/contract.ts";
 import type { Turn } from "../actors/behaviour.ts";
 import type { Book } from "./book.ts";
 import { isOver, nodesOf, ORDERS, RUNS, seenBy, type ActiveRun, type Node } from "./model.ts";
+import type { Consent } from "./rules.ts";
 
 export function pendingView(change: Change): RunResource {
   return { ...change, status: "pending", timeline: [] };
@@ -30,6 +31,11 @@ export class RunDesk {
 
   get repairing(): boolean {
     return this.run.kind === "drift" || this.run.kind === "repair";
+  }
+
+  get consent(): Consent {
+    const { consented, kind } = this.run;
+    return { consented, destroying: kind === "destroy", repairing: this.repairing };
   }
 
   update(changes: Partial<ActiveRun>): void {

@@ -1,5 +1,5 @@
 // Takes a stack's runs from submission to record. Applies run one at a time; requests and drift checks go on beside them.
-import type { StackSummary } from "../../api/views.ts";
+import type { Failure, StackSummary } from "../../api/views.ts";
 import { randomId } from "../../core/ids.ts";
 import { QUEUES } from "../../core/names.ts";
 import { InputError, messageOf } from "../../core/problems.ts";
@@ -15,6 +15,7 @@ import { advance } from "./advance.ts";
 import { Book } from "./book.ts";
 import { archive, conclude } from "./conclude.ts";
 import {
+  DECIDED,
   isOver,
   ORDERS,
   RECENT,
@@ -25,10 +26,11 @@ import {
   type StackMail,
   type Submission,
 } from "./model.ts";
+import { placeOf } from "./precedence.ts";
 import { takeReport } from "./reports.ts";
 import { RunDesk } from "./run-desk.ts";
 import { startBySurvey } from "./start-by-survey.ts";
-import { compareStamps, startRequest, startRestore } from "./start-request.ts";
+import { startRequest, startRestore } from "./start-request.ts";
 import { showStackSummary } from "./views.ts";
 import { Workload } from "./workload.ts";
 
@@ -36,6 +38,16 @@ export interface StackHead {
   exists: boolean;
   view: StackSummary;
 }
+
+type RequestOrder = Extract<Order, { kind: "request" }>;
+
+const UNORDERED: Failure = {
+  message:
+    "Another request for this key was sent in the same second with the same sequence, so their order cannot be told. " +
+    "That one stands, and this one was not applied.",
+  code: "Unordered",
+  next: "Number the requests for a key with sequence, and send the one that should hold again.",
+};
 
 const isExclusive = ({ kind }: ActiveRun): boolean => kind === "apply" || kind === "destroy" || kind === "restore";
 
@@ -68,12 +80,16 @@ export class StackActor implements Behaviour {
     for (let again = true; again;) {
       again = false;
       let workload = new Workload(this.#book);
-      for (const run of this.#runs()) {
+      for (const { id } of this.#runs()) {
+        const desk = this.#desk(id);
+        const { run } = desk;
         if (run.ended) continue;
-        const desk = this.#desk(run.id);
         if (!run.started && this.#mayStart(run, workload)) {
           await this.#guarded(desk, () => this.#start(desk, workload));
+          // It may have been cancelled while it was reading.
+          await this.#turn.checkMail();
           workload = new Workload(this.#book);
+          again = true;
         }
         if (!desk.run.started || desk.run.ended) continue;
         if (desk.run.stopping) this.#skipUnstarted(desk);
@@ -98,6 +114,9 @@ export class StackActor implements Behaviour {
     const now = Date.now();
     for (const [key, { insertedAt }] of [...state.all(STAMPS)]) {
       if (insertedAt < now - RETENTION.tombstone && this.#book.allUnder(key).length === 0) state.delete(STAMPS, key);
+    }
+    for (const [key, { cutoff }] of [...state.all(DECIDED)]) {
+      if (cutoff < now - RETENTION.tombstone) state.delete(DECIDED, key);
     }
     for (const [id, run] of [...state.all(RECENT)]) {
       if (Date.parse(run.ended_at ?? run.created_at) < now - RETENTION.run) state.delete(RECENT, id);
@@ -129,20 +148,33 @@ export class StackActor implements Behaviour {
     const hasEnded = async (): Promise<boolean> => (await readRun(this.#engine, submission.id))?.view.done === true;
     if (state.get(RUNS, submission.id) !== undefined) return;
     if (order.kind === "request") {
-      const { key } = order.request;
-      const latest = state.get(STAMPS, key);
-      const place = latest === undefined ? 1 : compareStamps(order.stamp, latest);
-      if (place === 0 || (place < 0 && (await hasEnded()))) return;
+      const latest = state.get(STAMPS, order.request.key);
+      const place = latest && placeOf(order.stamp, latest);
+      const isNewest = latest === undefined || (place === "later" && order.stamp.insertedAt > latest.insertedAt);
+      if (place === "repeat" || (!isNewest && (await hasEnded()))) return;
       const desk = this.#open(submission, order);
-      if (place < 0) desk.end("superseded");
-      else await this.#guarded(desk, () => startRequest(desk, order));
-      const earlier = state.get(RUNS, latest?.run ?? "");
-      if (!desk.run.ended && earlier && !earlier.ended) this.#stop(this.#desk(earlier.id), "superseded");
+      if (!this.#awaitsLaterApply(order)) await this.#guarded(desk, () => this.#startRequest(desk, order));
     } else if (order.kind === "plan") {
       this.#open(submission, order, { survey: { at: order.retryAt, fruitless: 1, since: submission.createdAt } });
     } else if ("scheduled" in order) {
       if (meta.exists && !this.#runs().some((run) => run.scheduled)) this.#open(submission, order, { scheduled: true });
     } else if (!(await hasEnded())) this.#open(submission, order);
+  }
+
+  /** A request that arrives after an apply that it preceded must first learn what that apply decides. */
+  #awaitsLaterApply({ stamp }: RequestOrder): boolean {
+    return [...this.#book.state.all(RUNS).values()].some((run) => !run.started && (run.cutoff ?? 0) > stamp.insertedAt);
+  }
+
+  #startRequest(desk: RunDesk, order: RequestOrder): void {
+    const { state } = this.#book;
+    const latest = state.get(STAMPS, order.request.key);
+    const place = latest === undefined ? "later" : placeOf(order.stamp, latest);
+    if (place === "later") startRequest(desk, order);
+    else if (place === "unknown") desk.end("rejected", UNORDERED);
+    else desk.end("superseded");
+    const earlier = state.get(RUNS, latest?.run ?? "");
+    if (!desk.run.ended && earlier && !earlier.ended) this.#stop(this.#desk(earlier.id), "superseded");
   }
 
   #recheck(identity: string): void {
@@ -172,10 +204,12 @@ export class StackActor implements Behaviour {
     for (const actor of new Set(holders)) this.#turn.send(actor, cancellation);
   }
 
-  /** What follows from a change that was already made (removing the old, making a blocker again) still goes ahead. */
+  /** What a rebuild took away is still put back. A request that was only superseded also removes what it replaced. */
   #skipUnstarted(desk: RunDesk): void {
     for (const [name, node] of desk.nodes()) {
-      if (!isOver(node) && node.at === undefined && (!node.aside || node.makesWayFor))
+      const followsOn =
+        node.aside && !node.makesWayFor && (node.goal !== "remove" || desk.run.stopping === "superseded");
+      if (!isOver(node) && node.at === undefined && !followsOn)
         desk.skip(name, node, `The run was ${String(desk.run.stopping)}.`);
     }
   }
@@ -183,6 +217,7 @@ export class StackActor implements Behaviour {
   #mayStart(run: ActiveRun, workload: Workload): boolean {
     if ((run.survey?.at ?? 0) > Date.now()) return false;
     const order = this.#book.state.get(ORDERS, run.id);
+    if (order?.kind === "request") return !this.#awaitsLaterApply(order);
     if (order?.kind === "repair" && order.identities?.some((identity) => workload.has(identity))) return false;
     const ahead = (other: ActiveRun): boolean =>
       isExclusive(other) && !other.ended && other.generation < run.generation;
@@ -192,7 +227,8 @@ export class StackActor implements Behaviour {
   async #start(desk: RunDesk, workload: Workload): Promise<void> {
     const order = this.#book.state.get(ORDERS, desk.id) as Order;
     if (order.kind === "restore") startRestore(desk, order.backup);
-    else if (order.kind !== "request") {
+    else if (order.kind === "request") this.#startRequest(desk, order);
+    else {
       const about = { "trimtab.stack": this.#book.name, "trimtab.run": desk.id };
       await traced(`trimtab ${order.kind}`, desk.run.trace, about, () =>
         startBySurvey(this.#engine, desk, order, workload),

@@ -2,25 +2,33 @@
 import type { Failure } from "../../api/views.ts";
 import { sameJson, type Json } from "../../core/json.ts";
 
+import type { Spec } from "../../stack/model.ts";
 import { addressOf, slim, withHistory, type Book } from "./book.ts";
 import { changesToFile, rememberLookup, undeclaredIn } from "./file-records.ts";
 import type { Node, StackOrder } from "./model.ts";
-import { consentOf, fingerprintsOf, stepName, type Planned } from "./plan.ts";
+import { fingerprintsOf, stepName, type Planned } from "./plan.ts";
+import { notePrecedence } from "./precedence.ts";
 import { pendingView, type RunDesk } from "./run-desk.ts";
 import type { Step } from "./survey.ts";
 
 const STALE_NAMED = 5;
 
+export function referencesOf({ catalogue }: RunDesk, spec: Spec | undefined): string[] | undefined {
+  const references = spec && catalogue.find(spec.address.type)?.references(spec.address, spec.body);
+  return references?.length ? references : undefined;
+}
+
 export function nodeFor(desk: RunDesk, step: Step): Node {
   const { declaration, spec, seen, removes, change } = step;
   const identity = removes ? addressOf(removes).identity : spec?.address.identity;
-  const references = spec && desk.catalogue.find(spec.address.type)?.references(spec.address, spec.body);
   return {
     goal: removes ? "remove" : declaration.lookup ? "lookup" : "converge",
     view: pendingView(change),
     declaration,
     identity,
-    references: references?.length ? references : undefined,
+    references: referencesOf(desk, spec),
+    written: step.written,
+    doubt: step.doubt,
     seen,
     edits: desk.book.at(identity)?.edits,
   };
@@ -30,7 +38,16 @@ export function nodeFor(desk: RunDesk, step: Step): Node {
 function settle(desk: RunDesk, { declaration, applied, change }: Step): void {
   const entry = desk.book.at(applied?.spec.address.identity);
   if (entry === undefined || applied === undefined) return;
-  const cleared = { ...entry, applied, error: undefined, drift: undefined, repairs: undefined };
+  const references = referencesOf(desk, applied.spec);
+  const cleared = {
+    ...entry,
+    applied,
+    references,
+    error: undefined,
+    drift: undefined,
+    repairs: undefined,
+    restored: undefined,
+  };
   if (change.action === "record") {
     const { generation } = desk.run;
     const restated = { ...cleared, ...slim(declaration), origin: "file" as const, generation, retired: undefined };
@@ -38,7 +55,7 @@ function settle(desk: RunDesk, { declaration, applied, change }: Step): void {
   } else if (
     entry.error ??
     entry.drift ??
-    !sameJson(entry.applied?.output as unknown as Json, applied.output as unknown as Json)
+    !sameJson([entry.applied?.output, entry.references] as Json, [applied.output, references] as Json)
   ) {
     desk.book.put(cleared);
   }
@@ -58,14 +75,27 @@ function staleness(book: Book, saved: Record<string, string>, steps: Step[]): Fa
   return { message: `${message} Nothing was written.`, code: "StalePlan", next: "Plan again." };
 }
 
-export function startApply(desk: RunDesk, order: StackOrder, { steps, skipped }: Planned): void {
+export function startApply(desk: RunDesk, order: StackOrder, planned: Planned): void {
   const { book } = desk;
   const { fingerprints, options } = order;
+  const { steps, skipped, replacing, consented, halted } = planned;
   const stale = fingerprints && staleness(book, fingerprints, steps);
   if (stale !== undefined) {
     desk.end("failed", stale);
     return;
   }
+  if (halted !== undefined) {
+    for (const step of steps) {
+      if (step.change.action === "conflict") desk.refuse(stepName(step), nodeFor(desk, step), step.change);
+    }
+    desk.end("failed", {
+      message: `Nothing was written, because ${halted}.`,
+      code: "Conflict",
+      next: "Check that the file, its values and the stack's name are whole and right. If you mean it, consent with --allow-data-loss '*', or use destroy.",
+    });
+    return;
+  }
+  notePrecedence(desk, options, steps);
   for (const { name, make } of changesToFile(book, order.stack))
     if (fingerprints === undefined || name in fingerprints) make();
   if (!options.destroy && !book.meta.exists) book.note({ exists: true });
@@ -100,8 +130,8 @@ export function startApply(desk: RunDesk, order: StackOrder, { steps, skipped }:
     }
   }
   desk.markStarted({
-    ...consentOf(order),
-    replace: options.replace,
+    consented,
+    replacing,
     pinned: fingerprints !== undefined,
     undeclared: options.target?.length ? [] : undeclaredIn(book, order.stack),
     unchanged,

@@ -1,5 +1,5 @@
 // A drift check: compares what was last applied with the services, records what differs, and makes nodes to repair it.
-import { selectKeys } from "../../core/glob.ts";
+import { isSelected, selectKeys } from "../../core/glob.ts";
 import { sameJson, type Json } from "../../core/json.ts";
 import { DAY, HOUR, iso } from "../../core/time.ts";
 import { namesOf } from "../../planning/levels.ts";
@@ -10,7 +10,7 @@ import { LOOKUPS, type Drift, type Entry, type Order } from "./model.ts";
 import { targeted } from "./plan.ts";
 import type { Reads } from "./reads.ts";
 import type { RunDesk } from "./run-desk.ts";
-import { nodeFor } from "./start-apply.ts";
+import { nodeFor, referencesOf } from "./start-apply.ts";
 import { Survey, type Step } from "./survey.ts";
 import type { Workload } from "./workload.ts";
 
@@ -30,7 +30,7 @@ export async function checkDrift(desk: RunDesk, reads: Reads, order: DriftOrder,
   const { book, catalogue } = desk;
   const managed = book.entries().filter((entry) => entry.applied !== undefined && !entry.retired);
   const lookups = [...book.state.all(LOOKUPS).values()].map(({ declaration }) => declaration);
-  const isSelected = selectKeys("target", order.target, [...managed.map(({ declaration }) => declaration), ...lookups]);
+  const target = selectKeys("target", order.target, [...managed.map(({ declaration }) => declaration), ...lookups]);
   // What is being changed is left out, and so is what uses it, since it is about to see new values.
   const isBusy = (entry: Entry): boolean =>
     [entry.declaration.key, addressOf(entry).identity, ...(entry.declaration.dependsOn ?? [])].some((name) =>
@@ -40,7 +40,7 @@ export async function checkDrift(desk: RunDesk, reads: Reads, order: DriftOrder,
   const survey = new Survey(book, catalogue, reads, declarations, { checking: true, repairing: true });
   const keys = order.identities && new Set(order.identities.map((identity) => book.at(identity)?.declaration.key));
   const isTarget = (declaration: Declaration): boolean =>
-    keys?.has(declaration.key) ?? (!order.target?.length || isSelected(declaration));
+    keys?.has(declaration.key) ?? (!order.target?.length || isSelected(target, declaration));
   const chosen = keys || order.target?.length ? targeted(desk, survey, declarations, isTarget) : undefined;
   const steps = await survey.run((declaration) => chosen?.has(declaration) ?? true);
   return { steps, isTarget, skipped: managed.filter(isBusy).map(({ declaration }) => declaration.key) };
@@ -60,6 +60,9 @@ function driftIn({ change, seen }: Step): Drift | undefined {
 /** Why drift that could be repaired is only reported, if it is. */
 function reasonToLeave(entry: Entry, order: DriftOrder): string | undefined {
   if (!(order.repair ?? entry.applied?.spec.repair)) return "";
+  if (entry.restored && (order.repair === undefined || order.identities)) {
+    return "; its record came from a backup and may be the older of the two, so only a repair by hand changes it";
+  }
   if (entry.error !== undefined && (order.repair === undefined || order.identities)) {
     return "; not repaired, since a newer declaration of it failed to apply";
   }
@@ -92,12 +95,14 @@ export function startDrift(desk: RunDesk, order: DriftOrder, { steps, isTarget, 
       drift !== undefined &&
       !sameJson([drift.status, drift.diff] as Json, [entry.drift?.status, entry.drift?.diff] as Json);
     const repairs = drift === undefined ? undefined : entry.repairs;
+    const restored = drift === undefined ? undefined : entry.restored;
+    const references = referencesOf(desk, entry.applied.spec);
     const [was, is] = [
-      [entry.drift, entry.applied.output, entry.repairs],
-      [drift, output, repairs],
+      [entry.drift, entry.applied.output, entry.repairs, entry.references],
+      [drift, output, repairs, references],
     ] as unknown as Json[];
     if (!sameJson(was, is)) {
-      const noted = { ...entry, drift, repairs, applied: { ...entry.applied, output } };
+      const noted = { ...entry, drift, repairs, restored, references, applied: { ...entry.applied, output } };
       book.put(fresh && drift.status === "drifted" ? withHistory(noted, desk.run, "drift", drift.diff) : noted);
     }
     news ||= fresh;

@@ -1,18 +1,14 @@
 // A request touches one key. Its place among that key's requests decides whether it runs at all.
 import type { Change } from "../../api/views.ts";
-
+import { selectionOf } from "../../core/glob.ts";
 import { closure } from "../../planning/levels.ts";
 import type { Declaration } from "../../stack/model.ts";
-import { compileRequest } from "../../stack/request.ts";
+import { compileRequest, protectionOfRequest } from "../../stack/request.ts";
 import { addressOf, type Book } from "./book.ts";
-import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup, type Order, type Stamp } from "./model.ts";
+import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup, type Drift, type Order } from "./model.ts";
+import { isOvertaken } from "./precedence.ts";
 import { changeAt } from "./rules.ts";
 import { pendingView, type RunDesk } from "./run-desk.ts";
-
-export function compareStamps(a: Stamp, b: Stamp): number {
-  const byId = a.messageId < b.messageId ? -1 : Number(a.messageId > b.messageId);
-  return a.sequence - b.sequence || a.insertedAt - b.insertedAt || byId;
-}
 
 /** What stands behind a lookup must outlive whatever reads it. */
 function throughLookups({ state }: Book, declaration: Declaration): Declaration {
@@ -26,6 +22,13 @@ export function startRequest(desk: RunDesk, { request, stamp }: Extract<Order, {
   const { key, action, allowDataLoss } = request;
   const context = book.state.get(FILE, ONLY)?.context;
   const declaration = action === "delete" ? { key } : throughLookups(book, compileRequest(request, context, catalogue));
+  const { insertedAt } = stamp;
+  const identity = declaration.spec?.address.identity;
+  if (isOvertaken(book, { key, identity, generation: desk.run.generation, insertedAt })) {
+    desk.end("superseded");
+    return;
+  }
+  const written = action === "delete" ? protectionOfRequest(request, context, catalogue) : undefined;
   const address = declaration.spec?.address ?? book.get(key)?.address;
   const change: Change = {
     key,
@@ -37,11 +40,14 @@ export function startRequest(desk: RunDesk, { request, stamp }: Extract<Order, {
     diff: [],
   };
   const goal = action === "delete" ? "remove" : "converge";
-  desk.put(key, { goal, view: pendingView(change), declaration, identity: declaration.spec?.address.identity });
+  desk.put(key, { goal, view: pendingView(change), declaration, identity, written, insertedAt });
   book.state.set(STAMPS, key, { ...stamp, generation: desk.run.generation, run: desk.id });
   if (action === "apply" && !book.meta.exists) book.note({ exists: true });
-  desk.markStarted({ allowDataLoss });
+  const consented = selectionOf(allowDataLoss, (other) => other === key || book.allUnder(other).length > 0);
+  desk.markStarted({ consented });
 }
+
+const NOT_READ_YET: Drift = { status: "unknown", reason: "Restored from a backup, and not read since", diff: [] };
 
 /** Adds what the stack lacks from a backup. Nothing that it has is overwritten, and no service is called. */
 export function startRestore(desk: RunDesk, backup: Backup): void {
@@ -63,7 +69,8 @@ export function startRestore(desk: RunDesk, backup: Backup): void {
     const { key } = entry.declaration;
     const view = pendingView(changeAt(key, address, { action: "record", reason: "Restored from a backup", diff: [] }));
     const { identity } = address;
-    desk.put(identity, { goal: "claim", view, declaration: { key }, identity, entry: { ...entry, generation } });
+    const restored = { ...entry, generation, restored: true, drift: NOT_READ_YET, repairs: undefined };
+    desk.put(identity, { goal: "claim", view, declaration: { key }, identity, entry: restored });
   }
   book.note({ exists: true });
   desk.markStarted({ unchanged: backup.entries.length - lacking.length });

@@ -1,6 +1,6 @@
 // Compares declarations with the services, level by level. Plan, apply and drift check all start here.
 import type { Change } from "../../api/views.ts";
-import { matchesKey } from "../../core/glob.ts";
+import { isSelected, type KeySelection } from "../../core/glob.ts";
 import { sameJson, type Json } from "../../core/json.ts";
 import type { Applied } from "../../planning/applied.ts";
 import { judge, outputOf, remembered } from "../../planning/judge.ts";
@@ -9,7 +9,7 @@ import { secretPathsOf } from "../../planning/mask.ts";
 import { append } from "../../planning/values.ts";
 import { ServiceError, type Catalogue, type Observation, type ResourceType } from "../../services/contract.ts";
 import { checkConditions } from "../../stack/conditions.ts";
-import type { Declaration, Exposed, Output, Resolution, Scope, Spec } from "../../stack/model.ts";
+import type { Declaration, Exposed, Output, Protection, Resolution, Scope, Spec } from "../../stack/model.ts";
 import { resolve } from "../../stack/resolve.ts";
 import { describeFailure } from "../endpoint/on-error.ts";
 import type { Verdict } from "../endpoint/task.ts";
@@ -31,12 +31,15 @@ export interface Step {
   output?: Output;
   /** The entry that the step is about to remove. */
   removes?: Entry;
+  /** Of a removal: what the file says about it, and why it may be an accident. */
+  written?: Protection;
+  doubt?: string;
   /** The entry that its key leaves behind, and how that read. */
   leaves?: { entry: Entry; seen?: Observation };
 }
 
 export interface Brief extends Consent {
-  replace?: string[];
+  replacing?: KeySelection;
   hideSecrets?: boolean;
   /** A drift check: expressions see what is there now, not what an apply would leave. */
   checking?: boolean;
@@ -272,8 +275,8 @@ export class Survey implements Scope {
       applied: earlier,
       live,
       owner: earlier ? undefined : this.#reads.owner(address.endpoint, address.identity)?.stack,
-      forceReplace: matchesKey(brief.replace, declaration),
-      allowDataLoss: matchesKey(brief.allowDataLoss, declaration),
+      forceReplace: isSelected(brief.replacing, declaration),
+      allowDataLoss: isSelected(brief.consented, declaration),
       repairing: brief.repairing,
     });
     const quiet = decision.steps === "none" && verdict.action !== "conflict";
