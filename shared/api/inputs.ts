@@ -69,8 +69,10 @@ export const followQuery = z.strictObject({
   wait: seconds.pipe(z.number()).optional().describe("Seconds to wait for the run to end; over 20 counts as 20"),
   after: wholeNumber.pipe(z.int()).optional().describe("With wait: answer as soon as the run's revision is above this"),
 });
+export type FollowQuery = z.infer<typeof followQuery>;
 
 export const resourceQuery = z.strictObject({ key: item.describe("The resource's key in the stack") });
+export type ResourceQuery = z.infer<typeof resourceQuery>;
 
 export const outputsQuery = z.strictObject({
   reveal: z
@@ -78,3 +80,4 @@ export const outputsQuery = z.strictObject({
     .optional()
     .describe("Show secrets; needs the full key"),
 });
+export type OutputsQuery = z.infer<typeof outputsQuery>;
