@@ -50,6 +50,10 @@ export const plan = z.object({
   outputs: outputs.describe("A value that is pending reads (known after apply)"),
   skipped: z.array(z.string()).describe("Keys that target left out"),
   destroy: z.boolean(),
+  missing_values: z
+    .array(z.string())
+    .optional()
+    .describe("Sensitive values that it was made without; give them in values when it is applied"),
   created_at: time,
   expires_at: time,
   applied_by: z.string().optional().describe("The run that applied it"),

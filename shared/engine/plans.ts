@@ -59,8 +59,16 @@ export async function savePlan(
   planned: Planned,
 ): Promise<Plan> {
   const view = showPlan(id, book.name, asked, planned);
-  const { stack, protections, options, hideSecrets } = asked;
-  const order = { stack, protections, options, hideSecrets, fingerprints: fingerprintsOf(book, stack, planned.steps) };
+  const { stack, protections, options, hideSecrets, withhold, awaiting } = asked;
+  const order = {
+    stack,
+    protections,
+    options,
+    hideSecrets,
+    withhold,
+    awaiting,
+    fingerprints: fingerprintsOf(book, stack, planned.steps),
+  };
   const { summary, created_at, expires_at } = view;
   await store(engine, id, { state: "ready", view, order }, { id, stack: book.name, summary, created_at, expires_at });
   return view;

@@ -1,7 +1,6 @@
 // What expressions see once a declaration is resolved: the values that it carries, and the stack's resources.
 import { member, type Path } from "../core/json.ts";
 import { describeProblem } from "../core/problems.ts";
-import type { Environment } from "./expressions/evaluate.ts";
 import { render } from "./expressions/template.ts";
 import {
   conceal,
@@ -17,6 +16,7 @@ import { keyIn, type Binding, type Closure } from "./inputs.ts";
 import { Budget, STEP } from "./limits.ts";
 import type { Exposed, Scope } from "./model.ts";
 import { instanceKey, splitKey } from "./names.ts";
+import type { Reader } from "./reading.ts";
 
 export function expose({ address, output }: Exposed, { hideSecrets }: Scope): ValueMap {
   const hide = (secret: Value): Value => (hideSecrets ? UNKNOWN : conceal(secret));
@@ -28,15 +28,19 @@ export function expose({ address, output }: Exposed, { hideSecrets }: Scope): Va
   };
 }
 
-function restore({ value, secretPaths = [], secretTexts }: Binding): Value | undefined {
-  return value === undefined ? undefined : mark(value, secretPaths, (secret) => conceal(secret, secretTexts));
+function restore({ value, secretPaths = [], secretTexts, unknownPaths = [] }: Binding): Value | undefined {
+  if (value === undefined) return undefined;
+  const known = mark(value, unknownPaths, () => UNKNOWN);
+  return mark(known, secretPaths, (secret) => conceal(secret, secretTexts));
 }
 
-export function reopen({ bindings, locals }: Closure, scope: Scope): Environment {
+export function reopen({ bindings, locals }: Closure, scope: Scope): Reader {
   const budget = new Budget();
   const bound = new Map<string, Value | undefined>(
     bindings.map((binding) => [JSON.stringify(binding.path), restore(binding)]),
   );
+  const awaited = new Set(bindings.flatMap(({ path, unknownPaths }) => (unknownPaths ? [JSON.stringify(path)] : [])));
+  let awaitedReads = 0;
   const worked = new Map<string, Value>();
 
   function readResource([root, name, ...rest]: Path): Value | undefined {
@@ -67,6 +71,7 @@ export function reopen({ bindings, locals }: Closure, scope: Scope): Environment
   function read(path: Path): Value | undefined {
     for (let length = path.length; length > 0; length--) {
       const prefix = JSON.stringify(path.slice(0, length));
+      if (awaited.has(prefix)) awaitedReads++;
       if (bound.has(prefix)) return walk(bound.get(prefix), path.slice(length));
     }
     const [root, name] = path;
@@ -77,6 +82,6 @@ export function reopen({ bindings, locals }: Closure, scope: Scope): Environment
     return mapOf([...carried, ...Object.keys(locals)].sort().map((local) => [local, read(["locals", local]) ?? null]));
   }
 
-  const environment = { read, budget };
+  const environment = { read, budget, awaitedReads: () => awaitedReads };
   return environment;
 }

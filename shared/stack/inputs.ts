@@ -1,6 +1,7 @@
 // What expressions see while a stack is compiled: values and locals as they are, and every resource as unknown.
 // Each read is noted, which yields both a declaration's dependencies and the values that it must carry.
 import { member, type Json, type JsonObject, type Path } from "../core/json.ts";
+import { isBlank } from "./blanks.ts";
 import { render } from "./expressions/template.ts";
 import { conceal, ExpressionError, mapOf, settle, UNKNOWN, walk, type Value } from "./expressions/value.ts";
 import { LIMITS, STEP, type Budget } from "./limits.ts";
@@ -14,6 +15,8 @@ export interface Binding {
   value?: Json;
   secretPaths?: Path[];
   secretTexts?: string[];
+  /** Only in a plan: the places that wait for a sensitive value. */
+  unknownPaths?: Path[];
 }
 
 /** Enough to evaluate some templates again, once the resources that they read are known. */
@@ -26,6 +29,8 @@ export interface Closure {
 export interface Given {
   values: JsonObject;
   sensitive: string[];
+  /** Sensitive values that a plan was made without. They read as unknown. */
+  awaited?: string[];
   locals: JsonObject;
 }
 
@@ -48,6 +53,8 @@ export class Trace {
   readonly needs = new Set<string>();
   /** The longest chain of locals behind it. */
   depth = 0;
+  /** How many of its reads met a sensitive value that is awaited. */
+  awaitedReads = 0;
 }
 
 interface Local {
@@ -61,6 +68,7 @@ export class Inputs {
   private readonly layout: Layout;
   private readonly complain: Complain;
   private readonly values: Value;
+  private readonly blanks: Set<unknown>;
   private readonly locals = new Map<string, Local>();
   private readonly working: string[] = [];
 
@@ -70,25 +78,30 @@ export class Inputs {
     this.budget = budget;
     this.complain = complain;
     const sensitive = new Set(given.sensitive);
-    this.values = mapOf(
-      Object.entries(given.values).map(([name, of]) => [name, sensitive.has(name) ? conceal(of) : of]),
-    );
+    this.values = mapOf([
+      ...Object.entries(given.values).map(([name, of]) => [name, sensitive.has(name) ? conceal(of) : of] as const),
+      ...(given.awaited ?? []).map((name) => [name, UNKNOWN] as const),
+    ]);
+    // A message uses the values that its stack has stored, which no one has checked for it.
+    this.blanks = new Set(given.sensitive.filter((name) => isBlank(member(given.values, name))));
   }
 
   /** An undeclared name reads as unknown, since `checkReference` reports it. */
-  reader(trace: Trace, each?: Value): Reader {
+  reader(trace: Trace, each?: Value): Reader & { awaitedReads(): number } {
     const read = (path: Path): Value | undefined => {
       const [root, name] = path;
       if (root === "resources" || root === "data") return this.readResource(path, trace);
       if (root === "locals") return this.readLocal(path, trace);
       if (root === "each" && each === undefined) throw new ExpressionError(EACH_REFUSAL);
+      if (root === "values" && this.blanks.has(name)) throw new ExpressionError(noValue(String(name)));
       const from = root === "values" ? this.values : root === "each" ? each : undefined;
       if (from === undefined || (name !== undefined && walk(from, [name]) === undefined)) return UNKNOWN;
       const value = walk(from, path.slice(1));
-      trace.reads.push({ path, value });
+      this.note(trace, path, value);
       return value;
     };
-    return { read, budget: this.budget, waits: () => trace.needs.size > 0 };
+    const awaitedReads = (): number => trace.awaitedReads;
+    return { read, budget: this.budget, waits: () => trace.needs.size > 0, awaitedReads };
   }
 
   close(trace: Trace): Closure {
@@ -96,8 +109,11 @@ export class Inputs {
     for (const { path, value } of trace.reads) {
       const identity = JSON.stringify(path);
       if (bindings.has(identity)) continue;
-      const { json, secretPaths, secretTexts } = settle(value ?? null, this.budget);
-      const marks = secretPaths.length > 0 && { secretPaths, secretTexts };
+      const { json, secretPaths, secretTexts, unknownPaths } = settle(value ?? null, this.budget);
+      const marks = {
+        ...(secretPaths.length > 0 && { secretPaths, secretTexts }),
+        ...(unknownPaths.length > 0 && { unknownPaths }),
+      };
       bindings.set(identity, { path, ...(value !== undefined && { value: json }), ...marks });
     }
     // Settling charges the budget for each copy of a template that will be stored.
@@ -126,6 +142,11 @@ export class Inputs {
     return local;
   }
 
+  private note(trace: Trace, path: Path, value: Value | undefined): void {
+    trace.reads.push({ path, value });
+    if (this.given.awaited?.length && settle(value ?? null, this.budget).unknownPaths.length > 0) trace.awaitedReads++;
+  }
+
   private readLocal(path: Path, trace: Trace): Value | undefined {
     if (path.length === 1) {
       return mapOf(
@@ -138,7 +159,7 @@ export class Inputs {
     trace.depth = Math.max(trace.depth, local.trace.depth + 1);
     const value = walk(local.value, path.slice(2));
     if (local.trace.needs.size === 0 || settle(value ?? null, this.budget).unknownPaths.length === 0) {
-      trace.reads.push({ path, value });
+      this.note(trace, path, value);
     } else if (!trace.locals.has(name)) {
       const { reads, locals, needs } = local.trace;
       this.budget.spend(STEP * (reads.length + locals.size + needs.size));
@@ -146,6 +167,7 @@ export class Inputs {
       for (const other of locals) trace.locals.add(other);
       for (const key of needs) trace.needs.add(key);
       trace.locals.add(name);
+      trace.awaitedReads += local.trace.awaitedReads;
     }
     return value;
   }
@@ -168,6 +190,10 @@ export class Inputs {
 
 const TOO_DEEP = `locals use each other more than ${LIMITS.depth} levels deep`;
 export const EACH_REFUSAL = "each exists only in a resource or lookup that has for_each";
+
+export function noValue(name: string): string {
+  return `${name} has no value; give one with --var, --var-file, TRIMTAB_VAR_${name} or under values`;
+}
 
 export function wholeSectionRefusal(root: string): string {
   return `name one of them, as in ${root}.NAME; all ${root} cannot be read at once`;

@@ -36,6 +36,7 @@ export function membersOf(forEach: Json, inputs: Inputs, complain: Complain): [s
   const trace = new Trace();
   const collection = render(forEach, inputs.reader(trace), complain);
   const entries = attempt(() => {
+    if (collection === UNKNOWN && trace.awaitedReads > 0) throw new ExpressionError(SECRET_KEYS);
     const found = entriesOf(collection);
     if (found.length > LIMITS.resources) throw new ExpressionError(TOO_MANY);
     if (found.some(([key]) => key.length > 2000)) throw new ExpressionError("a key is longer than 2000 characters");

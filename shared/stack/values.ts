@@ -1,9 +1,10 @@
 // A stack's inputs, and its name, which may use them.
 import { z } from "zod";
 import { isObject, member, type Json, type JsonObject, type Path } from "../core/json.ts";
+import { isBlank } from "./blanks.ts";
 import { plainMap } from "./block.ts";
 import { FILE_REFUSAL, inspect } from "./expressions/template.ts";
-import { ANY_LAYOUT, Inputs, Trace, type Given } from "./inputs.ts";
+import { ANY_LAYOUT, Inputs, noValue, Trace, type Given } from "./inputs.ts";
 import { Budget } from "./limits.ts";
 import { isStackName, STACK_NAME_RULE } from "./names.ts";
 import { readArgument } from "./reading.ts";
@@ -25,11 +26,13 @@ export function refuseFiles(value: Json, path: Path, complain: Complain): void {
 export interface Values extends Given {
   /** Every value that may be referred to, given or not. */
   declared: JsonObject;
-  /** Reports the values that must be given and are not: all of them, or those named. */
+  awaited: string[];
+  /** Reports the values that are missing: those named, or else all that are not awaited. */
   demand(only?: string[]): void;
 }
 
-export function readValues(document: JsonObject, complain: Complain): Values {
+/** With `mayAwait`, as for a plan, a sensitive value that is missing is not known until apply. */
+export function readValues(document: JsonObject, complain: Complain, mayAwait = false): Values {
   const written = plainMap(document.values, within(complain, "values"));
 
   const namesIn = (section: string): string[] => {
@@ -39,17 +42,21 @@ export function readValues(document: JsonObject, complain: Complain): Values {
   const lists = { sensitive_values: namesIn("sensitive_values"), required_values: namesIn("required_values") };
   const missing = new Map<string, Path>();
   for (const [section, names] of Object.entries(lists)) {
-    for (const [index, name] of names.entries()) if (member(written, name) == null) missing.set(name, [section, index]);
+    for (const [index, name] of names.entries()) {
+      const value = member(written, name);
+      if (value == null || (section === "sensitive_values" && isBlank(value))) missing.set(name, [section, index]);
+    }
   }
+  const awaited = new Set(mayAwait ? lists.sensitive_values.filter((name) => missing.has(name)) : []);
   return {
     values: Object.fromEntries(Object.entries(written).filter(([name]) => !missing.has(name))),
     sensitive: lists.sensitive_values,
+    awaited: [...awaited],
     locals: plainMap(document.locals, within(complain, "locals")),
     declared: { ...written, ...Object.fromEntries([...missing.keys()].map((name) => [name, null])) },
     demand(only) {
       for (const [name, path] of missing) {
-        if (only?.includes(name) === false) continue;
-        complain(path, `${name} has no value; give one with --var, --var-file, TRIMTAB_VAR_${name} or under values`);
+        if (only === undefined ? !awaited.has(name) : only.includes(name)) complain(path, noValue(name));
       }
     },
   };

@@ -5,6 +5,7 @@ import type { KeySelection } from "../../core/glob.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Applied } from "../../planning/applied.ts";
 import type { Address, Observation } from "../../services/contract.ts";
+import type { Awaiting } from "../../stack/awaited.ts";
 import type { Declaration, Output, Protection, Protections, ResourceRequest, Stack } from "../../stack/model.ts";
 import { shelf, type Shelf } from "../../storage/state.ts";
 import type { Report } from "../endpoint/task.ts";
@@ -86,8 +87,14 @@ export interface StackOrder {
   /** Of the file that a destroy was given. */
   protections?: Protections;
   options: RunOptions;
-  /** Made with the plan-only key. */
+  /** Made with the plan key: expressions see every secret output as not known. */
   hideSecrets?: boolean;
+  /** Made with the plan key: see `withheld.ts`. A saved plan is checked by the rules that it was made under. */
+  withhold?: boolean;
+  /** Of a plan that was made without some sensitive values. */
+  awaiting?: Awaiting;
+  /** Of the apply of such a plan: the stack that was planned, where `stack` has the values too. */
+  planned?: Stack;
   /** Of a saved plan: a digest of what it saw, for each step that it touches or reads. */
   fingerprints?: Record<string, string>;
 }

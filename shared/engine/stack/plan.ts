@@ -87,7 +87,7 @@ export async function planStack(
   order: StackOrder,
   busy?: Brief["busy"],
 ): Promise<Planned> {
-  const { options, hideSecrets } = order;
+  const { options, hideSecrets, withhold } = order;
   const declarations = order.stack?.declarations ?? [];
   const entries = book.entries();
   const declared = new Set(declarations.map(({ key }) => key));
@@ -98,7 +98,13 @@ export async function planStack(
   const consented = selectionOf(options.allow_data_loss, (key) => declared.has(key) || book.allUnder(key).length > 0);
 
   const consent = { consented, destroying: options.destroy };
-  const survey = new Survey(book, catalogue, reads, declarations, { ...consent, replacing, hideSecrets, busy });
+  const survey = new Survey(book, catalogue, reads, declarations, {
+    ...consent,
+    replacing,
+    hideSecrets,
+    withhold,
+    busy,
+  });
   const chosen = target && targeted({ book, catalogue }, survey, declarations, isTarget);
   // A declared key that moves to another identity takes its old resource with it, once the new one is in place.
   const undeclared = entries.filter((entry) => {
@@ -152,7 +158,8 @@ function versionOf(seen: Observation | undefined): string | undefined {
 export function fingerprintsOf(book: Book, stack: Stack | undefined, steps: Step[]): Record<string, string> {
   const touched = steps.filter(({ change, declaration }) => change.action !== "none" || declaration.lookup);
   const ofSteps = touched.map((step): [string, string] => {
-    const { change, seen, spec, output, removes, leaves, declaration } = step;
+    const { seen, spec, output, removes, leaves, declaration } = step;
+    const change = step.withheld ?? step.change;
     if (change.action === "unknown") return [stepName(step), "unknown"];
     // Consent may be given when the plan is applied.
     const action = change.data_loss ?? change.action;
@@ -177,6 +184,7 @@ export function showPlan(id: string, stack: string, order: StackOrder, { steps, 
     outputs: showOutputs(order.stack?.outputs ?? {}, scope).outputs,
     skipped,
     destroy: order.options.destroy === true,
+    missing_values: order.awaiting?.names,
     created_at: iso(now),
     expires_at: iso(now + RETENTION.plan),
   };

@@ -75,11 +75,12 @@ function staleness(book: Book, saved: Record<string, string>, steps: Step[]): Fa
   return { message: `${message} Nothing was written.`, code: "StalePlan", next: "Plan again." };
 }
 
-export function startApply(desk: RunDesk, order: StackOrder, planned: Planned): void {
+/** `asPlanned` are the steps as a saved plan would see them now. */
+export function startApply(desk: RunDesk, order: StackOrder, planned: Planned, asPlanned: Step[]): void {
   const { book } = desk;
   const { fingerprints, options } = order;
   const { steps, skipped, replacing, consented, halted } = planned;
-  const stale = fingerprints && staleness(book, fingerprints, steps);
+  const stale = fingerprints && staleness(book, fingerprints, asPlanned);
   if (stale !== undefined) {
     desk.end("failed", stale);
     return;

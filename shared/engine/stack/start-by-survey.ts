@@ -53,9 +53,13 @@ export async function startBySurvey(
     if (run.scheduled && desk.run.news) await createRun(engine, { view: queuedRun(book.name, order.kind, run) });
     return;
   }
-  const planned = await planStack(book, catalogue, reads, order, workload);
+  const planned = await planStack(book, catalogue, reads, { ...order, stack: order.planned ?? order.stack }, workload);
+  // A saved plan is checked knowing only what it knew, and then carried out knowing everything.
+  const informed = { ...order, hideSecrets: false, withhold: false };
+  const knewLess = order.kind !== "plan" && (order.planned !== undefined || order.withhold === true);
+  const actual = knewLess ? await planStack(book, catalogue, reads, informed, workload) : planned;
   if (mustWait()) return;
-  if (order.kind !== "plan") startApply(desk, order, planned);
+  if (order.kind !== "plan") startApply(desk, order, actual, planned.steps);
   else {
     await savePlan(engine, book, run.id, order, planned);
     desk.end("succeeded");

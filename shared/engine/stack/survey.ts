@@ -2,8 +2,8 @@
 import type { Change } from "../../api/views.ts";
 import { isSelected, type KeySelection } from "../../core/glob.ts";
 import { sameJson, type Json } from "../../core/json.ts";
-import type { Applied } from "../../planning/applied.ts";
-import { judge, outputOf, remembered } from "../../planning/judge.ts";
+import { unitePaths, type Applied } from "../../planning/applied.ts";
+import { judge, outputOf, remembered, type Case } from "../../planning/judge.ts";
 import { inLevels, namesOf } from "../../planning/levels.ts";
 import { secretPathsOf } from "../../planning/mask.ts";
 import { append } from "../../planning/values.ts";
@@ -17,10 +17,13 @@ import { slim, type Book } from "./book.ts";
 import type { Entry } from "./model.ts";
 import type { KeyedReading, Reads } from "./reads.ts";
 import { asReplacement, changeAt, checkPlace, refusal, type Consent } from "./rules.ts";
+import { appliedLookup, withheldVerdict } from "./withheld.ts";
 
 export interface Step {
   declaration: Declaration;
   change: Change;
+  /** What the full key would be told instead. Never shown; a saved plan goes stale by it. */
+  withheld?: Verdict;
   spec?: Spec;
   seen?: Observation;
   /** Nothing is to be sent for it, nor for anything that it depends on. */
@@ -41,6 +44,7 @@ export interface Step {
 export interface Brief extends Consent {
   replacing?: KeySelection;
   hideSecrets?: boolean;
+  withhold?: boolean;
   /** A drift check: expressions see what is there now, not what an apply would leave. */
   checking?: boolean;
   /** Keys and identities that another run is changing. */
@@ -143,8 +147,11 @@ export class Survey implements Scope {
     const type = this.#catalogue.find(spec.address.type);
     if (type === undefined || (lookup && (spec.incomplete || this.#dependsOnAny(declaration, this.#changing))))
       return undefined;
-    const remoteId = this.#book.at(spec.address.identity)?.applied?.remoteId;
-    return { key, type, spec, remoteId, readOnly: lookup, awaited: !this.#brief.checking };
+    if (lookup && this.#brief.withhold && !appliedLookup(this.#book, this.#catalogue, key, spec)) return undefined;
+    const applied = this.#book.at(spec.address.identity)?.applied;
+    // The plan key's own headers or query could ask for more than the stack reads, such as an earlier revision.
+    const read = this.#brief.withhold && applied && !lookup ? { ...applied.spec, address: spec.address } : spec;
+    return { key, type, spec: read, remoteId: applied?.remoteId, readOnly: lookup, awaited: !this.#brief.checking };
   }
 
   async #fetch(resolved: [Declaration, Resolution][], alongside: KeyedReading[] = []): Promise<void> {
@@ -234,7 +241,10 @@ export class Survey implements Scope {
     if (live.state !== "present") return { verdict: unknown("It does not exist") };
     const { address } = spec;
     const alsoSecret = this.#reads.owner(address.endpoint, address.identity)?.secretPaths;
-    const output = outputOf(type, spec, live, { alsoSecret });
+    const read = outputOf(type, spec, live, { alsoSecret });
+    // The claim that marks a secret ends when its owner releases it.
+    const last = this.#brief.withhold ? this.#book.get(declaration.key)?.output : undefined;
+    const output = last ? { ...read, secretPaths: unitePaths(read.secretPaths, last.secretPaths) } : read;
     const postcondition = checkConditions(declaration, "postcondition", this, { address, output });
     if (postcondition.kind === "fails") return { verdict: unknown(postcondition.message) };
     return { verdict: { action: "none", reason: "Read", diff: [] }, output, settled: postcondition.kind === "holds" };
@@ -268,7 +278,7 @@ export class Survey implements Scope {
     }
 
     const earlier = entry?.applied;
-    const { verdict, decision } = judge({
+    const facts: Case = {
       stack: this.#book.name,
       type,
       spec,
@@ -278,14 +288,19 @@ export class Survey implements Scope {
       forceReplace: isSelected(brief.replacing, declaration),
       allowDataLoss: isSelected(brief.consented, declaration),
       repairing: brief.repairing,
-    });
+    };
+    const { verdict, decision } = judge(facts);
+    const placed = (told: Verdict): Verdict => (place ? asReplacement(told, address, place.left, place.removal) : told);
+    const leaves = place && { entry: place.left };
+    const discreet = brief.withhold ? withheldVerdict(facts, entry?.declaration) : undefined;
+    if (discreet) return { verdict: placed(discreet), withheld: placed(verdict), seen: live, leaves };
+
     const quiet = decision.steps === "none" && verdict.action !== "conflict";
     const applied =
       quiet || (brief.checking && earlier && live.state === "present")
         ? remembered(type, spec, earlier, live)
         : undefined;
-    const shown = place ? asReplacement(verdict, address, place.left, place.removal) : verdict;
-    const leaves = place && { entry: place.left };
+    const shown = placed(verdict);
     if (!quiet || applied === undefined) return { verdict: shown, seen: live, applied, leaves };
 
     const postcondition = checkConditions(declaration, "postcondition", this, { address, output: applied.output });
