@@ -92,8 +92,10 @@ async function inlineFiles(assembly: Assembly, uses: FileUse[]): Promise<void> {
   await inlineAll(uses, 0);
 }
 
+const isInBody = ({ path }: FileUse): boolean => path[0] === "resources" && /^(sensitive_)?body$/.test(String(path[2]));
+
 export interface LoadOptions extends Variables {
-  /** For destroy: reads only the `$file`s that the stack's name may need. */
+  /** For destroy: a `$file` that cannot be read is no problem, unless the stack's name needs it. */
   nameOnly?: boolean;
 }
 
@@ -113,6 +115,15 @@ export async function loadStack(path: string, options: LoadOptions): Promise<Loa
     const isInName = ({ path: [section, value] }: FileUse): boolean =>
       section === "values" && name.includes(String(value));
     await inlineFiles(assembly, options.nameOnly ? uses.filter(isInName) : uses);
+    if (options.nameOnly) {
+      // The rest may say what is protected. The server refuses a protection that it cannot work out.
+      const needed = assembly.problems.length;
+      await inlineFiles(
+        assembly,
+        uses.filter((use) => !isInName(use) && !isInBody(use)),
+      );
+      assembly.problems.length = needed;
+    }
   }
   if (assembly.problems.length > 0) throw new InputError(assembly.problems);
   return { document: assembly.document, place: assembly.place };

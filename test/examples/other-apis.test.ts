@@ -92,7 +92,7 @@ describe("a delete that is refused while something is attached", () => {
   it.concurrent("then empties the aliases and deletes again, also when the declaration is gone", async () => {
     const app = await application("held");
     servers.tlsProtect.attachServiceAccount("held", "until the aliases are emptied");
-    await succeeds(trimtab.apply({ stack: "certificates-held", resources: {} }));
+    await succeeds(trimtab.apply({ stack: "certificates-held", resources: {} }, { allow_data_loss: ["*"] }));
     expect(app.writes()).toEqual(["DELETE 400", "DELETE 400", "PUT 200", "DELETE 200"]);
     const { ownerIdsAndTypes } = app.stack.resources.application.body;
     expect(app.calls()[2]?.body).toEqual({ name: "held", ownerIdsAndTypes, certificateIssuingTemplateAliasIdMap: {} });

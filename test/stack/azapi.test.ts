@@ -195,7 +195,7 @@ describe.concurrent("AzAPI's arguments", () => {
     await apply({ a: key("a", "1") });
     await simulator.request("DELETE", `https://${store}/kv/a?api-version=1.0`);
     expect(await plan({ a: key("a", "1") })).toEqual({ a: "create" });
-    await apply({});
+    await apply({}, { allow_data_loss: ["*"] });
     expect(await plan({})).toEqual({});
   });
 

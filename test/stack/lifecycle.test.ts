@@ -57,7 +57,7 @@ outputs: { names: "\${{ resources.zone.*.name }}" }`;
     expect((await live("b")).value).toBe((await live("a")).etag);
     expect(await live("c-first")).toBeDefined();
     expect(await plan(resources, { data })).toEqual({});
-    await apply({});
+    await apply({}, { allow_data_loss: ["*"] });
     expect([writes()[0], writes().at(-1)]).toEqual(["PUT a", "DELETE a"]);
   });
 
@@ -252,8 +252,12 @@ describe.concurrent("lifecycle", () => {
     const { simulator, apply, plan, secret, vault } = fresh();
     const modes = ["delete", "release", "purge"];
     await apply(Object.fromEntries(modes.map((mode) => [mode, secret(mode, "canary", { on_delete: mode })])));
-    expect(await plan({})).toEqual({ delete: "delete", release: "release", purge: "delete" });
-    await apply({});
+    expect(await plan({}, { allow_data_loss: ["*"] })).toEqual({
+      delete: "delete",
+      release: "release",
+      purge: "delete",
+    });
+    await apply({}, { allow_data_loss: ["*"] });
     const status = async (path: string) =>
       (await simulator.request("GET", `https://${vault}/${path}?api-version=7.4`)).status;
     const found = await Promise.all(
@@ -278,7 +282,7 @@ describe.concurrent("lifecycle", () => {
       body: { title: "something is still attached" },
     });
     simulator.fault({ kind: "hook", host: store, method: "PUT", after: () => block.remove() });
-    await apply({});
+    await apply({}, { allow_data_loss: ["*"] });
     expect(calls().findLast(({ method }) => method === "PUT")!.body).toEqual({ value: "1", tags: {} });
     expect(await live("a")).toBeUndefined();
   });
