@@ -1,6 +1,7 @@
 import { TrimtabError } from "../client/transport.ts";
 import type { Run } from "../shared/api/views.ts";
 import { messageOf } from "../shared/core/problems.ts";
+import { runCommandHints } from "./hints.ts";
 import { hasFailed, progressLines, runLines } from "./render/run.ts";
 import { Interruption, type Session } from "./session.ts";
 
@@ -43,13 +44,8 @@ export async function waitFor(session: Session, starting: Promise<Run>): Promise
 }
 
 function whatNow({ engine }: Session, run: Run | undefined): string {
-  const flag = engine === "simulated" ? " --simulate" : "";
-  if (run === undefined) return `A run may have started; see: trimtab status${flag}`;
-  return [
-    engine === "deployed"
-      ? `Run ${run.id} goes on in the deployment.`
-      : `Run ${run.id} is saved, but goes on only while some trimtab command has the engine running in this folder.`,
-    `  To follow it: trimtab attach ${run.id}${flag}`,
-    `  To cancel it: trimtab cancel ${run.id}${flag}`,
-  ].join("\n");
+  const simulate = engine === "simulated";
+  if (run === undefined) return `A run may have started; see: trimtab status${simulate ? " --simulate" : ""}`;
+  const fate = engine === "deployed" ? "goes on in the deployment" : "is unfinished";
+  return [`Run ${run.id} ${fate}.`, ...runCommandHints(run.id, simulate)].join("\n");
 }

@@ -39,3 +39,8 @@ export function unknownStackHints(name: string, known: string[]): string[] {
     ...(known.length > 0 ? [`There are: ${shown.join(", ")}.`] : []),
   ];
 }
+
+export function runCommandHints(id: string, simulate: boolean): string[] {
+  const flag = simulate ? " --simulate" : "";
+  return [`  To see it through: trimtab attach ${id}${flag}`, `  To cancel it: trimtab cancel ${id}${flag}`];
+}

@@ -1,8 +1,8 @@
 // Finds the engine that a command talks to: a deployment, or one started for the length of the command.
-import { resolve } from "node:path";
 import { TrimtabClient } from "../client/client.ts";
 import { TrimtabError } from "../client/transport.ts";
-import { deploymentHints, localHints, unknownStackHints, withHints } from "./hints.ts";
+import { deploymentHints, unknownStackHints, withHints } from "./hints.ts";
+import type { LocalRuns } from "./local-runs.ts";
 import { Terminal } from "./terminal.ts";
 
 export interface GlobalOptions {
@@ -15,8 +15,10 @@ export interface Session {
   client: TrimtabClient;
   terminal: Terminal;
   engine: "deployed" | "local" | "simulated";
-  /** Aborted, with an `Interruption`, by Ctrl-C or a request to terminate. */
+  /** Aborted, with an `Interruption`, by Ctrl-C or a request to terminate; or by the loss of local storage. */
   signal: AbortSignal;
+  /** Unless the engine is deployed. */
+  local?: LocalRuns;
 }
 
 export class Interruption extends Error {
@@ -50,18 +52,8 @@ export async function withSession<T>(options: GlobalOptions, work: (session: Ses
   }
 
   if (url) terminal.note([{ text: "--simulate runs on this machine, so TRIMTAB_URL is not used.", tone: "yellow" }]);
-  const { serve } = await import("../local/serve.ts");
-  // A copy, since the host lays its own settings over process.env.
-  const given = { simulate, directory: resolve(STATE_FOLDER), environment: { ...process.env } };
-  const host = await serve({ ...given, port: 0, quiet: true, sweep: false });
-  try {
-    const client = new TrimtabClient({ url: host.url, key: host.key, signal });
-    return await work({ client, terminal, engine: simulate ? "simulated" : "local", signal });
-  } catch (error) {
-    throw error instanceof TrimtabError ? withHints(error, localHints(error, given)) : error;
-  } finally {
-    await host.close();
-  }
+  const { withLocalSession } = await import("./local-session.ts");
+  return withLocalSession({ simulate, terminal, interrupt: signal }, work);
 }
 
 /** For a command that names a stack. If there is none of that name, it says which there are. */

@@ -13,11 +13,16 @@ export async function settledPlan(
   options: RunOptions,
   doubtful: (plan: Plan) => boolean,
 ): Promise<Plan> {
-  const { client, terminal } = session;
+  const { client, terminal, local } = session;
   const awaited = new Set<string>();
   for (;;) {
     const started = performance.now();
     const plan = await client.plan(document, options);
+    if (await local?.isOnHold()) {
+      // No run is going, and a command that has only planned must not set one going.
+      await local?.tellOfUnfinished();
+      return plan;
+    }
     // By the engine's clock, which may differ from this one.
     const since = Date.parse(plan.created_at) - (performance.now() - started);
     const runs = doubtful(plan) ? await appliesSince(session, plan.stack, since) : [];

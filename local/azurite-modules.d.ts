@@ -5,11 +5,6 @@ declare module "azurite/dist/src/*Configuration.js" {
 }
 
 declare module "azurite/dist/src/*Server.js" {
-  interface Server {
-    start(): Promise<void>;
-    close(): Promise<void>;
-    getHttpServerAddress(): string;
-  }
-  const exported: { default: new (configuration: object) => Server };
+  const exported: { default: new (configuration: object) => unknown };
   export default exported;
 }

@@ -1,5 +1,5 @@
-// The child process behind `startAzurite`. It runs Azurite's queue and table servers, and saves and ends when its
-// parent disconnects or dies. Telemetry is switched on only by Azurite's own command, which is not used.
+// The child process behind `startAzurite`. It runs Azurite's queue and table servers, and ends when its parent
+// disconnects or dies. Telemetry is switched on only by Azurite's own command, which is not used.
 import { once } from "node:events";
 import { join } from "node:path";
 import queueConfiguration from "azurite/dist/src/queue/QueueConfiguration.js";
@@ -7,13 +7,15 @@ import queueServer from "azurite/dist/src/queue/QueueServer.js";
 import tableConfiguration from "azurite/dist/src/table/TableConfiguration.js";
 import tableServer from "azurite/dist/src/table/TableServer.js";
 import { messageOf } from "../shared/core/problems.ts";
+import type { AzuriteServer } from "./azurite-internals.ts";
 import type { AzuriteReply, AzuriteRequest } from "./azurite.ts";
+import { makeDurable } from "./durable-azurite.ts";
 import { lockFolder } from "./folder-lock.ts";
 import { untilSignal } from "./signals.ts";
 
 const PREDECESSOR_TIMEOUT_MS = 30_000;
 
-/** The Azurite of a command that was just killed may still be saving. */
+/** The Azurite of a command that was just killed may still be closing. */
 async function takeFolder(folder: string): Promise<void> {
   for (;;) {
     const attempt = await lockFolder(folder, (visitor) => visitor.unref());
@@ -48,30 +50,32 @@ async function run({ folder, accounts, ports }: AzuriteRequest, stop: Promise<un
       extentDBPath: file("extents.json"),
       persistencePathArray: [{ locationId: "Default", locationPath: file("messages"), maxConcurrency: 1 }],
     }),
-  );
+  ) as AzuriteServer;
   const table = new tableServer.default(
     Object.assign(new tableConfiguration.default(), common, {
       port: ports?.table ?? 0,
       metadataDBPath: file("tables.json"),
     }),
-  );
+  ) as AzuriteServer;
+  const saved = folder ? makeDurable({ queue, table, messageFolder: file("messages"), onFailure: fail }) : undefined;
   await Promise.all([queue.start(), table.start()]);
-  const portOf = (server: typeof queue): number => Number(new URL(server.getHttpServerAddress()).port);
+  const portOf = (server: AzuriteServer): number => Number(new URL(server.getHttpServerAddress()).port);
   reply({ ports: { queue: portOf(queue), table: portOf(table) } });
   await stop;
   await Promise.all([queue.close(), table.close()]);
+  saved?.close();
 }
 
 function reply(message: AzuriteReply, then?: () => void): void {
   process.send?.(message, () => then?.());
 }
 
+function fail(error: unknown): void {
+  reply({ error: messageOf(error) }, () => process.exit(1));
+}
+
 process.umask(0o077);
 const stop = Promise.race([once(process, "disconnect"), untilSignal()]);
 process.once("message", (request: AzuriteRequest) => {
-  run(request, stop).then(
-    // Not process.exit: a periodic save may be under way, and the lock must outlast it.
-    () => process.connected && process.disconnect(),
-    (error: unknown) => reply({ error: messageOf(error) }, () => process.exit(1)),
-  );
+  run(request, stop).then(() => process.exit(0), fail);
 });

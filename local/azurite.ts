@@ -3,6 +3,7 @@ import { fork } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import { saveFailure } from "./disk.ts";
 
 interface Ports {
   queue: number;
@@ -29,7 +30,9 @@ export interface AzuriteOptions {
 export interface Azurite extends Required<Omit<AzuriteRequest, "folder">> {
   pid: number | undefined;
   connectionString(account?: number): string;
-  /** Resolves once the data is saved and the process has ended. */
+  /** Aborted, with the cause, if a save fails or the process ends before `close`. */
+  lost: AbortSignal;
+  /** Resolves once the process has ended. */
   close(): Promise<void>;
 }
 
@@ -55,7 +58,16 @@ export async function startAzurite(options: AzuriteOptions): Promise<Azurite> {
   if ("error" in reply)
     throw new Error(`The storage emulator did not start${folder ? ` in ${folder}` : ""}: ${reply.error}`);
   const { ports } = reply;
+
+  const loss = new AbortController();
+  let closing = false;
+  child.on("message", ({ error }: { error: string }) => loss.abort(saveFailure(folder ?? "memory", error)));
+  // Unlike the exit, this comes after the last message.
+  child.on("disconnect", () => {
+    if (!closing) loss.abort(new Error("The storage emulator's process ended. What it had acknowledged is saved."));
+  });
   return {
+    lost: loss.signal,
     pid: child.pid,
     ports,
     accounts,
@@ -72,6 +84,7 @@ export async function startAzurite(options: AzuriteOptions): Promise<Azurite> {
       ].join(";");
     },
     async close() {
+      closing = true;
       if (child.connected) child.disconnect();
       await ended;
     },

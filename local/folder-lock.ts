@@ -3,10 +3,11 @@
 // finds the newest one dead competes to create the next number.
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { link, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { readdir, readFile, rm } from "node:fs/promises";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createOnce } from "./disk.ts";
 
 /** Either the lock, which `close` releases, or a connection to its holder. */
 export type LockAttempt = { lock: Server } | { holder: Socket };
@@ -25,27 +26,12 @@ export async function lockFolder(folder: string, onVisitor: (visitor: Socket) =>
       lock.close();
       return { holder };
     }
-    if (!(await createOnce(fileOf(newest + 1), address))) continue;
+    if (!createOnce(fileOf(newest + 1), address)) continue;
     // A slow contender can create a number that was used and tidied away meanwhile.
     const all = await generations(folder);
     if (Math.max(...all) > newest + 1) continue;
     for (const older of all) if (older <= newest) await rm(fileOf(older), { force: true });
     return { lock };
-  }
-}
-
-/** Writes a private file whole, unless it exists. */
-export async function createOnce(path: string, text: string): Promise<boolean> {
-  const draft = `${path}.${randomBytes(6).toString("hex")}`;
-  await writeFile(draft, text, { mode: 0o600 });
-  try {
-    await link(draft, path);
-    return true;
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "EEXIST") return false;
-    throw error;
-  } finally {
-    await rm(draft);
   }
 }
 

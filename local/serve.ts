@@ -1,14 +1,20 @@
 // Runs Trimtab on this machine: the deployable app in the local host, with storage and, if asked, the simulator.
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { join } from "node:path";
-import { startAzurite } from "./azurite.ts";
+import { QUEUES } from "../shared/core/names.ts";
+import { startAzurite, type Azurite } from "./azurite.ts";
 import { createHostLog } from "./host/log.ts";
-import { loadApp } from "./host/worker.ts";
+import { loadApp, type LoadedApp } from "./host/worker.ts";
 import { ownOrVisit, type Address, type Environment } from "./sharing.ts";
 import type { Simulator } from "./simulator/simulator.ts";
 import { lastingStateKey, openLogFile, openStateFolder } from "./state-folder.ts";
+import { StoppedRuns } from "./stopped-runs.ts";
 
 const DEFAULT_SWEEP_SCHEDULE = "0 */15 * * * *";
+const APP_FOLDER = join(import.meta.dirname, "../app");
+/** With no run-through, a call that changes a service is made only for a message from one of these. */
+const ENDPOINT_QUEUES = [QUEUES.check, QUEUES.put, QUEUES.poll, QUEUES.readback, QUEUES.delete];
 
 export interface ServeOptions {
   /** By default, a free one. */
@@ -20,50 +26,67 @@ export interface ServeOptions {
   environment: Environment;
   /** Logs to `host.log` in the state folder, not to standard output. */
   quiet?: boolean;
-  /** False is for a one-off command: no scheduled sweep, and a host already running in the folder is shared. */
+  /**
+   * False is for a one-off command: there is no scheduled sweep, a host already running in the folder is shared, and a
+   * new one is on hold. It then reads and plans, but writes to no service until `POST /admin/host/resume`.
+   */
   sweep?: boolean;
 }
 
 export interface Serving extends Address {
+  /** While there are any, a host starts on hold. */
+  stoppedRuns: StoppedRuns;
   simulator?: Simulator;
+  /** Aborted, with the cause, when nothing more can be saved or a shared host has gone. */
+  lost: AbortSignal;
+  /** Whether another command keeps the host running after `close`. */
+  isShared(): boolean;
   close(): Promise<void>;
 }
 
+type Started = Address & Pick<Serving, "simulator" | "lost">;
 type Cleanup = () => Promise<void> | void;
 
 export async function serve(options: ServeOptions): Promise<Serving> {
   const { simulate, sweep = true } = options;
   const environment = { ...options.environment };
   const folder = await openStateFolder(options.directory, simulate);
+  const stoppedRuns = new StoppedRuns(folder);
   if (simulate) await refuseRealStorage(environment);
 
   // With storage elsewhere and no simulator, the folder holds nothing that two hosts could spoil.
   const claim = simulate || !hasStorage(environment) ? await ownOrVisit(folder, environment) : undefined;
   if (claim && "url" in claim) {
-    if (!sweep) return claim;
+    if (!sweep) return { ...claim, stoppedRuns, isShared: () => true };
     await claim.close();
     throw new Error(`Trimtab is already running in this folder, at ${claim.url}.`);
   }
 
   const cleanups: Cleanup[] = [() => claim?.release()];
   try {
-    const { simulator, ...address } = await start({ ...options, environment }, folder, cleanups);
+    const onHold = !sweep || stoppedRuns.ids().length > 0;
+    const { simulator, lost, ...address } = await start({ ...options, environment, onHold }, folder, cleanups);
     await claim?.welcome(address, environment);
     let closing: Promise<void> | undefined;
     const close = async (): Promise<void> => {
-      if (!sweep) await claim?.untilGuestsLeave();
+      if (!sweep && !lost.aborted) await Promise.race([claim?.untilGuestsLeave(), once(lost, "abort")]);
       claim?.turnAway();
       await unwind(cleanups);
     };
-    return { ...address, simulator, close: () => (closing ??= close()) };
+    const isShared = (): boolean => claim?.hasGuests() ?? false;
+    return { ...address, stoppedRuns, simulator, lost, isShared, close: () => (closing ??= close()) };
   } catch (error) {
     await unwind(cleanups);
     throw error;
   }
 }
 
-async function start(options: ServeOptions, folder: string, cleanups: Cleanup[]): Promise<Omit<Serving, "close">> {
-  const { environment, port, simulate, quiet, sweep } = options;
+async function start(
+  options: ServeOptions & { onHold: boolean },
+  folder: string,
+  cleanups: Cleanup[],
+): Promise<Started> {
+  const { environment, port, simulate, quiet, sweep, onHold } = options;
   const log = createHostLog(quiet ? openLogFile(folder) : (line) => process.stdout.write(line));
   const before = { ...process.env };
   cleanups.push(() => setEnvironment(before));
@@ -80,19 +103,15 @@ async function start(options: ServeOptions, folder: string, cleanups: Cleanup[])
     const simulation = await import("./simulator/simulator.ts");
     return closedLater(simulation.startSimulator({ directory: join(folder, "simulator") }));
   }
-  async function startStorage(): Promise<string | undefined> {
+  async function startStorage(): Promise<Azurite | undefined> {
     if (hasStorage(environment)) return undefined;
-    return (await closedLater(startAzurite({ folder: join(folder, "storage") }))).connectionString();
+    return closedLater(startAzurite({ folder: join(folder, "storage") }));
   }
   // Azurite boots in its own process while this one loads the rest.
-  const parts = [
-    startStorage(),
-    startSimulator(),
-    loadApp(join(import.meta.dirname, "../app"), log),
-    import("./host/host.ts"),
-  ] as const;
+  const parts = [startStorage(), startSimulator(), loadApp(APP_FOLDER, log), import("./host/host.ts")] as const;
   await Promise.allSettled(parts);
-  const [storage, simulator, app, { startHost }] = await Promise.all(parts);
+  const [azurite, simulator, app, { startHost }] = await Promise.all(parts);
+  const storage = azurite?.connectionString();
 
   const key = environment.TRIMTAB_KEY || randomBytes(24).toString("base64url");
   Object.assign(process.env, simulator?.environment, storage && { TRIMTAB_STORAGE: storage }, {
@@ -100,8 +119,17 @@ async function start(options: ServeOptions, folder: string, cleanups: Cleanup[])
     TRIMTAB_STATE_KEY: environment.TRIMTAB_STATE_KEY || (await lastingStateKey(folder)),
     TRIMTAB_SWEEP_SCHEDULE: environment.TRIMTAB_SWEEP_SCHEDULE || DEFAULT_SWEEP_SCHEDULE,
   });
-  const { url } = await closedLater(startHost({ app, key, log, port, schedules: sweep }));
-  return { url, key, storage, simulator };
+
+  const { TRIMTAB_RUN_THROUGH_SECONDS } = process.env;
+  if (onHold) process.env.TRIMTAB_RUN_THROUGH_SECONDS = "0";
+  function reloadApp(): Promise<LoadedApp> {
+    setEnvironment({ ...process.env, TRIMTAB_RUN_THROUGH_SECONDS });
+    return loadApp(APP_FOLDER, log);
+  }
+  const hold = onHold ? { queues: ENDPOINT_QUEUES, reloadApp } : undefined;
+  const { url } = await closedLater(startHost({ app, key, log, port, schedules: sweep, hold }));
+  const lost = AbortSignal.any([azurite, simulator].flatMap((part) => part?.lost ?? []));
+  return { url, key, storage, simulator, lost };
 }
 
 function hasStorage(environment: Environment): boolean {

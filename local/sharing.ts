@@ -21,6 +21,7 @@ export interface Address {
 export interface Ownership {
   /** Lets guests in. `environment` is what the host was given, which they must not contradict. */
   welcome(address: Address, environment: Environment): Promise<void>;
+  hasGuests(): boolean;
   untilGuestsLeave(): Promise<void>;
   /** Makes later commands wait for `release`. */
   turnAway(): void;
@@ -28,6 +29,8 @@ export interface Ownership {
 }
 
 export interface Visit extends Address {
+  /** Aborted if the host ends during the visit. */
+  lost: AbortSignal;
   close(): Promise<void>;
 }
 
@@ -54,6 +57,7 @@ export async function ownOrVisit(folder: string, environment: Environment): Prom
         open = true;
         for (const visitor of visitors) visitor.write("\n");
       },
+      hasGuests: () => visitors.size > 0,
       async untilGuestsLeave() {
         for (const visitor of visitors) await new Promise((resolve) => visitor.once("close", resolve));
       },
@@ -87,11 +91,16 @@ async function visit(holder: Socket, noticeFile: string, environment: Environmen
     const { fingerprints, ...address } = JSON.parse(await readFile(noticeFile, "utf8")) as Notice;
     const wanted = fingerprintsOf(environment, address.key);
     const differing = Object.keys(wanted).filter((name) => wanted[name] !== fingerprints[name]);
+    const loss = new AbortController();
+    const lose = (): void => {
+      loss.abort(new Error("The command that ran the engine in this folder has ended. Run this one again."));
+    };
+    holder.once("close", lose);
     const close = (): Promise<void> => {
-      holder.destroy();
+      holder.off("close", lose).destroy();
       return Promise.resolve();
     };
-    if (differing.length === 0) return { ...address, close };
+    if (differing.length === 0) return { ...address, lost: loss.signal, close };
     throw new Error(
       `Trimtab is already running in this folder, at ${address.url}, with another ${differing.join(" and ")}. ` +
         "Stop it, or use the same settings.",

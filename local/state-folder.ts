@@ -1,9 +1,9 @@
 // The folder that local commands keep their state in. It holds secrets, so it is private and ignores itself in git.
 import { randomBytes } from "node:crypto";
 import { appendFileSync, existsSync, statSync, truncateSync } from "node:fs";
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { createOnce } from "./folder-lock.ts";
+import { createOnce } from "./disk.ts";
 
 const LOG_LIMIT_BYTES = 5_000_000;
 
@@ -12,13 +12,13 @@ export async function openStateFolder(directory: string, simulate: boolean): Pro
   const folder = join(directory, simulate ? "simulated" : "azure");
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const ignoreFile = join(directory, ".gitignore");
-  if (!existsSync(ignoreFile)) await writeFile(ignoreFile, "*\n", { mode: 0o600 });
+  if (!existsSync(ignoreFile)) createOnce(ignoreFile, "*\n");
   return folder;
 }
 
 export async function lastingStateKey(folder: string): Promise<string> {
   const file = join(folder, "state-key");
-  if (!existsSync(file)) await createOnce(file, `${randomBytes(32).toString("base64")}\n`);
+  if (!existsSync(file)) createOnce(file, `${randomBytes(32).toString("base64")}\n`);
   return (await readFile(file, "utf8")).trim();
 }
 
@@ -26,5 +26,11 @@ export async function lastingStateKey(folder: string): Promise<string> {
 export function openLogFile(folder: string): (line: string) => void {
   const file = join(folder, "host.log");
   if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > LOG_LIMIT_BYTES) truncateSync(file);
-  return (line) => appendFileSync(file, line, { mode: 0o600 });
+  return (line) => {
+    try {
+      appendFileSync(file, line, { mode: 0o600 });
+    } catch {
+      // A lost line must not break the work that it describes. If the disk is full, the next save says so.
+    }
+  };
 }

@@ -14,7 +14,11 @@ export function drift(
 }
 
 export function attach(runId: string, options: GlobalOptions & ExitOptions): Promise<number> {
-  return withSession(options, (session) => follow(session, session.client.run(runId), options));
+  return withSession(options, async (session) => {
+    const starting = session.client.run(runId);
+    await session.local?.attach(await starting);
+    return follow(session, starting, options);
+  });
 }
 
 export function cancel(runId: string, options: GlobalOptions): Promise<number> {

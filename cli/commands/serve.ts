@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { resolve } from "node:path";
 import { TrimtabClient } from "../../client/client.ts";
 import { messageOf } from "../../shared/core/problems.ts";
+import { LocalRuns } from "../local-runs.ts";
 import { interruptSignal, STATE_FOLDER, type GlobalOptions } from "../session.ts";
 import { Terminal } from "../terminal.ts";
 
@@ -9,8 +10,7 @@ export async function serve(options: GlobalOptions & { port: number }): Promise<
   const { port, simulate = false, json } = options;
   // A key that the user chose is a secret of theirs, and stays out of logs.
   const hasOwnKey = Boolean(process.env.TRIMTAB_KEY);
-  const signal = interruptSignal();
-  const stopped = once(signal, "abort");
+  const interrupt = interruptSignal();
   const local = await import("../../local/serve.ts");
   const host = await local.serve({
     port,
@@ -19,8 +19,15 @@ export async function serve(options: GlobalOptions & { port: number }): Promise<
     environment: process.env,
     quiet: json,
   });
+  const signal = AbortSignal.any([interrupt, host.lost]);
   const key = hasOwnKey ? undefined : host.key;
   const terminal = new Terminal(options);
+  try {
+    await new LocalRuns({ host, terminal, simulate, signal }).resume();
+  } catch (error) {
+    await host.close();
+    throw error;
+  }
   terminal.result({ url: host.url, key }, () => [
     { text: `Trimtab is serving ${host.url} against ${simulate ? "the simulator" : "Azure"}.`, tone: "bold" },
     "Open that address for the dashboard. For commands in another shell:",
@@ -30,8 +37,9 @@ export async function serve(options: GlobalOptions & { port: number }): Promise<
   const trouble = await troubleOf(new TrimtabClient({ url: host.url, key: host.key, signal })).catch(messageOf);
   if (trouble && !signal.aborted)
     terminal.note([{ text: `Trimtab cannot work until this is put right: ${trouble}`, tone: "red" }]);
-  await stopped;
+  if (!signal.aborted) await once(signal, "abort");
   await host.close();
+  host.lost.throwIfAborted();
   return 0;
 }
 

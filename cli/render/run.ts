@@ -1,4 +1,4 @@
-import type { Failure, Run, RunResource } from "../../shared/api/views.ts";
+import type { Failure, Run, RunResource, RunSummary } from "../../shared/api/views.ts";
 import { changeLines, footerLines } from "./changes.ts";
 import { tally, type Line } from "./text.ts";
 
@@ -69,9 +69,16 @@ function failureLines({ message, code, next }: Failure, indent: string): Line[] 
   ];
 }
 
-function verdict(run: Run): string {
-  const kind = run.kind === "drift" ? "drift check" : run.kind;
-  const title = `${kind.replace(/^./, (first) => first.toUpperCase())} of ${run.stack}`;
+function kindOf({ kind }: RunSummary): string {
+  return kind === "drift" ? "drift check" : kind;
+}
+
+export function runTitle(run: RunSummary): string {
+  return `Run ${run.id} (${kindOf(run)} of ${run.stack})`;
+}
+
+export function verdict(run: Run): string {
+  const title = `${kindOf(run).replace(/^./, (first) => first.toUpperCase())} of ${run.stack}`;
   const counts = isDriftRun(run) ? driftCounts(run) : applyCounts(run);
   if (hasFailed(run)) {
     const status = run.status === "succeeded" || run.status === "failed" ? "failed" : `was ${run.status}`;

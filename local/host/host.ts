@@ -10,7 +10,7 @@ import { createHttpListener } from "./http.ts";
 import type { Log } from "./log.ts";
 import { QueueListener } from "./queue-listener.ts";
 import { connectQueues } from "./queue-service.ts";
-import { createRouter } from "./routes.ts";
+import { createRouter, type Router } from "./routes.ts";
 import { startTimer, type Timer } from "./timers.ts";
 import type { AppFunction, LoadedApp } from "./worker.ts";
 
@@ -27,13 +27,22 @@ export interface HostOptions {
   port?: number;
   /** False leaves timer functions to be fired by hand. */
   schedules?: boolean;
-  /** How long shutdown waits for invocations, before and again after it tells the app to terminate. */
+  /** How long shutdown waits for invocations, once the app has terminated. */
   drainSeconds?: number;
+  hold?: Hold;
+}
+
+/** Queues that get no listener until `POST /admin/host/resume`. */
+export interface Hold {
+  queues: string[];
+  /** Gives the app that takes over then. An app reads its settings once, so other settings need a fresh one. */
+  reloadApp(): Promise<LoadedApp>;
 }
 
 /** The answer of `GET /admin/host/status`. */
 export interface HostStatus {
   state: "Running";
+  onHold: boolean;
   /** By function name. */
   invocations: Record<string, number>;
   queueInvocations: number;
@@ -48,7 +57,12 @@ export interface Host {
 
 /** Settings come from `process.env`, for the host as for the app. */
 export async function startHost(options: HostOptions): Promise<Host> {
-  const { app, key, log, port = 0, schedules = true, drainSeconds = 3 } = options;
+  const { key, log, port = 0, schedules = true, drainSeconds = 3 } = options;
+  let { app, hold } = options;
+  /** Newest first. One that was replaced may still be answering a request. */
+  const apps = [app];
+  let resuming: Promise<void> | undefined;
+  let closing: Promise<void> | undefined;
   const { routePrefix, queues: settings } = await readHostJson(app.folder);
   const triggeredBy = (type: string): AppFunction[] => app.functions.filter(({ trigger }) => trigger.type === type);
   const listeners: { queueName: string; listener: QueueListener }[] = [];
@@ -73,14 +87,45 @@ export async function startHost(options: HostOptions): Promise<Host> {
   }
   const status = (): HostStatus => ({
     state: "Running",
+    onHold: hold !== undefined,
     invocations: Object.fromEntries(app.functions.map(({ name, invocations }) => [name, invocations])),
     queueInvocations: triggeredBy("queueTrigger").reduce((total, { invocations }) => total + invocations, 0),
     timers: [...timers.keys()],
     peakMemoryBytes: process.resourceUsage().maxRSS * 1024,
   });
 
-  const router = createRouter(triggeredBy("httpTrigger"), routePrefix);
-  const server = createServer({ keepAliveTimeout: 120_000 }, createHttpListener({ router, key, fire, status, track }));
+  let route = createRouter(triggeredBy("httpTrigger"), routePrefix);
+  const router: Router = (method, path) => route(method, path);
+  const resume = (): Promise<void> => (resuming ??= endHold());
+  const answer = createHttpListener({ router, key, fire, status, resume, track });
+  const server = createServer({ keepAliveTimeout: 120_000 }, answer);
+
+  const services = new Map<string, QueueServiceClient>();
+  async function listenToQueues(): Promise<void> {
+    for (const target of triggeredBy("queueTrigger")) {
+      const connection = target.trigger.connection || "AzureWebJobsStorage";
+      const service = services.get(connection) ?? (await connectQueues(connection));
+      services.set(connection, service);
+      const queueName = withSettings(target.trigger.queueName ?? "").toLowerCase();
+      if (hold?.queues.includes(queueName)) continue;
+      const listener = new QueueListener({ target, queueName, service, settings, log, wake, track });
+      listeners.push({ queueName, listener });
+    }
+  }
+
+  async function endHold(): Promise<void> {
+    if (!hold) return;
+    // What was asked for during the hold, such as a cancellation, takes effect before the held work goes on.
+    await Promise.all(listeners.map(({ listener }) => listener.finish()));
+    const successor = await hold.reloadApp();
+    await successor.start();
+    if (closing) return successor.terminate();
+    apps.unshift(successor);
+    app = successor;
+    hold = undefined;
+    route = createRouter(triggeredBy("httpTrigger"), routePrefix);
+    await listenToQueues();
+  }
 
   async function drain(): Promise<void> {
     const finished = async (): Promise<void> => {
@@ -93,9 +138,9 @@ export async function startHost(options: HostOptions): Promise<Host> {
     server.close();
     for (const timer of timers.values()) timer.stop();
     for (const { listener } of listeners) listener.stop();
-    await drain();
     try {
-      await app.terminate();
+      // At once, since the app goes on starting requests until it is told.
+      for (const loaded of apps) await loaded.terminate();
     } finally {
       await drain();
       await Promise.all(listeners.map(({ listener }) => listener.abandon()));
@@ -107,22 +152,13 @@ export async function startHost(options: HostOptions): Promise<Host> {
     await app.start();
     for (const target of triggeredBy("timerTrigger")) timers.set(target.name, startTimer(target, schedules, track));
     await listen(server, port);
-    const services = new Map<string, QueueServiceClient>();
-    for (const target of triggeredBy("queueTrigger")) {
-      const connection = target.trigger.connection || "AzureWebJobsStorage";
-      const service = services.get(connection) ?? (await connectQueues(connection));
-      services.set(connection, service);
-      const queueName = withSettings(target.trigger.queueName ?? "").toLowerCase();
-      const listener = new QueueListener({ target, queueName, service, settings, log, wake, track });
-      listeners.push({ queueName, listener });
-    }
+    await listenToQueues();
     subscribe(QUEUE_SEND_CHANNEL, onSend);
   } catch (error) {
     await close().catch(() => undefined);
     throw error;
   }
 
-  let closing: Promise<void> | undefined;
   const url = `http://127.0.0.1:${String((server.address() as AddressInfo).port)}`;
   return { url, close: () => (closing ??= close()) };
 }

@@ -1,4 +1,4 @@
-// HTTP triggers, and the two routes of the host's own admin API that are of use locally.
+// HTTP triggers, and the routes of the host's own admin API that are of use locally.
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, RequestListener } from "node:http";
 import { buffer } from "node:stream/consumers";
@@ -16,6 +16,7 @@ export interface HttpOptions {
   /** Starts a timer function now. False if there is none of that name. */
   fire(name: string): boolean;
   status(): object;
+  resume(): Promise<void>;
   /** Told of each request, so that shutdown can wait for it. */
   track(work: Promise<void>): void;
 }
@@ -29,11 +30,12 @@ export function createHttpListener(options: HttpOptions): RequestListener {
     return timingSafeEqual(digest(String(given)), digest(options.key));
   }
 
-  function administer(method: string, path: string): HttpData {
-    if (method === "GET" && path === "/admin/host/status") {
-      const bytes = Buffer.from(JSON.stringify(options.status()));
-      return { headers: { "content-type": "application/json" }, body: { bytes } };
+  async function administer(method: string, path: string): Promise<HttpData> {
+    if (method === "POST" && path === "/admin/host/resume") {
+      await options.resume();
+      return json(options.status());
     }
+    if (method === "GET" && path === "/admin/host/status") return json(options.status());
     const [, name] = /^\/admin\/functions\/([\w-]+)$/.exec(path) ?? [];
     return { statusCode: method === "POST" && name && options.fire(name) ? "202" : "404" };
   }
@@ -72,6 +74,10 @@ export function createHttpListener(options: HttpOptions): RequestListener {
         .catch((error: unknown) => reply({ statusCode: error instanceof URIError ? "400" : "500" })),
     );
   };
+}
+
+function json(value: object): HttpData {
+  return { headers: { "content-type": "application/json" }, body: { bytes: Buffer.from(JSON.stringify(value)) } };
 }
 
 /** Only App Service authentication may say who the caller is, and there is none here. */

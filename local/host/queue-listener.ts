@@ -30,6 +30,8 @@ export class QueueListener {
   private readonly queue: QueueClient;
   private readonly poison: QueueClient | undefined;
   private readonly running = new Set<DequeuedMessageItem>();
+  private readonly handling = new Set<Promise<void>>();
+  private readonly listening: Promise<void>;
   private stopped = false;
   private woken = false;
   private unreachable = false;
@@ -41,7 +43,8 @@ export class QueueListener {
     this.queue = service.getQueueClient(queueName);
     const hasPoison = !queueName.endsWith(POISON_SUFFIX) && queueName.length <= LONGEST_NAME_WITH_POISON;
     this.poison = hasPoison ? service.getQueueClient(queueName + POISON_SUFFIX) : undefined;
-    options.track(this.listen());
+    this.listening = this.listen();
+    options.track(this.listening);
   }
 
   wake(): void {
@@ -52,6 +55,16 @@ export class QueueListener {
   stop(): void {
     this.stopped = true;
     this.resume?.();
+  }
+
+  /** Stops, and resolves once every message that was in the queue by now has been handled. */
+  async finish(): Promise<void> {
+    this.stop();
+    await this.listening;
+    for (let more = true; more;) {
+      more = (await this.startBatch()) === this.options.settings.batchSize;
+      await Promise.all(this.handling);
+    }
   }
 
   /** Gives back what is still running at shutdown, which would otherwise stay hidden for ten minutes. */
@@ -70,13 +83,23 @@ export class QueueListener {
         continue;
       }
       this.woken = false;
-      const messages = await this.receive();
-      for (const message of messages) this.options.track(this.handle(message));
-      misses = messages.length > 0 ? 0 : misses + 1;
-      if (messages.length === settings.batchSize) continue;
+      const received = await this.startBatch();
+      misses = received > 0 ? 0 : misses + 1;
+      if (received === settings.batchSize) continue;
       const backOff = misses === 0 ? 0 : (0.8 + Math.random() * 0.4) * MIN_POLLING_MS * 2 ** (misses - 1);
       await this.pauseUnlessWoken(Math.min(MIN_POLLING_MS + backOff, slowest));
     }
+  }
+
+  /** Answers how many messages came. */
+  private async startBatch(): Promise<number> {
+    const messages = await this.receive();
+    for (const message of messages) {
+      const handled = this.handle(message).finally(() => this.handling.delete(handled));
+      this.handling.add(handled);
+      this.options.track(handled);
+    }
+    return messages.length;
   }
 
   private async pauseUnlessWoken(milliseconds: number): Promise<void> {

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Json } from "../../shared/core/json.ts";
-import { Estate } from "./contents.ts";
+import { Estate } from "./estate.ts";
 import { Faults, type ActiveFault } from "./faults.ts";
 import { audienceOf } from "./identity.ts";
 import { Refusal, type Call, type Handler, type Reply, type Service } from "./protocol.ts";
@@ -85,6 +85,10 @@ export class Cloud {
     this.estate = new Estate(directory);
   }
 
+  get lost(): AbortSignal {
+    return this.estate.lost;
+  }
+
   now(): number {
     return Date.now() + this.skippedMs;
   }
@@ -106,7 +110,7 @@ export class Cloud {
   close(): void {
     this.closed = true;
     this.faults.clear();
-    this.estate.save();
+    this.estate.close();
   }
 
   refusesConnection(host: string): boolean {
@@ -195,7 +199,7 @@ export class Cloud {
       throw error;
     } finally {
       if (!isRead(call.method)) call.contents.changed = true;
-      if (call.contents.changed && !this.closed) this.estate.saveSoon();
+      await this.estate.saved(call.contents);
     }
   }
 

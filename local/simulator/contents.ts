@@ -1,5 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import type { RowChange } from "../journalled-file.ts";
 
 /** A map that can also be walked in key order. It sorts once, when first walked, and then keeps the order. */
 export class Table<Row> extends Map<string, Row> {
@@ -44,24 +43,78 @@ function position(order: string[], key: string): number {
   return low;
 }
 
-type Saved = [table: string, rows: [string, unknown][]][];
+/** Services change rows in place, so every row that is handed out is remembered as it was, to be compared later. */
+class WatchedTable<Row> extends Table<Row> {
+  private readonly before = new Map<string, string | undefined>();
+
+  constructor(rows: [string, Row][] = []) {
+    super();
+    for (const [key, row] of rows) super.set(key, row);
+  }
+
+  override get(key: string): Row | undefined {
+    this.watch(key);
+    return super.get(key);
+  }
+
+  override set(key: string, row: Row): this {
+    this.watch(key);
+    return super.set(key, row);
+  }
+
+  override delete(key: string): boolean {
+    this.watch(key);
+    return super.delete(key);
+  }
+
+  override clear(): void {
+    for (const key of this.keys()) this.delete(key);
+  }
+
+  override values(): MapIterator<Row> {
+    for (const key of this.keys()) this.watch(key);
+    return super.values();
+  }
+
+  override entries(): MapIterator<[string, Row]> {
+    for (const key of this.keys()) this.watch(key);
+    return super.entries();
+  }
+
+  override forEach(visit: (row: Row, key: string, table: this) => void): void {
+    for (const [key, row] of this) visit(row, key, this);
+  }
+
+  override [Symbol.iterator](): MapIterator<[string, Row]> {
+    return this.entries();
+  }
+
+  /** The rows that have changed since the last call. A removed one is undefined. */
+  takeChanges(): [string, Row | undefined][] {
+    const changed = [...this.before].filter(([key, text]) => text !== JSON.stringify(super.get(key)));
+    this.before.clear();
+    return changed.map(([key]) => [key, super.get(key)]);
+  }
+
+  private watch(key: string): void {
+    if (!this.before.has(key)) this.before.set(key, JSON.stringify(super.get(key)));
+  }
+}
+
+export type SavedTables = [table: string, rows: [string, unknown][]][];
 
 /** Everything that one host holds, as named tables of JSON rows. */
 export class Contents {
-  private readonly tables = new Map<string, Table<unknown>>();
+  protected readonly tables = new Map<string, Table<unknown>>();
   /** Set by every request that is not a read, and by a service that changes something during a read. */
   changed = false;
-
-  constructor(saved: Saved = []) {
-    for (const [name, rows] of saved) this.tables.set(name, new Table(rows));
-  }
 
   get empty(): boolean {
     return this.tables.size === 0;
   }
 
   table<Row>(name: string): Table<Row> {
-    if (!this.tables.has(name)) this.tables.set(name, new Table());
+    if (!this.tables.has(name)) this.tables.set(name, this.newTable());
     return this.tables.get(name) as Table<Row>;
   }
 
@@ -73,66 +126,36 @@ export class Contents {
     return value;
   }
 
-  toJSON(): Saved {
+  protected newTable(): Table<unknown> {
+    return new Table();
+  }
+}
+
+/** Contents that are kept on disk, and so must know which rows have changed. */
+export class WatchedContents extends Contents {
+  declare protected readonly tables: Map<string, WatchedTable<unknown>>;
+
+  load(saved: SavedTables, changes: RowChange<string>[]): void {
+    for (const [name, rows] of saved) this.tables.set(name, new WatchedTable(rows));
+    for (const [name, key, row] of changes) {
+      if (row === undefined) this.table(name).delete(key);
+      else this.table(name).set(key, row);
+    }
+    this.takeChanges();
+  }
+
+  takeChanges(): RowChange<string>[] {
+    this.changed = false;
+    return [...this.tables].flatMap(([name, table]) =>
+      table.takeChanges().map(([key, row]): RowChange<string> => (row === undefined ? [name, key] : [name, key, row])),
+    );
+  }
+
+  toJSON(): SavedTables {
     return [...this.tables].map(([name, table]) => [name, [...table]]);
   }
-}
 
-const SAVE_DELAY_MS = 500;
-
-/** The contents of every host, kept in one file each when there is a directory. */
-export class Estate {
-  private readonly hosts = new Map<string, Contents>();
-  private readonly directory: string | undefined;
-  private timer: NodeJS.Timeout | undefined;
-
-  constructor(directory: string | undefined) {
-    this.directory = directory;
-    if (directory !== undefined) mkdirSync(directory, { recursive: true, mode: 0o700 });
-  }
-
-  of(host: string): Contents {
-    let contents = this.hosts.get(host);
-    if (!contents) {
-      const file = this.fileOf(host);
-      contents = new Contents(file && existsSync(file) ? load(file) : []);
-      this.hosts.set(host, contents);
-    }
-    return contents;
-  }
-
-  saveSoon(): void {
-    if (this.directory === undefined) return;
-    this.timer ??= setTimeout(() => {
-      try {
-        this.save();
-      } catch {
-        // The contents stay marked as changed, so closing tries again and has a caller to tell.
-      }
-    }, SAVE_DELAY_MS);
-  }
-
-  save(): void {
-    clearTimeout(this.timer);
-    this.timer = undefined;
-    for (const [host, contents] of this.hosts) {
-      const file = this.fileOf(host);
-      if (!file || !contents.changed) continue;
-      writeFileSync(`${file}.part`, JSON.stringify(contents), { mode: 0o600 });
-      renameSync(`${file}.part`, file);
-      contents.changed = false;
-    }
-  }
-
-  private fileOf(host: string): string | undefined {
-    return this.directory === undefined ? undefined : join(this.directory, `${encodeURIComponent(host)}.json`);
-  }
-}
-
-function load(file: string): Saved {
-  try {
-    return JSON.parse(readFileSync(file, "utf8")) as Saved;
-  } catch (cause) {
-    throw new Error(`The simulator cannot read ${file}. Delete the file to start that service afresh.`, { cause });
+  protected override newTable(): Table<unknown> {
+    return new WatchedTable();
   }
 }

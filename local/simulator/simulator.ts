@@ -54,6 +54,8 @@ export interface Simulator {
   /** Every request that came over the network, in order of arrival. */
   log: LoggedRequest[];
   counts: Counts;
+  /** Aborted, with the cause, when contents cannot be saved. Every request fails from then on. */
+  lost: AbortSignal;
   /** Empties the log and zeroes the counts. */
   clearLog(): void;
   /** Someone else's call. It needs no token, and is not logged, counted, delayed or struck by faults. */
@@ -96,6 +98,7 @@ export async function startSimulator({ directory, port = 0, ...settings }: Simul
     credential,
     log: cloud.log,
     counts: cloud.counts,
+    lost: cloud.lost,
     clearLog: cloud.clearLog.bind(cloud),
     request: (method, url, options) => requestAsStranger(cloud, method, new URL(url), options),
     fault: (rule) => cloud.faults.add(rule, cloud.now()),
