@@ -102,9 +102,13 @@ export class Runner {
       if (presence.summoned) handOver = queueOf(actor);
     } finally {
       this.#attending.delete(actor);
+      try {
+        if (handOver !== undefined) await this.#supplies.alarms.wake(actor, handOver);
+      } finally {
+        // A turn that failed has ended too, and shutdown must not wait for it.
+        if (this.#attending.size === 0) this.#drained?.();
+      }
     }
-    if (handOver !== undefined) await this.#supplies.alarms.wake(actor, handOver);
-    if (this.#attending.size === 0) this.#drained?.();
   }
 
   #inBudget(invocation: Invocation): boolean {
