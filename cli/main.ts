@@ -1,6 +1,7 @@
 import { CommanderError } from "commander";
 import { TrimtabError } from "../client/transport.ts";
 import { describeProblem, InputError, messageOf } from "../shared/core/problems.ts";
+import { discreet, discreetUsage } from "./discretion.ts";
 import { createProgram, withDoubleDashes } from "./program.ts";
 import { counted, type Line } from "./render/text.ts";
 import { Interruption, type GlobalOptions } from "./session.ts";
@@ -9,8 +10,8 @@ import { Terminal } from "./terminal.ts";
 const INTERRUPTED = 130;
 
 function errorLines(error: unknown): Line[] {
-  // Commander has printed its own.
-  if (error instanceof CommanderError) return [];
+  // Where a command is missing, commander has printed the help.
+  if (error instanceof CommanderError) return error.code === "commander.help" ? [] : error.message.split("\n");
   if (error instanceof Interruption) return ["", ...error.message.split("\n")];
   if (error instanceof InputError) {
     const heading: Line = { text: `Error: ${counted(error.problems.length, "problem")} found.`, tone: "red" };
@@ -19,8 +20,21 @@ function errorLines(error: unknown): Line[] {
   return `Error: ${messageOf(error)}`.split("\n").map((text) => ({ text, tone: "red" }));
 }
 
+/** Changes the error in place, so that it keeps its class. */
+function keepArgumentsOut(error: unknown, words: string[]): void {
+  if (!(error instanceof Error)) return;
+  const message = (error instanceof CommanderError ? discreetUsage : discreet)(error.message, words);
+  // Some errors have only a getter for it.
+  Object.defineProperty(error, "message", { value: message });
+  for (const problem of error instanceof InputError ? error.problems : []) {
+    problem.message = discreet(problem.message, words);
+    problem.file &&= discreet(problem.file, words);
+  }
+}
+
 function report(error: unknown, options: GlobalOptions): number {
   if (error instanceof CommanderError && error.exitCode === 0) return 0;
+  keepArgumentsOut(error, process.argv.slice(2));
   const terminal = new Terminal(options);
   terminal.note(errorLines(error));
   const status = error instanceof TrimtabError ? error.status : undefined;

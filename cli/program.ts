@@ -46,6 +46,8 @@ export function createProgram(): Command {
     .option("--no-color", "print without colour")
     .configureHelp({ showGlobalOptions: true })
     .addHelpText("after", "\nWith TRIMTAB_URL and TRIMTAB_KEY set, commands go to that deployment.")
+    // Its errors quote arguments, so main.ts prints them, with care.
+    .configureOutput({ outputError: () => undefined })
     .exitOverride();
   defineChanges(program);
   defineOperations(program);

@@ -1,7 +1,8 @@
 // From Terraform's instances to resources that a stack can adopt, and to the blocks that make Terraform let them go.
 import { valueAt, type Path } from "../../shared/core/json.ts";
 import { InputError } from "../../shared/core/problems.ts";
-import { secretPathsOf } from "../../shared/planning/mask.ts";
+import { echoPaths, secretPathsOf, secretsOfValues } from "../../shared/planning/mask.ts";
+import { Scrubber } from "../../shared/planning/scrubber.ts";
 import type { Catalogue } from "../../shared/services/contract.ts";
 import { maskedPaths } from "../../shared/stack/masks.ts";
 import { isExactNumber } from "../../shared/stack/numbers.ts";
@@ -9,7 +10,6 @@ import { counted } from "../render/text.ts";
 import { fromDataPlaneResource } from "./azapi.ts";
 import { fromConfigurationKey, fromFeature, fromVaultSecret } from "./azurerm.ts";
 import { Uncarried, type Converted, type Found, type Note } from "./found.ts";
-import { secretSpotter } from "./secret-spotter.ts";
 import { pathsWhere, type Instance } from "./terraform-state.ts";
 
 const CONVERTERS = new Map<string, (instance: Instance, note: (message: string) => void) => Converted>([
@@ -55,7 +55,8 @@ export function convertInstances(
     }
   }
 
-  withholdCopies(resources, secretSpotter(secrets), note);
+  const texts = secrets.filter((value) => typeof value === "string");
+  withholdCopies(resources, new Scrubber("stack", () => secretsOfValues(texts)), note);
   for (const [kind, count] of others)
     note(kind, `Not imported (${counted(count, "instance")}); it stays with Terraform.`);
   for (const block of incomplete) {
@@ -104,13 +105,11 @@ function convert(
 }
 
 /** Terraform marks a value only if it came through an expression, so a pasted copy of a secret bears no mark. */
-function withholdCopies(resources: Found[], holdsSecret: (text: string) => boolean, note: Note): void {
-  const copiesIn = (value: Found["body"]): Path[] =>
-    pathsWhere(value, (leaf) => typeof leaf === "string" && holdsSecret(leaf));
+function withholdCopies(resources: Found[], secrets: Scrubber, note: Note): void {
   for (const found of resources) {
-    found.secretPaths.push(...copiesIn(found.body));
-    const withheld = [...copiesIn(found.settings), ...maskedPaths(found.settings)];
-    for (const argument of new Set(withheld.map(([first]) => String(first)))) {
+    found.secretPaths.push(...echoPaths(found.body, secrets));
+    for (const [argument, value] of Object.entries(found.settings)) {
+      if (echoPaths(value, secrets).length === 0 && maskedPaths(value).length === 0) continue;
       note(found.origin, `${argument} holds a secret and was left out. Declare it again from a sensitive value.`);
       Reflect.deleteProperty(found.settings, argument);
     }

@@ -1,4 +1,5 @@
 // Values from the environment, values files and --var, each overriding the one before, as in Terraform.
+import { distance } from "fastest-levenshtein";
 import { isObject, member, setMember, type Json, type JsonObject } from "../../shared/core/json.ts";
 import { InputError } from "../../shared/core/problems.ts";
 import { suggestion } from "../../shared/stack/names.ts";
@@ -14,6 +15,7 @@ export interface Variables {
 }
 
 const PREFIX = "TRIMTAB_VAR_";
+const EDITS_IN_A_TYPO = 2;
 
 function kind(value: Json | undefined): string {
   if (Array.isArray(value)) return "a list, such as [a, b]";
@@ -84,13 +86,20 @@ export async function setVariables(
       }
     });
   }
-  for (const assignment of vars) {
+  // Anything but a slip in a declared name may be the start of a secret that has "=" in it.
+  const isTypo = (name: string): boolean =>
+    /^[\w-]+$/.test(name) &&
+    [...declared].some((known) => distance(name.toLowerCase(), known.toLowerCase()) <= EDITS_IN_A_TYPO);
+  for (const [i, assignment] of vars.entries()) {
     const equals = assignment.indexOf("=");
     const name = assignment.slice(0, equals);
     // Without a name, all of it may be a secret.
     if (equals < 1) problems.push({ path: [], file: "--var", message: "write it as name=value" });
-    else if (!declared.has(name)) problems.push({ path: [], file: "--var", message: undeclared(name) });
-    else setText(name, assignment.slice(equals + 1), `--var ${name}`);
+    else if (declared.has(name)) setText(name, assignment.slice(equals + 1), `--var ${name}`);
+    else {
+      const unnamed = `${absence} with the name in --var number ${String(i + 1)}; write it as name=value`;
+      problems.push({ path: [], file: "--var", message: isTypo(name) ? undeclared(name) : unnamed });
+    }
   }
   if (Object.keys(values).length > 0) document.values = values;
 }

@@ -11,6 +11,7 @@ import type { Engine } from "./engine.ts";
 import { stackFileOf } from "./stack-file.ts";
 import type { Book } from "./stack/book.ts";
 import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup } from "./stack/model.ts";
+import { stackScrubber } from "./stack/secrets.ts";
 import { changingIn, showResource } from "./stack/views.ts";
 
 const placeOf = (stack: string): string => `backup of ${stack}`;
@@ -28,12 +29,13 @@ export function exportStack({ catalogue, sealer }: Engine, book: Book): StackExp
     stamps: [...state.all(STAMPS)],
   };
   const changing = changingIn(book);
+  const secrets = stackScrubber(book, catalogue);
   return {
     format: FORMAT,
     stack,
     exported_at: iso(Date.now()),
     declarations: stackFileOf(book, catalogue) satisfies Json,
-    state: entries.map((entry) => showResource(book, catalogue, entry, changing, new Set())),
+    state: entries.map((entry) => showResource(book, catalogue, entry, changing, new Set(), secrets)),
     sealed: sealer.seal(JSON.stringify(backup), placeOf(stack)).toString("base64"),
   };
 }

@@ -1,11 +1,12 @@
 // Writes what a stack manages as a stack file again: references worked out, and each secret an input to supply.
 import { formatPath, sameJson, type Json, type JsonObject, type Path } from "../core/json.ts";
-import { secretPathsOf } from "../planning/mask.ts";
+import { echoPaths, secretPathsOf } from "../planning/mask.ts";
 import type { Catalogue } from "../services/contract.ts";
 import { literal } from "../stack/literal.ts";
 import { holdsMask } from "../stack/masks.ts";
 import type { Spec } from "../stack/model.ts";
 import { needsOf, type Book } from "./stack/book.ts";
+import { stackScrubber } from "./stack/secrets.ts";
 
 /** The arguments, other than the body, that may be made from a secret. */
 const MAY_HOLD_SECRETS = /_headers$|_parameters$|^when_delete_blocked$|^replace_triggers_external_values$/;
@@ -73,13 +74,18 @@ export function stackFileOf(book: Book, catalogue: Catalogue): JsonObject {
   const taken = new Set(declaredKeys.filter(isSimpleKey));
   const keys = new Map(declaredKeys.map((key) => [key, isSimpleKey(key) ? key : plainKey(key, taken)]));
   const inputs = new Set<string>();
+  const scrubber = stackScrubber(book, catalogue);
   const resources = managed.map(({ entry, spec }): [string, Json] => {
     const key = keys.get(entry.declaration.key) ?? "";
     const type = catalogue.find(spec.address.type);
-    const secrets = (type ? secretPathsOf(type, spec, spec.body) : [[]]).map((path) => ["body", ...path]);
+    const secrets = (type ? secretPathsOf(type, spec, spec.body, scrubber) : [[]]).map((path) => ["body", ...path]);
     const isSecret = (path: Path, value: Json): boolean => {
       if (!MAY_HOLD_SECRETS.test(String(path[0]))) return secrets.some((place) => sameJson(place, path));
-      return typeof value !== "object" && (spec.secretTexts ?? []).some((text) => String(value).includes(text));
+      if (typeof value === "object") return false;
+      const named = { [String(path.at(-1))]: value };
+      return (
+        echoPaths(named, scrubber).length > 0 || (spec.secretTexts ?? []).some((text) => String(value).includes(text))
+      );
     };
     const inputFor = (path: Path, value: Json): string | undefined =>
       isSecret(path, value) || holdsMask(value) ? plainKey([key, ...path.slice(1)].join("_"), inputs) : undefined;

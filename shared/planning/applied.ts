@@ -42,7 +42,11 @@ export function lingeringSecrets(earlier: Applied | undefined, spec: Spec, live:
 
 /** The secrets that the resource holds, as far as Trimtab has seen. */
 export function secretsOfApplied(type: ResourceType | undefined, { spec, baseline, once, output }: Applied): string[] {
-  return [...secretsOfResource(type, spec, [baseline, once]), ...secretsOfOutput(output)];
+  const ofResource = secretsOfResource(type, spec, { live: baseline, answer: once });
+  if (output.secretPaths === undefined) return ofResource;
+  // An output that only repeats the declaration is secret for as long as that is, and must not keep itself so.
+  const declared = new Set(secretsOfValues([spec.body]));
+  return [...ofResource, ...secretsOfOutput(output).filter((secret) => !declared.has(secret))];
 }
 
 /** What `next` replaces, or else what was replaced before. A text that is now declared openly is no longer secret. */

@@ -6,18 +6,28 @@ const KEYS = "account|access|api|app|auth|private|shared|subscription|functions?
 const TOKENS = "access|refresh|sas|api|auth|security|session|bearer";
 /** How the name of a credential ends: `AccountKey`, `SharedAccessKey`, `client_secret`, `x-api-key`. */
 const NAME = `(?:password|passwd|passphrase|pwd|secret|encryptedCredential|SharedAccessSignature|(?:${KEYS})[-_]?key|(?:${TOKENS})[-_]?token)`;
-const MEMBER_NAME = new RegExp(`${NAME}$|^authorization$`, "i");
+/** Besides: a header, what Synapse's connectors call theirs, and the settings that give Spark a storage account. */
+const MEMBER_NAME = new RegExp(
+  [
+    `${NAME}$`,
+    "^(?:authorization|pfx|privateKeyContent|credString|servicePrincipalCredential)$",
+    String.raw`fs\.azure\.(?:account\.key|sas\.[^.]+)\.[^.]+\.(?:blob|dfs)\.`,
+  ].join("|"),
+  "i",
+);
 
 /** A mask, or a template's gap for a value that comes later. */
 const STAND_IN = /^(?:\*{3,}|<[\w -]+>|\(sensitive\)|\(known after apply\)|[@$]\{.*|\{\{.*|\{\d+\}|@\w+\(.*)$/s;
 
+const QUOTED = String.raw`\\?"(?<double>[^"\n]{1,4096})"|'(?<single>[^'\n]{1,4096})'`;
 /** Quoted as in a connection string, or else up to the next separator. */
-const SETTING_VALUE = String.raw`\\?"(?<double>[^"\n]{1,4096})"|'(?<single>[^'\n]{1,4096})'|(?<bare>[^;"'\s=][^;"\n]*)`;
+const SETTING_VALUE = String.raw`${QUOTED}|(?<bare>[^;"'\s=][^;"\n]*)`;
 
 /** In each, the one named group that matched is the secret. */
 const SHAPES = [
   `${NAME}=(?:${SETTING_VALUE})`,
-  // With spaces it is more likely a line of code, unless it is in the midst of a connection string.
+  // With spaces it may be code that fetches a secret, unless it is quoted or in the midst of a connection string.
+  `${NAME} = ?(?:${QUOTED})`,
   String.raw`; ?(?:password|pwd) {1,8}= {0,8}(?:${SETTING_VALUE})`,
   String.raw`(?:${NAME}|"authorization)\\?" ?: ?\\?"(?<member>(?:[^"\\]|\\[^"]){1,4096})`,
   String.raw`(?:[?&](?:amp;)?(?:sig|signature|code|token)|^sig)=(?<parameter>[^&\s"';]+)`,

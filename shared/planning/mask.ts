@@ -24,6 +24,7 @@ export { SENSITIVE };
 const UNKNOWN = "(known after apply)";
 const LONGEST_SHOWN = 2000;
 const ALL_SECRET = new PlaceMap().paths(Mark.secret, [[]]).root();
+const LABELS = new Set<string | number>(["type", "@odata.type", "kind", "contentType", "referenceName", "secretName"]);
 const UNMARKED = new PlaceMap().root();
 /** One name in a field's path: quoted in brackets, or plain. An index is none. */
 const FIELD_NAME = /"(?:[^"\\]|\\.)*"|(?<=^|\.)[^.[\]"]+/g;
@@ -62,16 +63,28 @@ export function isInAddress(text: string, { id, name }: Address): boolean {
   return text === name || id.includes(text);
 }
 
-/** Every secret text in a declaration, and in bodies that its resource has held. */
+/** Every secret text in a declaration, in a body that its resource has held, and in a service's answer about it. */
 export function secretsOfResource(
   type: ResourceType | undefined,
   spec: Spec,
-  bodies: (Json | undefined)[] = [],
+  { live, answer }: { live?: JsonObject; answer?: JsonObject } = {},
 ): string[] {
-  const places = type
-    ? secretPlaces(type, [spec]).patterns(Mark.secret, type.secretOutputs)
-    : new PlaceMap().sensitive(spec);
-  return withParts(secretTexts(places.root(), [spec], bodies));
+  const places = type ? secretPlaces(type, [spec]) : new PlaceMap().sensitive(spec);
+  const inBodies = secretTexts(places.root(), [spec], [live]);
+  const inAnswer = answer
+    ? secretTexts(places.patterns(Mark.secret, type?.secretOutputs ?? []).root(), [], [answer])
+    : [];
+  const secrets = withParts([...inBodies, ...inAnswer]);
+  if (secrets.length === 0) return secrets;
+  const labels = new Set([spec.body, live].flatMap(labelsIn));
+  return secrets.filter((secret) => !labels.has(secret));
+}
+
+/** A secret map has such members too, as `type: SecureString`, and they stand in every other body. */
+function labelsIn(value: Json | undefined): string[] {
+  return childrenOf(value).flatMap(([step, child]) =>
+    typeof child === "string" && LABELS.has(step) ? [child] : labelsIn(child),
+  );
 }
 
 export function secretsOfOutput({ value, secretPaths = [] }: Output): string[] {

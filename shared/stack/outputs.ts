@@ -28,17 +28,26 @@ export function compileOutput(output: Json, inputs: Inputs, complain: Complain):
   return source as unknown as JsonObject;
 }
 
-function evaluateOutput(source: OutputSource, scope: Scope): StackOutput {
+function evaluateOutput(source: OutputSource, scope: Scope, holdsSecret: (value: Json) => boolean): StackOutput {
   return orInvalid((complain): StackOutput => {
     const environment = reopen(source, scope);
     const settled = attempt(() => settle(render(source.template, environment, complain), environment.budget), complain);
     if (settled === UNKNOWN || settled.unknownPaths.length > 0) return { kind: "unknown" };
-    return { kind: "known", value: settled.json, sensitive: source.sensitive ?? settled.secretPaths.length > 0 };
+    const sensitive = source.sensitive ?? (settled.secretPaths.length > 0 || holdsSecret(settled.json));
+    return { kind: "known", value: settled.json, sensitive };
   });
 }
 
-export function evaluateOutputs(outputs: Stack["outputs"], scope: Scope): Record<string, StackOutput> {
+/** `holdsSecret` finds a copy of a secret, which bears no mark. */
+export function evaluateOutputs(
+  outputs: Stack["outputs"],
+  scope: Scope,
+  holdsSecret: (value: Json) => boolean = () => false,
+): Record<string, StackOutput> {
   return Object.fromEntries(
-    Object.entries(outputs).map(([name, source]) => [name, evaluateOutput(source as unknown as OutputSource, scope)]),
+    Object.entries(outputs).map(([name, source]) => [
+      name,
+      evaluateOutput(source as unknown as OutputSource, scope, holdsSecret),
+    ]),
   );
 }

@@ -15,6 +15,7 @@ import { planRemovals, readingOf, type ProtectionOf } from "./plan-removals.ts";
 import type { Reads } from "./reads.ts";
 import { immovableObstruction } from "./rebuild.ts";
 import { protectionOfSpec, refusal, removalName } from "./rules.ts";
+import { sensitiveValuesIn } from "./secrets.ts";
 import { Survey, type Brief, type Step } from "./survey.ts";
 import { showOutputs, summarize } from "./views.ts";
 
@@ -103,6 +104,7 @@ export async function planStack(
     replacing,
     hideSecrets,
     withhold,
+    sensitiveValues: sensitiveValuesIn(order.stack?.context),
     busy,
   });
   const chosen = target && targeted({ book, catalogue }, survey, declarations, isTarget);

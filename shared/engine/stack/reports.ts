@@ -1,5 +1,6 @@
 // Takes an endpoint's report about a node into the stack's records.
 import { backOff } from "../../core/time.ts";
+import { scrubOutput } from "../../planning/scrubbed.ts";
 import { checkConditions } from "../../stack/conditions.ts";
 import { resolve } from "../../stack/resolve.ts";
 import type { Report, Result } from "../endpoint/task.ts";
@@ -10,11 +11,13 @@ import { ENTRIES, LOOKUPS, type Entry, type Node } from "./model.ts";
 import { clearTheWay, immovableObstruction, refreshFeeders } from "./rebuild.ts";
 import { changeAt, protectionOfSpec, refusal, removalName } from "./rules.ts";
 import { pendingView, type RunDesk } from "./run-desk.ts";
+import { scrubReport } from "./scrub-report.ts";
 
-export function takeReport(desk: RunDesk, report: Report): void {
-  const { node: name, timeline } = report;
+export function takeReport(desk: RunDesk, received: Report): void {
+  const { node: name, timeline } = received;
   const running = desk.node(name);
   if (running?.at === undefined) return;
+  const report = scrubReport(received, desk.scrubbers);
   if (report.kind === "progress") {
     desk.put(name, running, { status: "waiting", phase: report.phase, waiting: report.waiting, timeline });
     return;
@@ -42,13 +45,13 @@ function finish(desk: RunDesk, name: string, node: Node, { cancelled, error }: R
 function takeLookup(desk: RunDesk, name: string, node: Node, result: Result): void {
   const { book, catalogue } = desk;
   const { declaration, deadline = 0, tries = 0 } = node;
-  const { output } = result;
   const resolution = resolve(declaration, book, catalogue);
   if (result.error || result.cancelled || resolution.kind !== "resolved") {
     finish(desk, name, node, result);
     return;
   }
   const { address } = resolution.spec;
+  const output = result.output && scrubOutput(result.output, address, desk.scrubbers.all);
   const verdict = checkConditions(declaration, "postcondition", book, { address, output });
   if (output !== undefined && verdict.kind !== "fails") {
     book.state.set(LOOKUPS, declaration.key, { declaration, address, output });

@@ -1,10 +1,12 @@
 import type { Change, Failure, RunResource, RunStatus } from "../../api/views.ts";
 import { iso } from "../../core/time.ts";
+import type { Scrubbers } from "../../planning/scrubbed.ts";
 import type { Catalogue } from "../../services/contract.ts";
 import type { Turn } from "../actors/behaviour.ts";
 import type { Book } from "./book.ts";
 import { isOver, nodesOf, ORDERS, RUNS, seenBy, type ActiveRun, type Node } from "./model.ts";
 import type { Consent } from "./rules.ts";
+import { scrubbersOfRun } from "./secrets.ts";
 
 export function pendingView(change: Change): RunResource {
   return { ...change, status: "pending", timeline: [] };
@@ -17,6 +19,7 @@ export class RunDesk {
   readonly turn: Turn;
   readonly id: string;
   #revised = false;
+  #scrubbers: Scrubbers | undefined;
 
   constructor(book: Book, catalogue: Catalogue, turn: Turn, id: string) {
     this.book = book;
@@ -36,6 +39,11 @@ export class RunDesk {
   get consent(): Consent {
     const { consented, kind } = this.run;
     return { consented, destroying: kind === "destroy", repairing: this.repairing };
+  }
+
+  /** Shared by the reports that come together, so that the stack's secrets are gathered once for them all. */
+  get scrubbers(): Scrubbers {
+    return (this.#scrubbers ??= scrubbersOfRun(this.book, this.catalogue, this.run.kind));
   }
 
   update(changes: Partial<ActiveRun>): void {

@@ -3,14 +3,15 @@ import { LRUCache } from "lru-cache";
 import { MINUTE } from "../../core/time.ts";
 import { secretsOfApplied } from "../../planning/applied.ts";
 import { secretsOfOutput, secretsOfResource, secretsOfValues } from "../../planning/mask.ts";
-import { Scrubber } from "../../planning/scrubber.ts";
+import type { Scrubbers } from "../../planning/scrubbed.ts";
+import { NO_SECRETS, Scrubber } from "../../planning/scrubber.ts";
 import { SpellingIndex } from "../../planning/spellings.ts";
 import type { Catalogue } from "../../services/contract.ts";
 import type { Context } from "../../stack/compile.ts";
 import type { StackContext } from "../../stack/model.ts";
 import { shelf } from "../../storage/state.ts";
 import type { Book } from "./book.ts";
-import { ENTRIES, FILE, LOOKUPS, ONLY, type Entry } from "./model.ts";
+import { ENTRIES, FILE, LOOKUPS, ONLY, type Entry, type Order } from "./model.ts";
 
 /** By run: the secrets that came with it. Services may hold them before any entry does. */
 export const GIVEN_SECRETS = shelf<string[]>("given");
@@ -29,19 +30,24 @@ const indexes = new LRUCache<string, SpellingIndex>({
  * or from the stack's records may be put to it: a caller whose own text was tested would learn when a guess is right.
  */
 export function stackScrubber(book: Book, catalogue: Catalogue): Scrubber {
-  return scrubberIn(book, () => secretsOfStack(book, catalogue));
+  return new Scrubber("stack", () => secretsOfStack(book, catalogue), indexes.memo(book.name));
 }
 
-/** Knows only what `gather` gives. */
-export function scrubberIn(book: Book, gather: () => Iterable<string>): Scrubber {
-  return new Scrubber("stack", gather, indexes.memo(book.name));
+/** A message gives only its resource's secrets, which the endpoint knows. A check or repair has no text of a caller's. */
+export function scrubbersOfRun(book: Book, catalogue: Catalogue, kind: Order["kind"]): Scrubbers {
+  const all = stackScrubber(book, catalogue);
+  if (kind === "request") return { all, given: NO_SECRETS };
+  if (kind !== "apply") return { all, given: all };
+  return { all, given: new Scrubber("stack", () => secretsOfStack(book, catalogue, "file"), indexes.memo(book.name)) };
 }
 
-export function* secretsOfStack({ state }: Book, catalogue: Catalogue): Generator<string> {
+/** `origin` leaves out the resources that came the other way. */
+export function* secretsOfStack({ state }: Book, catalogue: Catalogue, origin?: Entry["origin"]): Generator<string> {
   yield* sensitiveValuesIn(state.get(FILE, ONLY)?.context);
   for (const given of state.all(GIVEN_SECRETS).values()) yield* given;
   for (const { output } of state.all(LOOKUPS).values()) yield* secretsOfOutput(output);
   for (const entry of state.all(ENTRIES).values()) {
+    if (origin !== undefined && entry.origin !== origin) continue;
     const secrets = secretsByEntry.get(entry) ?? secretsOfEntry(entry, catalogue);
     secretsByEntry.set(entry, secrets);
     yield* secrets;
@@ -56,6 +62,6 @@ export function sensitiveValuesIn(context: StackContext | undefined): string[] {
 function secretsOfEntry({ applied, drift }: Entry, catalogue: Catalogue): string[] {
   if (applied === undefined) return [];
   const type = catalogue.find(applied.spec.address.type);
-  const rotatedByHand = drift?.live ? secretsOfResource(type, applied.spec, [drift.live]) : [];
+  const rotatedByHand = drift?.live ? secretsOfResource(type, applied.spec, { live: drift.live }) : [];
   return [...secretsOfApplied(type, applied), ...rotatedByHand, ...(applied.formerSecrets ?? [])];
 }

@@ -7,6 +7,8 @@ import { seenBy, type Order } from "./model.ts";
 import { planStack } from "./plan.ts";
 import { Reads } from "./reads.ts";
 import type { RunDesk } from "./run-desk.ts";
+import { secretsDeclaredIn } from "./scrub-steps.ts";
+import { GIVEN_SECRETS } from "./secrets.ts";
 import { startApply } from "./start-apply.ts";
 import { checkDrift, startDrift } from "./start-drift.ts";
 import { queuedRun } from "./views.ts";
@@ -59,8 +61,14 @@ export async function startBySurvey(
   const knewLess = order.kind !== "plan" && (order.planned !== undefined || order.withhold === true);
   const actual = knewLess ? await planStack(book, catalogue, reads, informed, workload) : planned;
   if (mustWait()) return;
-  if (order.kind !== "plan") startApply(desk, order, actual, planned.steps);
-  else {
+  if (order.kind !== "plan") {
+    const given = secretsDeclaredIn(
+      actual.steps.filter(({ settled }) => !settled),
+      catalogue,
+    );
+    if (given.length > 0) state.set(GIVEN_SECRETS, run.id, [...new Set(given)]);
+    startApply(desk, order, actual, planned.steps);
+  } else {
     await savePlan(engine, book, run.id, order, planned);
     desk.end("succeeded");
   }

@@ -6,6 +6,7 @@ import { unitePaths, type Applied } from "../../planning/applied.ts";
 import { judge, outputOf, remembered, type Case } from "../../planning/judge.ts";
 import { inLevels, namesOf } from "../../planning/levels.ts";
 import { secretPathsOf } from "../../planning/mask.ts";
+import type { Scrubber } from "../../planning/scrubber.ts";
 import { append } from "../../planning/values.ts";
 import { ServiceError, type Catalogue, type Observation, type ResourceType } from "../../services/contract.ts";
 import { checkConditions } from "../../stack/conditions.ts";
@@ -17,6 +18,8 @@ import { slim, type Book } from "./book.ts";
 import type { Entry } from "./model.ts";
 import type { KeyedReading, Reads } from "./reads.ts";
 import { asReplacement, changeAt, checkPlace, refusal, type Consent } from "./rules.ts";
+import { scrubSteps, secretsDeclaredIn, secretsReadIn } from "./scrub-steps.ts";
+import { secretsOfStack, stackScrubber } from "./secrets.ts";
 import { appliedLookup, withheldVerdict } from "./withheld.ts";
 
 export interface Step {
@@ -45,6 +48,8 @@ export interface Brief extends Consent {
   replacing?: KeySelection;
   hideSecrets?: boolean;
   withhold?: boolean;
+  /** Of the file in hand. */
+  sensitiveValues?: string[];
   /** A drift check: expressions see what is there now, not what an apply would leave. */
   checking?: boolean;
   /** Keys and identities that another run is changing. */
@@ -66,6 +71,7 @@ export class Survey implements Scope {
   readonly #catalogue: Catalogue;
   readonly #reads: Reads;
   readonly #brief: Brief;
+  readonly #secrets: Scrubber;
   readonly #levels: Declaration[][];
   readonly #exposed = new Map<string, Exposed>();
   readonly #groups = new Map<string, string[]>();
@@ -81,6 +87,7 @@ export class Survey implements Scope {
     this.#catalogue = catalogue;
     this.#reads = reads;
     this.#brief = brief;
+    this.#secrets = stackScrubber(book, catalogue);
     this.hideSecrets = brief.hideSecrets;
     this.#levels = inLevels(declarations);
     for (const { key, group } of declarations) if (group !== undefined) append(this.#groups, group, key);
@@ -121,7 +128,16 @@ export class Survey implements Scope {
       await this.#fetch(resolved.filter(([declaration]) => declaration.dependsOn !== undefined));
       for (const [declaration, resolution] of resolved) steps.push(this.#noted(this.#step(declaration, resolution)));
     }
-    return steps;
+    return scrubSteps(steps, () => this.#secretsMet(steps));
+  }
+
+  #secretsMet(steps: Step[]): { given: string[]; read: string[] } {
+    const { checking, sensitiveValues = [] } = this.#brief;
+    // The plan key chooses what is read and which places count as secret, so it would learn from where those match.
+    const read = this.hideSecrets ? [] : secretsReadIn(steps, this.#catalogue);
+    // In a check no text is a caller's.
+    if (checking) return { given: [...secretsOfStack(this.#book, this.#catalogue), ...read], read: [] };
+    return { given: [...sensitiveValues, ...secretsDeclaredIn(steps, this.#catalogue)], read };
   }
 
   #resolve(declaration: Declaration): Resolution {
@@ -221,7 +237,7 @@ export class Survey implements Scope {
     return { ...step(verdict), ...rest, settled: rest.settled === true && precondition.kind === "holds" };
   }
 
-  #whyUnread(error: unknown, { type, spec }: KeyedReading): string {
+  #whyUnread(error: unknown, { type, spec, readOnly }: KeyedReading): string {
     const earlier = this.#book.at(spec.address.identity)?.applied?.spec;
     // A service may echo the caller's own text, and scrubbing that would tell them when it matches a secret.
     if (this.hideSecrets && earlier && (earlier.secretTexts ?? secretPathsOf(type, earlier, earlier.body)).length > 0) {
@@ -229,7 +245,10 @@ export class Survey implements Scope {
       return `It could not be read (${cause}). It holds secrets, so only the full key is shown the service's words`;
     }
     const { message, next } = describeFailure(error, type, earlier ? [spec, earlier] : [spec]);
-    return next === undefined ? message : `${message} ${next}`;
+    const told = next === undefined ? message : `${message} ${next}`;
+    // The plan key's read of a managed resource is the stack's own, so the answer echoes nothing that the caller wrote.
+    const mayEchoGuess = this.hideSecrets === true && !(this.#brief.withhold && earlier && !readOnly);
+    return mayEchoGuess ? told : this.#secrets.clean(told);
   }
 
   #lookupStep(
@@ -241,7 +260,7 @@ export class Survey implements Scope {
     if (live.state !== "present") return { verdict: unknown("It does not exist") };
     const { address } = spec;
     const alsoSecret = this.#reads.owner(address.endpoint, address.identity)?.secretPaths;
-    const read = outputOf(type, spec, live, { alsoSecret });
+    const read = outputOf(type, spec, live, { alsoSecret, secrets: this.#secrets });
     // The claim that marks a secret ends when its owner releases it.
     const last = this.#brief.withhold ? this.#book.get(declaration.key)?.output : undefined;
     const output = last ? { ...read, secretPaths: unitePaths(read.secretPaths, last.secretPaths) } : read;
@@ -288,6 +307,7 @@ export class Survey implements Scope {
       forceReplace: isSelected(brief.replacing, declaration),
       allowDataLoss: isSelected(brief.consented, declaration),
       repairing: brief.repairing,
+      secrets: this.#secrets,
     };
     const { verdict, decision } = judge(facts);
     const placed = (told: Verdict): Verdict => (place ? asReplacement(told, address, place.left, place.removal) : told);
@@ -298,7 +318,7 @@ export class Survey implements Scope {
     const quiet = decision.steps === "none" && verdict.action !== "conflict";
     const applied =
       quiet || (brief.checking && earlier && live.state === "present")
-        ? remembered(type, spec, earlier, live)
+        ? remembered(type, spec, earlier, live, this.#secrets)
         : undefined;
     const shown = placed(verdict);
     if (!quiet || applied === undefined) return { verdict: shown, seen: live, applied, leaves };

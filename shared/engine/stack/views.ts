@@ -5,12 +5,15 @@ import type { Json, JsonObject } from "../../core/json.ts";
 import { iso } from "../../core/time.ts";
 import { forMasking } from "../../planning/applied.ts";
 import { namesOf } from "../../planning/levels.ts";
-import { mask, secretPathsOf, SENSITIVE } from "../../planning/mask.ts";
+import { echoPaths, mask, maskField, secretPathsOf, SENSITIVE } from "../../planning/mask.ts";
+import { scrubDiff, scrubFailure, scrubOutput } from "../../planning/scrubbed.ts";
+import { NO_SECRETS, type Scrubber } from "../../planning/scrubber.ts";
 import type { Catalogue } from "../../services/contract.ts";
 import type { Scope } from "../../stack/model.ts";
 import { evaluateOutputs } from "../../stack/outputs.ts";
 import { addressOf, type Book } from "./book.ts";
 import { FILE, isOver, nodesOf, ONLY, RECENT, RUNS, type ActiveRun, type Entry, type Submission } from "./model.ts";
+import { stackScrubber } from "./secrets.ts";
 
 const NOT_KNOWN = "(known after apply)";
 
@@ -31,9 +34,11 @@ export function showOutputs(
   templates: JsonObject,
   scope: Scope,
   reveal = false,
+  secrets = NO_SECRETS,
 ): { outputs: JsonObject; problems: string[] } {
   const problems: string[] = [];
-  const shown = Object.entries(evaluateOutputs(templates, scope)).map(([name, output]): [string, Json] => {
+  const outputs = evaluateOutputs(templates, scope, (value) => echoPaths(value, secrets).length > 0);
+  const shown = Object.entries(outputs).map(([name, output]): [string, Json] => {
     if (output.kind === "known") return [name, output.sensitive && !reveal ? SENSITIVE : output.value];
     if (output.kind === "invalid") problems.push(`Output ${name}: ${output.message}`);
     return [name, NOT_KNOWN];
@@ -41,8 +46,8 @@ export function showOutputs(
   return { outputs: Object.fromEntries(shown), problems };
 }
 
-export function stackOutputs(book: Book, reveal = false): ReturnType<typeof showOutputs> {
-  return showOutputs(book.state.get(FILE, ONLY)?.outputs ?? {}, book, reveal);
+export function stackOutputs(book: Book, reveal = false, secrets?: Scrubber): ReturnType<typeof showOutputs> {
+  return showOutputs(book.state.get(FILE, ONLY)?.outputs ?? {}, book, reveal, secrets);
 }
 
 /** A run that no worker has seen yet. */
@@ -151,10 +156,18 @@ export function showStackSummary(book: Book): StackSummary {
   };
 }
 
-export function showResourceSummary(book: Book, entry: Entry, changing: Set<string | undefined>): ResourceSummary {
+/** What was recorded is scrubbed again, since the stack may have gained a secret that it holds. */
+export function showResourceSummary(
+  book: Book,
+  entry: Entry,
+  changing: Set<string | undefined>,
+  secrets = NO_SECRETS,
+): ResourceSummary {
   const { id, type, label } = addressOf(entry);
   const { key, dependsOn = [] } = entry.declaration;
   const named = entry.references?.flatMap((identity) => book.at(identity)?.declaration.key ?? []) ?? [];
+  const drift = entry.drift && scrubDiff(entry.drift, { all: secrets, given: secrets });
+  const trouble = entry.error?.message ?? drift?.reason;
   return {
     key,
     id,
@@ -162,9 +175,8 @@ export function showResourceSummary(book: Book, entry: Entry, changing: Set<stri
     label,
     origin: entry.origin,
     status: statusOf(entry, changing),
-    reason:
-      entry.error?.message ?? entry.drift?.reason ?? (entry.retired ? "Replaced, and not yet removed" : undefined),
-    drift: entry.drift?.diff,
+    reason: (trouble && secrets.clean(trouble)) ?? (entry.retired ? "Replaced, and not yet removed" : undefined),
+    drift: drift?.diff,
     depends_on: [...new Set([...dependsOn, ...named])],
   };
 }
@@ -175,21 +187,27 @@ export function showResource(
   entry: Entry,
   changing: Set<string | undefined>,
   heldLocks: Set<string>,
+  secrets = stackScrubber(book, catalogue),
 ): Resource {
   const { applied, drift } = entry;
   const type = applied && catalogue.find(applied.spec.address.type);
   const masked = (body: JsonObject | null | undefined): Json => {
     if (applied === undefined || body === null || body === undefined) return null;
-    return type === undefined ? SENSITIVE : mask(body, secretPathsOf(type, forMasking(applied), body));
+    return type === undefined ? SENSITIVE : mask(body, secretPathsOf(type, forMasking(applied), body, secrets));
   };
+  const output = applied && scrubOutput(applied.output, applied.spec.address, secrets);
   return {
-    ...showResourceSummary(book, entry, changing),
+    ...showResourceSummary(book, entry, changing, secrets),
     declared: masked(applied?.spec.body),
     live: masked(drift?.live === undefined ? applied?.baseline : drift.live),
-    output: applied ? mask(applied.output.value, applied.output.secretPaths ?? []) : {},
+    output: output ? mask(output.value, output.secretPaths ?? []) : {},
     on_drift: applied?.spec.repair ? "repair" : "report",
     locks: (applied?.spec.locks ?? []).map((name) => ({ name, held: heldLocks.has(name) })),
-    error: entry.error,
-    history: entry.history,
+    error: entry.error && scrubFailure(entry.error, secrets),
+    history: entry.history.map((item) => ({
+      ...item,
+      fields: item.fields.map((field) => maskField(field, secrets.holds)),
+      error: item.error && secrets.clean(item.error),
+    })),
   };
 }

@@ -7,16 +7,22 @@ export const REDACTED = "<redacted>";
 export const UNCHANGED = "<unchanged>";
 
 const WEB_ADDRESS = ["**", "uri"];
+/** Elsewhere `key` is no secret: it marks an index's key field. */
+const MACHINE_LEARNING_KEYS = [
+  ["**", "amlParameters", "key"],
+  ["skills", "*", "key"],
+];
 
-/** A web skill's or vectorizer's address is a secret when it carries a key, as that of an Azure function does. */
-export function keyedAddresses(body: JsonObject): { secret: PathPattern[] } | undefined {
+/** The key to a skill's or vectorizer's address stands beside it, or in it, as that of an Azure function does. */
+export function keyedAddresses(body: JsonObject): { secret: PathPattern[] } {
   const hasKey = (uri: Json): boolean => typeof uri === "string" && /[?&](code|sig|[\w-]*(key|token))=/i.test(uri);
-  return findAll(body, WEB_ADDRESS).some(({ value }) => hasKey(value)) ? { secret: [WEB_ADDRESS] } : undefined;
+  const isKeyed = findAll(body, WEB_ADDRESS).some(({ value }) => hasKey(value));
+  return { secret: isKeyed ? [...MACHINE_LEARNING_KEYS, WEB_ADDRESS] : MACHINE_LEARNING_KEYS };
 }
 
 /** In an address only the key is hidden: `?code=<redacted>`. */
 export function redactedIn(body: JsonObject, secrets: PathPattern[]): Path[] {
-  return [...secrets, WEB_ADDRESS]
+  return [...secrets, ...MACHINE_LEARNING_KEYS, WEB_ADDRESS]
     .flatMap((pattern) => findAll(body, pattern))
     .flatMap(({ path, value }) => (typeof value === "string" && value.includes(REDACTED) ? [path] : []));
 }

@@ -1,0 +1,29 @@
+// A survey meets secrets that the stack has no record of yet: those in the file in hand, and those just read.
+import { secretsOfOutput, secretsOfResource } from "../../planning/mask.ts";
+import { scrubDiff } from "../../planning/scrubbed.ts";
+import { NO_SECRETS, Scrubber } from "../../planning/scrubber.ts";
+import type { Catalogue } from "../../services/contract.ts";
+import type { Step } from "./survey.ts";
+
+export function secretsDeclaredIn(steps: Step[], catalogue: Catalogue): string[] {
+  return steps.flatMap(({ spec }) => (spec ? secretsOfResource(catalogue.find(spec.address.type), spec) : []));
+}
+
+/** What was rotated since the stack last looked, or is looked up for the first time. */
+export function secretsReadIn(steps: Step[], catalogue: Catalogue): string[] {
+  return steps.flatMap(({ spec, seen, output, change }) => {
+    if (output !== undefined) return secretsOfOutput(output);
+    if (spec === undefined || seen?.state !== "present" || change.diff.length === 0) return [];
+    return secretsOfResource(catalogue.find(spec.address.type), spec, { live: seen.body });
+  });
+}
+
+/** `gather` is called only if there is a difference to show. The stack's own secrets are masked already. */
+export function scrubSteps(steps: Step[], gather: () => { given: string[]; read: string[] }): Step[] {
+  if (steps.every(({ change }) => change.diff.length === 0)) return steps;
+  const { given, read } = gather();
+  if (given.length + read.length === 0) return steps;
+  const ofCaller = given.length === 0 ? NO_SECRETS : new Scrubber("stack", () => given);
+  const all = read.length === 0 ? ofCaller : new Scrubber("stack", () => [...given, ...read]);
+  return steps.map((step) => ({ ...step, change: scrubDiff(step.change, { all, given: ofCaller }) }));
+}
