@@ -1,6 +1,8 @@
 // import terraform and import live.
 import type { JsonObject } from "../../shared/core/json.ts";
 import { describeProblem, InputError } from "../../shared/core/problems.ts";
+import { AZURE_TYPES } from "../../shared/services/azure/index.ts";
+import { fitsSchema } from "../../shared/stack/body-check.ts";
 import { compileStack } from "../../shared/stack/compile.ts";
 import { isStackName, STACK_NAME_RULE } from "../../shared/stack/names.ts";
 import type { Found } from "../import/found.ts";
@@ -102,7 +104,11 @@ export function live(
         return [];
       }
       const keyWords = [name.replace(/^\.appconfig\.featureflag\//, "flag_"), label ?? ""];
-      const rest = { dependsOn: [], ignoredPaths: [], settings: {} };
+      const schema = AZURE_TYPES.find(({ definition }) => address.type.startsWith(`${definition.name}@`))?.bodySchema;
+      const fits = fitsSchema(schema, { ...address, body: body as JsonObject });
+      if (!fits) notes.add(origin, "Its body has a slip or a newer member, so schema_validation_enabled is false.");
+      const settings: JsonObject = fits ? {} : { schema_validation_enabled: false };
+      const rest = { dependsOn: [], ignoredPaths: [], settings };
       return [{ ...address, ...rest, origin, keyWords, body: body as JsonObject, secretPaths: secret_paths }];
     });
     if (resources.length === 0) {

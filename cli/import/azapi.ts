@@ -57,6 +57,7 @@ function settingsOf(attributes: JsonObject): JsonObject {
       ...Object.fromEntries(AS_THEY_ARE.map((name) => [name, attributes[name]])),
       ignore_casing: attributes.ignore_casing === true ? true : null,
       ignore_missing_property: attributes.ignore_missing_property === false ? false : null,
+      schema_validation_enabled: attributes.schema_validation_enabled === false ? false : null,
       retry: filled(Object.fromEntries(unusual)),
       timeouts: isObject(timeouts) ? filled(timeouts) : null,
     }),

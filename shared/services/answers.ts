@@ -1,6 +1,6 @@
 // What a service's answer means when it is not a success.
 import type { HttpHeaders } from "@azure/core-rest-pipeline";
-import type { Json } from "../core/json.ts";
+import { member, type Json } from "../core/json.ts";
 import { ServiceError, type ErrorKind } from "./contract.ts";
 import type { Definition, ErrorClass, Step } from "./definition.ts";
 import { textOf } from "./field-patterns.ts";
@@ -47,6 +47,9 @@ const FIREWALL_MESSAGE =
 export const NETWORK_ADVICE =
   "This is a network matter, not a missing role: check the host name, DNS, the firewall and private endpoints.";
 
+const GATEWAY_ADVICE =
+  "Whether the resource exists is not known. Check parent_id, and any proxy or gateway between Trimtab and the service.";
+
 function kindByStatus(status: number): ErrorKind {
   if (status === 401 || status === 403) return "access";
   if (status === 412) return "stale";
@@ -62,8 +65,24 @@ export interface Failure {
   next?: string;
 }
 
+/** A proxy or gateway answers 404 too, for a route that it lacks, and that says nothing about the resource. */
+function isOwnNotFound(
+  own: Definition["not_found"],
+  { body, text }: Omit<Answer, "outcome">,
+  codes: string[],
+): boolean {
+  if (text.trim() === "") return own.empty;
+  if (body === undefined) return false;
+  const hasMember = own.members?.some((name) => member(body, name) !== undefined) ?? true;
+  return hasMember && (own.code === undefined || codes.some((code) => own.code?.test(code)));
+}
+
 /** Classes a refusal, or an operation that failed inside a successful answer. */
-export function classify({ errors }: Definition, step: Step, answer: Omit<Answer, "outcome">): Failure {
+export function classify(
+  { errors, not_found: notFound }: Definition,
+  step: Step,
+  answer: Omit<Answer, "outcome">,
+): Failure {
   const { status, body, headers, text } = answer;
   const codes = [
     ...(errors.code ? [errors.code] : CODE_FIELDS).map((field) => textOf(body, field)),
@@ -84,7 +103,10 @@ export function classify({ errors }: Definition, step: Step, answer: Omit<Answer
       (entry.message?.test(words) ?? true),
   );
   if (known) return { ...found, kind: known.kind, next: known.next };
-  if (status === 404 && step !== "create" && step !== "list") return { ...found, kind: "absent" };
+  if (status === 404 && step !== "create" && step !== "list") {
+    if (isOwnNotFound(notFound, answer, codes)) return { ...found, kind: "absent" };
+    return { summary: `${heading}, but not in the service's own words`, kind: "network", next: GATEWAY_ADVICE };
+  }
   if (status === 403 && (codes.some((code) => FIREWALL_CODE.test(code)) || FIREWALL_MESSAGE.test(words))) {
     return { ...found, kind: "network", next: NETWORK_ADVICE };
   }

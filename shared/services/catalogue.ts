@@ -11,11 +11,11 @@ import { describeType, type TypeDescription } from "./description.ts";
 import { discover, type Discovered, type Discoverable } from "./discover.ts";
 import { HostPolicy, readAllowedHosts } from "./hosts.ts";
 import { createHttpClient, type ClosableHttpClient, type Environment } from "./http-client.ts";
-import { readOperatorTypes } from "./operator-types.ts";
+import { readOperatorTypes, type BuiltIn } from "./operator-types.ts";
 import { createResourceType } from "./resource-type.ts";
 import { createRestDriver } from "./rest/rest-driver.ts";
 import { createSignIn, readSource, TokenCache } from "./sign-in.ts";
-import type { DriverFactory, TypeLogic } from "./toolkit.ts";
+import type { TypeLogic } from "./toolkit.ts";
 import { createTransport, originOf } from "./transport.ts";
 
 export interface CatalogueOptions {
@@ -68,7 +68,10 @@ export async function loadCatalogue(options: CatalogueOptions): Promise<ServiceC
   }
   const sharedClient = once(openClient);
 
-  function assemble(definition: Definition, factory: DriverFactory | undefined): Discoverable {
+  function assemble(
+    definition: Definition,
+    { driver: factory, bodySchema }: Omit<BuiltIn, "definition">,
+  ): Discoverable {
     const { ca } = definition;
     const policy = new HostPolicy(definition.hosts, allowed);
     let ownClient: ClosableHttpClient | undefined;
@@ -91,19 +94,26 @@ export async function loadCatalogue(options: CatalogueOptions): Promise<ServiceC
       logic,
       definitionOf: (name) => entryOf(name)?.load().definition,
     });
-    return { definition, policy, rest, logic, type, locate: createLocator(definition, policy) };
+    return {
+      definition,
+      policy,
+      rest,
+      logic,
+      type: { ...type, bodySchema },
+      locate: createLocator(definition, policy),
+    };
   }
 
-  for (const { definition, driver, verified = "specification only" } of AZURE_TYPES) {
-    const load = once(() => assemble(definitionSchema.parse(definition), driver));
+  for (const { definition, verified = "specification only", ...parts } of AZURE_TYPES) {
+    const load = once(() => assemble(definitionSchema.parse(definition), parts));
     entries.set(definition.name.toLowerCase(), { name: definition.name, verified, load });
   }
   const builtIn = (name: string): (typeof AZURE_TYPES)[number] | undefined =>
     AZURE_TYPES.find(({ definition }) => definition.name.toLowerCase() === name.toLowerCase());
   // The operator's definition wins, so that a release which adds a type of the same name changes nothing for them.
-  for (const { file, definition, driver } of typesFolder ? await readOperatorTypes(typesFolder, builtIn) : []) {
+  for (const { file, definition, ...parts } of typesFolder ? await readOperatorTypes(typesFolder, builtIn) : []) {
     try {
-      const loaded = assemble(definition, driver);
+      const loaded = assemble(definition, parts);
       entries.set(definition.name.toLowerCase(), {
         name: definition.name,
         verified: "operator's own",

@@ -1,6 +1,7 @@
 // What the engine knows about services. Everything that crosses this boundary as data is plain JSON,
 // because the engine stores it and may hand it to another worker.
 import type { Json, JsonObject, Path } from "../core/json.ts";
+import type { BodySchema } from "./body-schema.ts";
 
 /** Where a resource lives. */
 export interface Address {
@@ -223,6 +224,8 @@ export interface ResourceType {
   rates: Record<RateClass, number>;
   /** Whether `resources.<key>.versionless_id` exists: `https://` and the id. */
   versioned: boolean;
+  /** What a body may hold, where the service would drop a slip without a word. */
+  bodySchema?: BodySchema;
   /** Checks a declared body and puts it in the form that is sent. Throws `InputError`, with paths inside the body. */
   prepare(address: Address, body: JsonObject): JsonObject;
   rules(address: Address, body: JsonObject): FieldRules;

@@ -165,6 +165,13 @@ export const definitionSchema = z.strictObject({
   errors: z
     .strictObject({ code: field.optional(), message: field.optional(), classes: z.array(errorClass).default([]) })
     .prefault({}),
+  not_found: z
+    .strictObject({
+      empty: z.boolean().default(true),
+      members: z.array(z.string()).optional(),
+      code: pattern.optional(),
+    })
+    .prefault({}),
   rates: z.record(z.string(), z.number().positive()).default({}),
 
   defaults: z.record(z.string(), z.json()).optional(),

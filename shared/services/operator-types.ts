@@ -6,6 +6,7 @@ import { formatPath, type Path } from "../core/json.ts";
 import { messageOf } from "../core/problems.ts";
 import { SettingsError } from "../core/settings.ts";
 import { parseText } from "../stack/text.ts";
+import type { BodySchema } from "./body-schema.ts";
 import { definitionSchema, type Definition, type DefinitionInput } from "./definition.ts";
 import { loadDriver } from "./driver-loader.ts";
 import type { DriverFactory } from "./toolkit.ts";
@@ -13,12 +14,14 @@ import type { DriverFactory } from "./toolkit.ts";
 export interface BuiltIn {
   definition: DefinitionInput;
   driver?: DriverFactory;
+  bodySchema?: BodySchema;
 }
 
 export interface OperatorType {
   file: string;
   definition: Definition;
   driver?: DriverFactory;
+  bodySchema?: BodySchema;
 }
 
 const DEFINITION_FILE = /^(?!\.|package(-lock)?\.json$|[tj]sconfig.*\.json$|pnpm-).*\.(ya?ml|json)$/i;
@@ -80,7 +83,9 @@ async function readType(
     if (source && "file" in source && source.file !== undefined) source.file = resolve(dirname(file), source.file);
   }
   const driver = driverFile === undefined ? base?.driver : await loadDriver(resolve(dirname(file), driverFile));
-  return { file, definition, driver };
+  // Another path or driver may take another body.
+  const bodySchema = "path" in own || driverFile !== undefined ? undefined : base?.bodySchema;
+  return { file, definition, driver, bodySchema };
 }
 
 /** A file holds one definition or a list of them. Throws one `SettingsError` that names every bad file. */

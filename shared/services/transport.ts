@@ -19,7 +19,7 @@ import { TransportError } from "./http-client.ts";
 import type { SignIn } from "./sign-in.ts";
 
 export interface ServiceRequest {
-  /** Decides how an error is classed: a 404 is `absent` except on `create` and `list`. */
+  /** Decides how an error is classed: the service's own 404 is `absent` except on `create` and `list`. */
   step: Step;
   method?: HttpMethods;
   /** A template below the parent; the type's own by default. */
@@ -28,7 +28,8 @@ export interface ServiceRequest {
   values?: Placeholders;
   /** A next link or polling URL, in place of `path` and `query`. It must stay on the endpoint. */
   link?: string;
-  query?: Record<string, string>;
+  /** A parameter that is undefined is not sent, and the user cannot send it either. */
+  query?: Record<string, string | undefined>;
   headers?: Record<string, string>;
   body?: Json | Buffer;
   /** A key of the type's `rates`; `read` for a GET and otherwise `write` by default. */
@@ -66,8 +67,8 @@ function parseJson(text: string): Json | undefined {
   }
 }
 
-function queryString(call: Call, own: Record<string, string>): string {
-  const pairs = Object.entries(own);
+function queryString(call: Call, own: Record<string, string | undefined>): string {
+  const pairs = Object.entries(own).filter((pair): pair is [string, string] => pair[1] !== undefined);
   for (const [name, values] of Object.entries(call.query ?? {})) {
     const fixed = Object.entries(own).find(([key]) => key.toLowerCase() === name.toLowerCase());
     if (!fixed) pairs.push(...values.map((value): [string, string] => [name, value]));
@@ -164,7 +165,7 @@ export function createTransport(
     if (failure.kind === "absent" || failure.kind === "unchanged") return { ...answer, outcome: failure.kind };
     if (status === 401) signIn.rejected(endpoint);
     const told = `${method} ${url.replace(/^\w+:\/\/|\?.*/g, "")} answered ${failure.summary}`;
-    if (failure.kind === "network")
+    if (failure.kind === "network" && status !== 404)
       throw errorFrom(`a network rule of ${endpoint} blocks Trimtab: ${told}`, failure, answer);
     if (failure.kind !== "access") throw errorFrom(told, failure, answer);
     const { who, next } = signIn.explain(endpoint, credential);

@@ -100,6 +100,10 @@ export const ARGUMENTS = new Map<string, Argument>([
     ignore_missing_property: {
       schema: z.boolean().describe("A property that the service never returns is in sync; true by default"),
     },
+    schema_validation_enabled: {
+      schema: z.boolean().describe("False lets through members that Trimtab does not know; true by default"),
+      early: true,
+    },
     response_export_values: {
       schema: z
         .union([z.array(exportedPath), z.record(z.string(), expression)], {

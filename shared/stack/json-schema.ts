@@ -1,6 +1,7 @@
 // Schemas for editors and for the OpenAPI document, built from the same pieces that validate a stack.
 import { z } from "zod";
-import type { JsonObject } from "../core/json.ts";
+import { mergePatch, type JsonObject } from "../core/json.ts";
+import { AZURE_TYPES } from "../services/azure/index.ts";
 import { ARGUMENTS, BARE_LIFECYCLE, LIFECYCLE, LOOKUP_ARGUMENTS, LOOKUP_LIFECYCLE } from "./arguments.ts";
 import { RESOURCE_ARGUMENTS, RESOURCE_LIFECYCLE, SHAPING, type Argument } from "./arguments.ts";
 import { DEFAULT_ARGUMENTS } from "./block.ts";
@@ -19,6 +20,7 @@ const computed = z
 function asTemplate(schema: z.ZodType): z.ZodType {
   if (schema instanceof z.ZodUnknown) return schema;
   if (schema instanceof z.ZodOptional) return described(asTemplate(schema.unwrap() as z.ZodType).optional(), schema);
+  if (schema instanceof z.ZodNullable) return asTemplate(schema.unwrap() as z.ZodType).nullable();
   return described(z.union([withTemplatesInside(schema), computed]), schema);
 }
 
@@ -80,6 +82,47 @@ export const messageSchema = envelopeSchema.extend({
   resource: shared.optional().describe("Its arguments; a delete needs none"),
 });
 
+const UNCHECKED = {
+  required: ["schema_validation_enabled"],
+  properties: { schema_validation_enabled: { const: false } },
+};
+
+/** A body for editors, and the JSON Schema that a resource's arguments fit when it applies. */
+interface BodyCase {
+  id: string;
+  when: JsonObject[];
+  members: z.ZodObject;
+}
+
+function bodyCases(): BodyCase[] {
+  return AZURE_TYPES.flatMap(({ definition: { name }, bodySchema }) => {
+    if (bodySchema === undefined) return [];
+    const id = name.replaceAll("/", ".");
+    const type = { type: "string", pattern: `^${name.replaceAll(".", "\\.")}@` };
+    const ofType = { required: ["type"], properties: { type }, not: UNCHECKED };
+    const special = (bodySchema.cases ?? []).map(({ name, when, members }) => ({
+      id: `${id}.${name}`,
+      when: [ofType, when],
+      members,
+    }));
+    return [{ id, when: [ofType], members: bodySchema.members }, ...special];
+  });
+}
+
+/** Makes `body` and `sensitive_body` follow a resource's `type`, which zod has no way to say. */
+function withBodies(schema: JsonObject): JsonObject {
+  const cases = bodyCases();
+  const bodies = z.object(Object.fromEntries(cases.map(({ id, members }) => [id, asTemplate(members).nullable()])));
+  const { properties } = z.toJSONSchema(bodies, { target: "draft-7", io: "input" }) as JsonObject;
+  const allOf = cases.map(({ id, when }) => {
+    const body = { $ref: `#/definitions/${id}` };
+    return { if: { allOf: when }, then: { properties: { body, sensitive_body: body } } };
+  });
+  return mergePatch(schema, {
+    definitions: { ...(properties as JsonObject), ResourceDeclaration: { allOf } },
+  }) as JsonObject;
+}
+
 /** For a file, which may be one of several, so that nothing in it is required. */
 export function stackJsonSchema(): JsonObject {
   const file = stackSchema.partial().extend({
@@ -90,5 +133,5 @@ export function stackJsonSchema(): JsonObject {
     $schema: z.string().optional(),
   });
   const schema = z.toJSONSchema(file, { target: "draft-7", io: "input" });
-  return { ...schema, title: "Trimtab stack", patternProperties: { "^x-": {} } } as unknown as JsonObject;
+  return withBodies({ ...schema, title: "Trimtab stack", patternProperties: { "^x-": {} } } as unknown as JsonObject);
 }

@@ -1,10 +1,11 @@
 // From a resource's arguments to its `Spec`. Compiling and resolving both come through here.
 import type { z } from "zod";
-import { member, type Json, type JsonObject, type Path } from "../core/json.ts";
+import { member, valueAt, type Json, type JsonObject, type Path } from "../core/json.ts";
 import { InputError } from "../core/problems.ts";
 import type { Address, Catalogue, ResourceType } from "../services/contract.ts";
 import { asText, findAddress, findType } from "./address.ts";
 import { lifecycleOf, OPERATIONS, type retrySchema } from "./arguments.ts";
+import { checkBody, withEpochSeconds } from "./body-check.ts";
 import { parseDuration } from "./duration.ts";
 import { evaluate, type Environment } from "./expressions/evaluate.ts";
 import { parseBare } from "./expressions/syntax.ts";
@@ -13,9 +14,10 @@ import { conceal, isMap, mapOf, overlay, settle, UNKNOWN, walk } from "./express
 import type { Settled, Value } from "./expressions/value.ts";
 import type { Budget } from "./limits.ts";
 import type { Resolution, RetryPolicy, Spec } from "./model.ts";
+import { withJsonSketched } from "./partial-json.ts";
 import { parsePath } from "./paths.ts";
 import { discreetly, isKnown, readArguments, type Reader, type Reading } from "./reading.ts";
-import { within, type Complain } from "./report.ts";
+import type { Complain } from "./report.ts";
 
 function mapValues<T>(map: Json, convert: (value: Json) => T): Record<string, T> {
   return Object.fromEntries(Object.entries(map as JsonObject).map(([key, value]) => [key, convert(value)]));
@@ -121,6 +123,17 @@ function prepare(type: ResourceType, address: Address, body: Settled, complain: 
   }
 }
 
+/** Places a problem in the argument that holds it, and drops a second problem with the same place. */
+function inBody(readings: Map<string, Reading>, complain: Complain): Complain {
+  const told = new Set<string>();
+  return (path, message) => {
+    if (told.has(JSON.stringify(path))) return;
+    told.add(JSON.stringify(path));
+    const isSensitive = path.length > 0 && valueAt(readings.get("sensitive_body")?.json, path) !== undefined;
+    complain([isSensitive ? "sensitive_body" : "body", ...path], message);
+  };
+}
+
 /** Terraform's paths start at the resource, as in `body.value`. Taken at its word, one would quietly match nothing. */
 function insideBody(path: Path, body: Value): Path {
   const [first = "", ...rest] = path;
@@ -167,13 +180,27 @@ export function buildSpec(
   const triggers = triggersOf(block, refs, body.value, reader, complain);
   if (type === undefined) return undefined;
   const address = findAddress(readings, catalogue, lookup, complain);
-  if (address === undefined) return { kind: "deferred", type: type.name };
+  const complainOfBody = inBody(readings, complain);
+  const checkSchema = (): void => {
+    if (lookup || !type.bodySchema || readings.get("schema_validation_enabled")?.json === false) return;
+    const sketch = withJsonSketched(body, block, reader);
+    const [versioned = "", name] = ["type", "name"].map((argument) => asText(readings.get(argument)?.json));
+    const declared = { ...sketch, type: versioned, name, body: (sketch.json ?? {}) as JsonObject };
+    // These messages quote no secret, and scrubbing a short one would only garble the names in them.
+    checkBody(type.bodySchema, declared, discreetly(complainOfBody, { ...sketch, secretTexts: [] }));
+  };
+  if (address === undefined) {
+    checkSchema();
+    return { kind: "deferred", type: type.name };
+  }
 
   const spec: Spec = { address, body: (body.json ?? {}) as JsonObject, ...settingsOf(readings) };
   if (spec.ignoreChanges) spec.ignoreChanges = spec.ignoreChanges.map((path) => insideBody(path, body.value));
   for (const version of spec.secretVersions ?? []) version.path = insideBody(version.path, body.value);
   if (!isKnown(body)) spec.unknownPaths = body.unknownPaths;
-  else if (!lookup) spec.body = prepare(type, address, body, within(complain, "body"));
+  else if (!lookup) spec.body = prepare(type, address, body, complainOfBody);
+  if (type.bodySchema) spec.body = withEpochSeconds(type.bodySchema, spec.body);
+  checkSchema();
   if (body.secretPaths.length > 0) spec.secretPaths = relocate(body.secretPaths, spec.body);
 
   const texts = new Set(body.secretTexts);

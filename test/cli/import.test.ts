@@ -328,6 +328,19 @@ describe("import terraform", () => {
   });
 });
 
+test("schema_validation_enabled is carried from a state, and set for a live body that needs it", async () => {
+  const { stack } = await imported([block("newer", [key("newer", { schema_validation_enabled: false })])]);
+  expect(stack.resources.newer.schema_validation_enabled).toBe(false);
+
+  await putKey("newer", ".appconfig.featureflag/beta", {
+    content_type: "application/vnd.microsoft.appconfig.ff+json;charset=utf-8",
+    value: '{"id":"beta","enabled":true,"owner":"ops"}',
+  });
+  const live = await (await openFolder(deployment)).run("import live newer.azconfig.io --stack newer");
+  expect(live.stderr).toContain("schema_validation_enabled is false");
+  await expectAdoption(live.stdout, 1);
+});
+
 describe("import live", () => {
   test("a store and a vault are adopted with no write, no secret and nothing of another stack's", async () => {
     await deployment.apply(settings("handmade", { owned: "1" }));

@@ -91,7 +91,10 @@ describe.skipIf(missing)("recorded App Configuration", () => {
 
 describe.skipIf(missing)("recorded Key Vault", () => {
   test("a secret's write answer is its read; a tag is patched; a purge waits for the deletion", async () => {
-    const { at, lines } = await replay("key-vault/secret-lifecycle", () => ({ status: 404 }));
+    const { at, lines } = await replay("key-vault/secret-lifecycle", () => ({
+      status: 404,
+      body: { error: { code: "SecretNotFound" } },
+    }));
     const secret = at(vault("secrets"), "secrettrace212");
     const { live } = await secret.write({ value: "someValue" });
     expect(await secret.read()).toEqual(live);

@@ -132,7 +132,9 @@ describe("a token goes only to its service", () => {
 
   test("an allowed host is taken to be in the cloud that Trimtab signs in to", async () => {
     const environment = { AZURE_AUTHORITY_HOST: "https://login.microsoftonline.us/" };
-    const { at, received } = await served(() => ({ status: 404 }), { environment });
+    const { at, received } = await served(() => ({ status: 404, body: { error: { code: "SecretNotFound" } } }), {
+      environment,
+    });
     await at(SECRET, "s").read();
     expect(scopeOf(received[0]!.headers.authorization)).toBe("https://vault.usgovcloudapi.net/.default");
   });
@@ -232,7 +234,9 @@ describe("failures", () => {
 
   test("a failed sign-in says so, and is not remembered", async () => {
     const getToken = vi.fn(credential.getToken).mockRejectedValueOnce(new Error("no identity here"));
-    const { at } = await served(() => ({ status: 404 }), { credential: { getToken } });
+    const { at } = await served(() => ({ status: 404, body: { error: { code: "SecretNotFound" } } }), {
+      credential: { getToken },
+    });
     expect((await failureOf(at(SECRET, "s").read())).message).toMatch(/could not sign in.*no identity here/);
     expect(await at(SECRET, "s").read()).toEqual(ABSENT);
   });

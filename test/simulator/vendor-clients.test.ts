@@ -134,7 +134,10 @@ describe("Microsoft's Key Vault clients", () => {
     await expect(clients.secrets(host).setSecret("web", "x")).rejects.toMatchObject({ statusCode: 403 });
 
     const pem = await selfSignedPem("CN=renewed");
-    await client.importCertificate("web", Buffer.from(pem), { policy: { contentType: "application/x-pem-file" } });
+    const asPem = { contentType: "application/x-pem-file" } as const;
+    // This version of the client leaves `policy` out of the request, which takes it under its generated name.
+    const options = { policy: asPem, certificatePolicy: { secretProperties: asPem } };
+    await client.importCertificate("web", Buffer.from(pem), options);
     expect((await client.getCertificate("web")).policy?.subject).toBe("CN=renewed");
     expect((await clients.secrets(host).getSecret("web")).value).toBe(pem);
     expect(await all(client.listPropertiesOfCertificateVersions("web"))).toHaveLength(2);

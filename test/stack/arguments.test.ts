@@ -83,7 +83,10 @@ describe("arguments", () => {
     const more = { replace_triggers_refs: ["body.value"], lifecycle: { ignore_changes: ["body.tags", "all"] } };
     const spec = specOf({ body: { value: "v" }, ...more });
     expect([Object.values(spec.triggers!), spec.ignoreChanges]).toEqual([["v"], [["tags"], []]]);
-    expect(specOf({ body: { body: {}, all: 1 }, ...more }).ignoreChanges).toEqual([["body", "tags"], ["all"]]);
+    expect(specOf({ body: { body: {}, all: 1 }, schema_validation_enabled: false, ...more }).ignoreChanges).toEqual([
+      ["body", "tags"],
+      ["all"],
+    ]);
   });
 
   it("take all as every path", () => {

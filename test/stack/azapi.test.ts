@@ -49,8 +49,8 @@ describe.concurrent("AzAPI's arguments", () => {
     const { apply, plan, key } = fresh();
     const body = { value: "1", remark: "dropped by the service" };
     const resources = {
-      lax: key("lax", "", { body }),
-      strict: key("strict", "", { body, ignore_missing_property: false }),
+      lax: key("lax", "", { body, schema_validation_enabled: false }),
+      strict: key("strict", "", { body, schema_validation_enabled: false, ignore_missing_property: false }),
     };
     await apply(resources);
     expect(await plan(resources)).toEqual({ strict: "update" });

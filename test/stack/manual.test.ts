@@ -2,17 +2,17 @@ import { readFileSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import Ajv from "ajv";
 import { afterAll, describe, expect, it } from "vitest";
-import { z } from "zod";
 import { loadStack } from "../../cli/stack-files/load.ts";
 import { RESOURCE_ARGUMENTS, RESOURCE_LIFECYCLE } from "../../shared/stack/arguments.ts";
 import { messageSchema, stackJsonSchema, stackSchema } from "../../shared/stack/json-schema.ts";
 import { parseText } from "../../shared/stack/text.ts";
-import { compile, key, resolved } from "./support.ts";
+import { compile, key, resolved, SECRET } from "./support.ts";
 
 const manual = readFileSync(new URL("../../docs/stacks.md", import.meta.url), "utf8");
 const examples = [...manual.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text!);
-const editor = z.fromJSONSchema(stackJsonSchema());
+const editor = new Ajv().compile(stackJsonSchema());
 
 const folder = await mkdtemp(join(tmpdir(), "trimtab-manual-"));
 afterAll(() => rm(folder, { recursive: true }));
@@ -33,7 +33,7 @@ describe("docs/stacks.md", () => {
       });
       const stack = compile(document);
       for (const { key } of stack.declarations) values[key] = resolved(stack, key).body.value;
-      expect(editor.safeParse(parseText(example)).error).toBeUndefined();
+      expect(editor(parseText(example)), JSON.stringify(editor.errors)).toBe(true);
     }
     expect(values).toMatchObject({
       db_ref: '{"uri":"https://shop-dev.vault.azure.net/secrets/db-password"}',
@@ -51,7 +51,7 @@ describe("docs/stacks.md", () => {
 });
 
 describe("the schemas", () => {
-  const accepts = (more: object) => editor.safeParse({ resources: { a: key("a", more) } }).success;
+  const accepts = (more: object) => editor({ resources: { a: key("a", more) } });
 
   it("take an expression wherever a value goes", () => {
     expect(
@@ -66,6 +66,28 @@ describe("the schemas", () => {
       expect(accepts(more)).toBe(false);
     },
   );
+
+  it("know a body by its type, a flag by its name and a reference by its content type", () => {
+    const flag = { name: ".appconfig.featureflag/beta" };
+    const content_type = "application/vnd.microsoft.appconfig.keyvaultref+json;charset=utf-8";
+    const uri = "${{ resources.s.versionless_id }}";
+    const pairs = [
+      [{ body: { content_type: "text" } }, { body: { contentType: "text" } }],
+      [
+        { type: SECRET, body: { attributes: { exp: "2030-01-31" } } },
+        { type: SECRET, body: { attributes: { expires: "2030-01-31" } } },
+      ],
+      [
+        { ...flag, body: { value: { enabled: "${{ values.on }}" } } },
+        { ...flag, body: { value: { enabeld: true } } },
+      ],
+      [{ body: { content_type, value: { uri } } }, { body: { content_type, value: { url: uri } } }],
+    ] as const;
+    for (const [right, wrong] of pairs) {
+      const verdicts = [right, wrong, { ...wrong, schema_validation_enabled: false }].map(accepts);
+      expect(verdicts, JSON.stringify(wrong)).toEqual([true, false, true]);
+    }
+  });
 
   it("describe every argument", () => {
     const { properties } = (stackJsonSchema() as any).definitions.ResourceDeclaration;

@@ -41,7 +41,7 @@ describe("a sensitive value", () => {
 
   it("marks the whole string that a type turns it into", () => {
     const spec = specOf(
-      { name: ".appconfig.featureflag/f", body: { value: { enabled: true, note: "${{ values.pw }}" } } },
+      { name: ".appconfig.featureflag/f", body: { value: { enabled: true, description: "${{ values.pw }}" } } },
       given,
     );
     expect(spec.secretPaths).toEqual([["value"]]);

@@ -12,7 +12,8 @@ import { ABSENT } from "../rest/rest-driver.ts";
 import type { RestDriver, TypeLogic } from "../toolkit.ts";
 import { resolveLink, type Send } from "../transport.ts";
 
-export const NO_LABEL = "\0";
+/** In a filter, a label that is left out would mean every label. */
+const NO_LABEL = "\0";
 
 const PAGE_SIZE = 100;
 /** A filter takes this many exact values, so no key need cost more than a fifth of a request. */

@@ -6,12 +6,13 @@ import { objectIn } from "../rest/listing.ts";
 import { withKept } from "../rest/patches.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
-import type { Send } from "../transport.ts";
-import { createKeyLister, NO_LABEL } from "./app-configuration-listing.ts";
+import type { Send, ServiceRequest } from "../transport.ts";
+import { FLAG_MEDIA_TYPE, FLAG_PREFIX } from "./app-configuration-flags.ts";
+import { createKeyLister } from "./app-configuration-listing.ts";
+import { KEY_VALUE_BODY } from "./app-configuration-schema.ts";
 import { family } from "./azure-type.ts";
 
-const FLAG_PREFIX = ".appconfig.featureflag/";
-const FLAG_CONTENT_TYPE = "application/vnd.microsoft.appconfig.ff+json;charset=utf-8";
+const FLAG_CONTENT_TYPE = `${FLAG_MEDIA_TYPE};charset=utf-8`;
 const WRITABLE = ["value", "content_type", "tags", "description"];
 const SYNC_TOKEN = "sync-token:";
 
@@ -63,8 +64,8 @@ function withSyncTokens(send: Send): Send {
 
 function keyValues({ send: plainSend, rest }: Toolkit): TypeLogic {
   const send = withSyncTokens(plainSend);
-  // On one item an omitted label means none, and on a list it means all, so it is always stated.
-  const labelOf = ({ address }: Call): Record<string, string> => ({ label: address.label ?? NO_LABEL });
+  // No label is left out, as the SDKs do. Microsoft's emulator answers a conditional write to `label=%00` with 412.
+  const labelOf = ({ address }: Call): ServiceRequest["query"] => ({ label: address.label });
   // The body's ETag lacks the quotes that the header needs.
   const conditionOn = (live: Observation): Record<string, string> =>
     live.state === "present" ? { "if-match": `"${live.version ?? ""}"` } : { "if-none-match": "*" };
@@ -114,6 +115,7 @@ const define = family("Microsoft.AppConfiguration/configurationStores", {
 export const APP_CONFIGURATION_TYPES = [
   define("keyValues", {
     path: "/kv/{name}",
+    bodySchema: KEY_VALUE_BODY,
     names: { pattern: "^[^%]+$", rule: "not contain %", slashes: true, labels: true },
     headers: {
       accept:
@@ -129,6 +131,8 @@ export const APP_CONFIGURATION_TYPES = [
       closed: ["tags"],
       read_only: ["etag", "key", "label", "last_modified", "locked"],
     },
+    // A missing key has no body, and any other error is a problem document.
+    not_found: { members: ["type"] },
     errors: {
       classes: [
         {

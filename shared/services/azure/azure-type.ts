@@ -1,7 +1,6 @@
 import type { DefinitionInput } from "../definition.ts";
 import type { TypeDescription } from "../description.ts";
 import type { BuiltIn } from "../operator-types.ts";
-import type { DriverFactory } from "../toolkit.ts";
 
 export interface AzureType extends BuiltIn {
   /** Claimed only where a test in test/services does it. */
@@ -9,13 +8,14 @@ export interface AzureType extends BuiltIn {
 }
 
 type Common = Partial<DefinitionInput> & Pick<DefinitionInput, "auth">;
-export type Particular = Partial<DefinitionInput> &
-  Pick<DefinitionInput, "path"> & { driver?: DriverFactory; verified?: AzureType["verified"] };
+export type Particular = Partial<DefinitionInput> & Pick<DefinitionInput, "path"> & Omit<AzureType, "definition">;
 
 /** Returns the function that defines one service's types. A type's `names` and `fields` add to the service's. */
 export function family(prefix: string, common: Common): (name: string, own: Particular) => AzureType {
-  return (name, { driver, verified, ...own }) => ({
+  return (name, { driver, bodySchema, verified, ...own }) => ({
     definition: {
+      // Azure's errors are wrapped in `error`, or have their `code` at the top.
+      not_found: { members: ["error", "code"] },
       ...common,
       ...own,
       name: `${prefix}/${name}`,
@@ -23,6 +23,7 @@ export function family(prefix: string, common: Common): (name: string, own: Part
       fields: { ...common.fields, ...own.fields },
     },
     driver,
+    bodySchema,
     verified,
   });
 }

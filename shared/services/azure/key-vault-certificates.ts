@@ -1,23 +1,26 @@
 import { valueAt, type JsonObject } from "../../core/json.ts";
 import type { Answer } from "../answers.ts";
-import {
-  ServiceError,
-  type Call,
-  type Difference,
-  type Present,
-  type Progress,
-  type WriteRequest,
-} from "../contract.ts";
-import { only, textOf } from "../field-patterns.ts";
+import { ServiceError, type Call, type Present, type Progress, type WriteRequest } from "../contract.ts";
+import { only, replaced, textOf } from "../field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { touches, withKept } from "../rest/patches.ts";
 import { pending } from "../rest/polling.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { vaultObject } from "./key-vault-objects.ts";
-import { amendment, patchCurrent, withVersion } from "./key-vault-versions.ts";
+import {
+  amendment,
+  patchCurrent,
+  removesAt,
+  stayingUndeclared,
+  withVersion,
+  type Change,
+} from "./key-vault-versions.ts";
 
 const PENDING_PATH = "/certificates/{name}/pending";
 const ISSUING = { step: "issuing" };
+const PEM = "application/x-pem-file";
+const PFX = "application/x-pkcs12";
+const PEM_START = "-----BEGIN";
 
 const statusOf = ({ body }: Answer): string | undefined => textOf(body, ["status"])?.toLowerCase();
 
@@ -33,11 +36,51 @@ function whyNotIssued(operation: Answer): string {
 }
 
 /** The policy governs only the next version, so a change to what a certificate says has to issue one. */
-function needsVersion(body: JsonObject, _: unknown, differences: Difference[]): boolean {
+function needsVersion({ body, differences }: Change): boolean {
+  if (touches(differences, "preserveCertOrder")) return true;
   if (body.value !== undefined) return touches(differences, "value", "pwd");
   return differences.some(
     ({ path: [top, part] }) => top === "policy" && part !== "lifetime_actions" && part !== "attributes",
   );
+}
+
+/** The vault's defaults for those sections of the policy that this change removes. */
+function restoredSections(change: Change): JsonObject {
+  const { body, live } = change;
+  const issuerIn = (certificate: JsonObject): string | undefined => textOf(certificate, ["policy", "issuer", "name"]);
+  const issuer = issuerIn(body) ?? (live.state === "present" ? issuerIn(live.body) : undefined) ?? "Unknown";
+  const action = issuer.toLowerCase() === "unknown" ? "EmailContacts" : "AutoRenew";
+  const defaults: JsonObject = {
+    lifetime_actions: [{ trigger: { lifetime_percentage: 80 }, action: { action_type: action } }],
+    key_props: { exportable: true, kty: "RSA", key_size: 2048, reuse_key: false },
+    secret_props: { contentType: PFX },
+  };
+  const removed = Object.keys(defaults).filter((section) => removesAt(change, "policy", section));
+  // A difference in the whole body is the update that unblocks a delete, which removes nothing.
+  return change.differences.some(({ path }) => path.length === 0) ? {} : only(defaults, removed);
+}
+
+/** A request leaves the sections that it omits as they are, so those that are removed are sent as their defaults. */
+function withRestoredSections(body: JsonObject, change: Change): JsonObject {
+  return Object.entries(restoredSections(change)).reduce(
+    (restored, [section, value]) => replaced(restored, ["policy", section], value),
+    body,
+  );
+}
+
+/** There is no default for who issues a certificate and to whom, and an import's key and format are its own. */
+function permanentPlaces(body: JsonObject): string[][] {
+  const sections = ["issuer", "x509_props", "attributes", ...("value" in body ? ["key_props", "secret_props"] : [])];
+  return [["value"], ["pwd"], ["preserveCertOrder"], ["policy"], ...sections.map((section) => ["policy", section])];
+}
+
+/** The vault reads an import as PFX unless told otherwise, and needs to be told whenever there is a policy. */
+function withContentType(body: JsonObject): JsonObject {
+  const place = ["policy", "secret_props", "contentType"];
+  if (valueAt(body, place) != null) return body;
+  const value = textOf(body, ["value"]) ?? "";
+  const isPem = value.includes(PEM_START) || Buffer.from(value, "base64").includes(PEM_START);
+  return replaced(body, place, isPem ? PEM : PFX);
 }
 
 export function certificates(toolkit: Toolkit): TypeLogic {
@@ -47,16 +90,21 @@ export function certificates(toolkit: Toolkit): TypeLogic {
   async function amend(call: Call, request: WriteRequest & { live: Present }): Promise<Progress> {
     const { body, differences, live } = request;
     if (touches(differences, "policy")) {
-      const policy = valueAt(body, ["policy"]) ?? {};
+      const policy = withRestoredSections(body, request).policy ?? {};
       await send(call, { step: "create", method: "PATCH", path: "/certificates/{name}/policy", body: policy });
     }
     if (!touches(differences, "tags", "attributes")) return { kind: "done", version: live.version };
-    return patchCurrent(send, call, live, amendment(request, ["tags", "attributes"]));
+    return patchCurrent(send, call, live, amendment(request, ["tags"]));
   }
 
   return {
     toDeclaration: ({ body }) => only(body, ["policy", "attributes", "tags"]),
+    rules: (_, body) => stayingUndeclared(body, permanentPlaces(body)),
     ...vaultObject(toolkit, {
+      // One that was never issued reads as disabled, though nobody disabled it.
+      inheritedAttributes: ({ body }) => (body.cer === undefined ? [] : ["enabled"]),
+      removalNotes: (change) =>
+        Object.keys(restoredSections(change)).map((section) => `policy.${section} goes back to the vault's default`),
       needsVersion,
       async get(call) {
         const found = await rest.read(call);
@@ -79,14 +127,14 @@ export function certificates(toolkit: Toolkit): TypeLogic {
         return issued && !unfulfilled ? live : { ...live, failed: whyNotIssued(operation) };
       },
       async addVersion(call, request) {
-        const body = withKept(request, ["tags"]);
-        const { live, differences } = request;
+        const body = withRestoredSections(withKept(request, ["tags"]), request);
+        const { live } = request;
         if (live.state === "present" && live.failed !== undefined) {
           const operation = await operationOf(call);
           if (statusOf(operation) === "inprogress") {
             // A new request would orphan the signing request that is out.
             const firstImport = body.value !== undefined && live.body.cer === undefined;
-            if (!firstImport && !needsVersion(body, live, differences)) {
+            if (!firstImport && !needsVersion(request)) {
               await amend(call, { ...request, live });
               return pending(ISSUING, operation);
             }
@@ -98,7 +146,13 @@ export function certificates(toolkit: Toolkit): TypeLogic {
           return pending(ISSUING, await send(call, { step: "create", method: "POST", path, body, rate: "create-key" }));
         }
         const path = "/certificates/{name}/import";
-        const answer = await send(call, { step: "create", method: "POST", path, body, rate: "create" });
+        const answer = await send(call, {
+          step: "create",
+          method: "POST",
+          path,
+          body: withContentType(body),
+          rate: "create",
+        });
         return { kind: "done", version: withVersion(rest.present(objectIn(call, answer)), ["id"]).version };
       },
       amend,

@@ -1,14 +1,18 @@
-import { isObject, member, sameJson, valueAt, type Json, type JsonObject } from "../../core/json.ts";
-import type { Present, WriteRequest } from "../contract.ts";
+import { isObject, sameJson, valueAt, type JsonObject } from "../../core/json.ts";
+import type { Call, Observation, Present } from "../contract.ts";
 import { only, textOf, without } from "../field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { withKept } from "../rest/patches.ts";
-import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { vaultObject } from "./key-vault-objects.ts";
-import { amendment, clearsDate, patchCurrent, readCurrent, withVersion } from "./key-vault-versions.ts";
+import { isDatedByRotation } from "./key-vault-rotation.ts";
+import { amendment, changesAt, clearsDate, DATES, patchCurrent, readCurrent } from "./key-vault-versions.ts";
+import { removesAt, stayingUndeclared, withVersion, type Change } from "./key-vault-versions.ts";
 
 const MATERIAL = ["kty", "key_size", "crv", "public_exponent", "Hsm"];
+const DATE_PLACES = DATES.map((date) => ["attributes", date]);
+const CIPHER_OPERATIONS = ["encrypt", "decrypt", "sign", "verify", "wrapKey", "unwrapKey"];
+const CURVE_OPERATIONS = ["sign", "verify"];
 
 function integerIn(key: JsonObject, name: string): bigint | undefined {
   const encoded = textOf(key, [name]);
@@ -27,30 +31,78 @@ function toBody(raw: JsonObject): JsonObject {
   };
 }
 
+const kindOf = (key: JsonObject): string | undefined =>
+  (textOf(key, ["kty"]) ?? textOf(key, ["key", "kty"]))?.replace(/-HSM$/, "");
+
 /** What a new version inherits unless it is declared. A size, a curve or an operation suits only one kind of key. */
-function inherited({ body, live }: WriteRequest): string[] {
-  if (isObject(body.key) || live.state !== "present") return ["tags"];
-  const [wanted, current] = [body, live.body].map((key) => textOf(key, ["kty"])?.replace(/-HSM$/, ""));
-  return (wanted ?? current) === current ? ["tags", "kty", "key_size", "crv", "key_ops"] : ["tags"];
+function inherited({ body, live }: Change): string[] {
+  const always = ["tags", "release_policy"];
+  if (isObject(body.key) || live.state !== "present") return always;
+  const sameKind = (kindOf(body) ?? kindOf(live.body)) === kindOf(live.body);
+  return sameKind ? [...always, "kty", "key_size", "crv", "key_ops"] : always;
+}
+
+/** A key always has operations, so removing them brings back those that the vault gives a new key of its kind. */
+function restoredOperations(change: Change & { live: Present }): string[] | undefined {
+  const { body, live } = change;
+  const place = isObject(body.key) ? ["key", "key_ops"] : ["key_ops"];
+  if (!removesAt(change, ...place)) return undefined;
+  return (kindOf(body) ?? kindOf(live.body)) === "EC" ? CURVE_OPERATIONS : CIPHER_OPERATIONS;
+}
+
+const hasRotationDates = ({ unreadable = [] }: Present): boolean =>
+  unreadable.some((place) => sameJson(place, ["attributes", "exp"]));
+
+function needsVersion(change: Change & { live: Present }): boolean {
+  const { body, live, differences } = change;
+  const changesMaterial = differences.some(({ path: [top, inner], after }) => {
+    const isMaterial = MATERIAL.includes(String(top)) || (top === "key" && inner !== "key_ops");
+    return isMaterial && after !== undefined;
+  });
+  const isExportable = (key: JsonObject): boolean => valueAt(key, ["attributes", "exportable"]) === true;
+  // A version is exportable or not for good, and its release policy can be changed but not taken away.
+  const changesExport =
+    changesAt(differences, "attributes", "exportable") && isExportable(body) !== isExportable(live.body);
+  const dropsReleasePolicy = live.body.release_policy !== undefined && removesAt(change, "release_policy");
+  return changesMaterial || changesExport || dropsReleasePolicy || (clearsDate(change) && !hasRotationDates(live));
+}
+
+function removalNotes(change: Change & { live: Present }): string[] {
+  const operations = restoredOperations(change);
+  const notes = operations ? [`key_ops goes back to the vault's default (${operations.join(", ")})`] : [];
+  if (clearsDate(change) && !needsVersion(change)) notes.push("the expiry that its rotation policy gave it stays");
+  return notes;
 }
 
 export function keys(toolkit: Toolkit): TypeLogic {
   const { send, rest } = toolkit;
   // A list's item has the id at the top.
   const present = (raw: JsonObject): Present => withVersion(rest.present(raw), raw.key ? ["key", "kid"] : ["kid"]);
+
+  async function get(call: Call): Promise<Observation> {
+    const live = await readCurrent(toolkit, call, present, [...MATERIAL, "key", "key_ops", "release_policy"]);
+    if (live.state !== "present" || !(await isDatedByRotation(send, call, live))) return live;
+    // The declared dates are those of an earlier version, which this read does not show. They count only if edited.
+    return { ...live, unreadable: [...(live.unreadable ?? []), ...DATE_PLACES] };
+  }
+
   return {
     toBody,
     toDeclaration: ({ body }) => (body.managed ? undefined : without(body, ["key", "kid", "public_exponent"])),
+    rules: (_, body) =>
+      stayingUndeclared(
+        body,
+        [...MATERIAL, "key"].map((name) => [name]),
+      ),
     ...vaultObject(toolkit, {
-      get: (call) => readCurrent(toolkit, call, present, [...MATERIAL, "key", "key_ops", "release_policy"]),
-      // Merely ceasing to declare a size or a curve is no reason to make a new key.
-      needsVersion: (body, live, differences) =>
-        clearsDate(body, live, differences) ||
-        differences.some(({ path, after }) => {
-          const [top, inner] = path;
-          const isMaterial = MATERIAL.includes(String(top)) || (top === "key" && inner !== "key_ops");
-          return after !== undefined && (isMaterial || (top === "attributes" && inner === "exportable"));
-        }),
+      get,
+      lacks(body, live) {
+        const knowsKind = "kty" in body || "key" in body || (live.state === "present" && "kty" in live.body);
+        return knowsKind ? undefined : "A new key needs kty, or a key to import";
+      },
+      inheritedAttributes: (live) => ["enabled", "exportable", ...(hasRotationDates(live) ? [] : DATES)],
+      needsVersion,
+      removalNotes,
       async addVersion(call, request) {
         const imports = isObject(request.body.key);
         const body = withKept(request, inherited(request));
@@ -62,49 +114,10 @@ export function keys(toolkit: Toolkit): TypeLogic {
         return { kind: "done", version: present(objectIn(call, answer)).version };
       },
       amend(call, request) {
-        const patch = amendment(request, ["key_ops", "attributes", "tags", "release_policy"]);
-        const imported = valueAt(request.body, ["key", "key_ops"]);
-        return patchCurrent(send, call, request.live, imported ? { ...patch, key_ops: imported } : patch);
+        const patch = amendment(request, ["key_ops", "tags", "release_policy"]);
+        const operations = restoredOperations(request) ?? valueAt(request.body, ["key", "key_ops"]);
+        return patchCurrent(send, call, request.live, operations ? { ...patch, key_ops: operations } : patch);
       },
     }),
-  };
-}
-
-const DEFAULT_ACTION = { trigger: { timeBeforeExpiry: "P30D" }, action: { type: "Notify" } };
-
-/** The vault adds its default action to a policy that has no Notify, so that action is left out on both sides. */
-function withoutDefaultAction(policy: JsonObject): JsonObject {
-  if (!Array.isArray(policy.lifetimeActions)) return policy;
-  const respell = (entry: Json): Json => {
-    const type = textOf(entry, ["action", "type"]);
-    const trigger = member(entry, "trigger");
-    if (!isObject(entry) || type === undefined || !isObject(trigger)) return entry;
-    return {
-      ...entry,
-      trigger: Object.fromEntries(Object.entries(trigger).filter(([, value]) => value !== null)),
-      action: { type: type.charAt(0).toUpperCase() + type.slice(1).toLowerCase() },
-    };
-  };
-  return {
-    ...policy,
-    lifetimeActions: policy.lifetimeActions.map(respell).filter((one) => !sameJson(one, DEFAULT_ACTION)),
-  };
-}
-
-export function rotationPolicies({ rest }: Toolkit): TypeLogic {
-  return {
-    prepare: (_, body) => withoutDefaultAction(body),
-    toBody: withoutDefaultAction,
-    async read(call) {
-      const live = await rest.read(call);
-      if (live.state !== "present") return live;
-      // Every key answers with a policy, so one that nobody has set counts as absent.
-      const set = [
-        ["attributes", "created"],
-        ["attributes", "expiryTime"],
-        ["lifetimeActions", 0],
-      ];
-      return set.some((path) => valueAt(live.body, path)) ? live : ABSENT;
-    },
   };
 }

@@ -1,13 +1,14 @@
 // What secrets, keys and certificates have in common: soft delete, and lists that hold no content.
 import { valueAt, type Json, type JsonObject } from "../../core/json.ts";
+import { iso, SECOND } from "../../core/time.ts";
 import { ServiceError } from "../contract.ts";
-import type { Call, Cost, Difference, Observation, Present, Progress, WriteRequest } from "../contract.ts";
+import type { Call, Cost, Observation, Present, Progress, WriteRequest } from "../contract.ts";
 import { textOf } from "../field-patterns.ts";
 import { ignoreRefusal, listable } from "../rest/listing.ts";
 import { pending } from "../rest/polling.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Page, Toolkit, TypeLogic } from "../toolkit.ts";
-import { hasCode } from "./key-vault-versions.ts";
+import { hasCode, undeclaredAttributes, withAttributes, type Change } from "./key-vault-versions.ts";
 
 const SOFT_DELETED: Observation = { state: "soft-deleted" };
 const PROBES = 3;
@@ -29,10 +30,14 @@ interface Waiting extends JsonObject {
 export interface VaultObject {
   /** Reads the object that is not deleted. */
   get(call: Call): Promise<Observation>;
-  /** Why this body cannot make a first version, if so. */
-  lacks?(body: JsonObject): string | undefined;
+  /** Why a new version cannot be made of this body and what the current one passes on, if so. */
+  lacks?(body: JsonObject, live: Observation): string | undefined;
+  /** The attributes that a new version takes from this one unless they are declared. The vault passes none on. */
+  inheritedAttributes(live: Present): string[];
+  /** For the plan: what becomes of members that are no longer declared, where they do not simply go. */
+  removalNotes?(change: Change & { live: Present }): string[];
   /** Whether these differences need new content. None at all is a forced replacement, which always does. */
-  needsVersion(body: JsonObject, live: Present, differences: Difference[]): boolean;
+  needsVersion(change: Change & { live: Present }): boolean;
   addVersion(call: Call, request: WriteRequest): Promise<Progress>;
   amend(call: Call, request: WriteRequest & { live: Present }): Promise<Progress>;
   poll?(call: Call, operation: Json): Promise<Progress>;
@@ -48,6 +53,13 @@ async function namesIn(listing: AsyncGenerator<Page>, pages: number): Promise<Se
     if (--pagesLeft < 1) break;
   }
   return undefined;
+}
+
+function inheritanceNotes({ enabled, exp, nbf }: JsonObject): string[] {
+  const notes = enabled === false ? ["it stays disabled"] : [];
+  if (typeof exp === "number") notes.push(`it keeps the expiry ${iso(exp * SECOND)}`);
+  if (typeof nbf === "number") notes.push(`it keeps the activation date ${iso(nbf * SECOND)}`);
+  return notes;
 }
 
 export function vaultObject({ definition, send, rest }: Toolkit, object: VaultObject): TypeLogic {
@@ -124,8 +136,18 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
     }
   }
 
-  const needsVersion = (body: JsonObject, live: Present, differences: Difference[]): boolean =>
-    differences.length === 0 || live.failed !== undefined || object.needsVersion(body, live, differences);
+  const needsVersion = (change: Change & { live: Present }): boolean =>
+    change.differences.length === 0 || change.live.failed !== undefined || object.needsVersion(change);
+
+  const inherited = (change: Change): JsonObject =>
+    change.live.state === "present" ? undeclaredAttributes(change, object.inheritedAttributes(change.live)) : {};
+
+  function costOfUpdate(change: Change & { live: Present }): Cost {
+    const removals = object.removalNotes?.(change) ?? [];
+    if (!needsVersion(change)) return { note: ["changes the current version", ...removals].join("; ") };
+    const note = ["adds a new version", ...inheritanceNotes(inherited(change)), ...removals].join("; ");
+    return { note, impossible: object.lacks?.(change.body, change.live) };
+  }
 
   return {
     read,
@@ -136,17 +158,19 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
       return found;
     },
     cost(_, body, live, differences): Cost {
-      if (live.state === "soft-deleted") return { note: "it is soft-deleted, so it is recovered and then set" };
-      if (live.state === "absent") return { impossible: object.lacks?.(body) };
-      if (!definition.versioned) return {};
-      return { note: needsVersion(body, live, differences) ? "adds a new version" : "changes the current version" };
+      if (live.state === "soft-deleted")
+        return { note: "it is soft-deleted, so it is recovered and then set, keeping what is not declared" };
+      if (live.state === "absent") return { impossible: object.lacks?.(body, live) };
+      return definition.versioned ? costOfUpdate({ body, live, differences }) : {};
     },
     async write(call, request) {
-      const { body, live, differences } = request;
+      const { body, live } = request;
       if (live.state === "soft-deleted") return recover(call);
       try {
-        const amends = live.state === "present" && !needsVersion(body, live, differences);
-        return await (amends ? object.amend(call, { ...request, live }) : object.addVersion(call, request));
+        if (live.state === "present" && !needsVersion({ ...request, live })) {
+          return await object.amend(call, { ...request, live });
+        }
+        return await object.addVersion(call, { ...request, body: withAttributes(body, inherited(request)) });
       } catch (error) {
         // Reading again is of no use to a caller who may not see deleted objects.
         if (hasCode(error, "ObjectIsDeletedButRecoverable") && (await deletedState(call)) === "hidden") {

@@ -4,7 +4,15 @@ import { objectIn } from "../rest/listing.ts";
 import { touches, withKept } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { vaultObject } from "./key-vault-objects.ts";
-import { amendment, clearsDate, patchCurrent, readCurrent, withVersion } from "./key-vault-versions.ts";
+import {
+  amendment,
+  clearsDate,
+  DATES,
+  patchCurrent,
+  readCurrent,
+  stayingUndeclared,
+  withVersion,
+} from "./key-vault-versions.ts";
 
 export function secrets(toolkit: Toolkit): TypeLogic {
   const { send, rest } = toolkit;
@@ -12,11 +20,16 @@ export function secrets(toolkit: Toolkit): TypeLogic {
 
   return {
     toDeclaration: ({ body }) => (body.managed ? undefined : body),
+    rules: (_, body) => stayingUndeclared(body, [["value"]]),
     ...vaultObject(toolkit, {
       get: (call) => readCurrent(toolkit, call, present, ["value"]),
-      lacks: (body) => ("value" in body ? undefined : "It does not exist, and a new secret needs a value"),
-      needsVersion: (body, live, differences) =>
-        touches(differences, "value") || (!live.unreadable && clearsDate(body, live, differences)),
+      lacks(body, live) {
+        if ("value" in body) return undefined;
+        if (live.state !== "present") return "It does not exist, and a new secret needs a value";
+        return live.unreadable && "It takes a new version, which needs a value, and a disabled secret's cannot be read";
+      },
+      inheritedAttributes: () => ["enabled", ...DATES],
+      needsVersion: (change) => touches(change.differences, "value") || clearsDate(change),
       async addVersion(call, request) {
         const body = withKept(request, ["value", "contentType", "tags"]);
         if (typeof body.value !== "string") {
@@ -29,8 +42,7 @@ export function secrets(toolkit: Toolkit): TypeLogic {
         const readable = valueAt(live.body, ["attributes", "enabled"]) !== false;
         return { kind: "done", version: live.version, ...(readable && { live }) };
       },
-      amend: (call, request) =>
-        patchCurrent(send, call, request.live, amendment(request, ["contentType", "tags", "attributes"])),
+      amend: (call, request) => patchCurrent(send, call, request.live, amendment(request, ["contentType", "tags"])),
     }),
   };
 }

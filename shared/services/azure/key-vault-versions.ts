@@ -1,13 +1,23 @@
 // Reading and changing the current version of a secret, key or certificate.
-import { isObject, valueAt, type JsonObject } from "../../core/json.ts";
+import { isObject, overlaps, valueAt, type JsonObject } from "../../core/json.ts";
 import { ServiceError } from "../contract.ts";
-import type { Call, Difference, Observation, Present, Progress, WriteRequest } from "../contract.ts";
+import type {
+  Call,
+  Difference,
+  FieldRules,
+  Observation,
+  PathPattern,
+  Present,
+  Progress,
+  WriteRequest,
+} from "../contract.ts";
 import { only, textOf } from "../field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
-import { touches } from "../rest/patches.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit } from "../toolkit.ts";
 import type { Send } from "../transport.ts";
+
+export type Change = Omit<WriteRequest, "token">;
 
 export function hasCode(error: unknown, ...codes: string[]): error is ServiceError {
   return error instanceof ServiceError && codes.includes(error.details.code ?? "");
@@ -18,26 +28,50 @@ export function withVersion(live: Present, idField: string[]): Present {
   return { ...live, version: textOf(live.raw ?? live.body, idField)?.split("/")[5] };
 }
 
-/** A PATCH cannot be relied on to clear a date, whereas a new version starts without one. */
-export function clearsDate(body: JsonObject, live: Present, differences: Difference[]): boolean {
-  return ["exp", "nbf"].some(
-    (date) =>
-      valueAt(live.body, ["attributes", date]) &&
-      !valueAt(body, ["attributes", date]) &&
-      differences.some(({ path }) => path[0] === "attributes" && (path[1] ?? date) === date),
-  );
+export const DATES = ["exp", "nbf"];
+
+export function changesAt(differences: Difference[], ...place: string[]): boolean {
+  return differences.some(({ path }) => overlaps(path, place));
 }
 
-/** A PATCH keeps what it omits, so a member that is no longer declared is sent as its default. */
-export function amendment({ body, differences }: WriteRequest, members: string[]): JsonObject {
+/** Whether the change takes this place out of the declaration. */
+export function removesAt({ body, live, differences }: Change, ...place: string[]): boolean {
+  return live.state === "present" && valueAt(body, place) == null && changesAt(differences, ...place);
+}
+
+/** A PATCH cannot be relied on to clear a date, whereas a new version starts without one. */
+export function clearsDate(change: Change & { live: Present }): boolean {
+  return DATES.some((date) => valueAt(change.live.body, ["attributes", date]) && removesAt(change, "attributes", date));
+}
+
+/** Members that a vault cannot take away. Once they are no longer declared they stay, and are not compared. */
+export function stayingUndeclared(body: JsonObject, places: PathPattern[]): Pick<FieldRules, "readOnly"> {
+  return { readOnly: places.filter((place) => valueAt(body, place) === undefined) };
+}
+
+/** The attributes among `names` that the current version has, and that are neither declared nor being removed. */
+export function undeclaredAttributes({ body, live, differences }: Change, names: string[]): JsonObject {
+  if (live.state !== "present" || !isObject(live.body.attributes)) return {};
+  const isUndeclared = (name: string): boolean =>
+    valueAt(body, ["attributes", name]) == null && !changesAt(differences, "attributes", name);
+  return only(live.body.attributes, names.filter(isUndeclared));
+}
+
+export function withAttributes(body: JsonObject, attributes: JsonObject): JsonObject {
+  if (Object.keys(attributes).length === 0) return body;
+  return { ...body, attributes: { ...(isObject(body.attributes) && body.attributes), ...attributes } };
+}
+
+/** A PATCH keeps what it omits. So only attributes that differ are sent, and what is removed is sent as its default. */
+export function amendment(change: Change, members: string[]): JsonObject {
+  const { body, differences } = change;
   const patch = only(body, members);
-  if (touches(differences, "tags")) patch.tags ??= {};
-  if (touches(differences, "contentType")) patch.contentType ??= "";
-  if (differences.some(({ path }) => path[0] === "attributes" && (path[1] ?? "enabled") === "enabled")) {
-    const attributes = isObject(patch.attributes) ? patch.attributes : {};
-    patch.attributes = { ...attributes, enabled: attributes.enabled ?? true };
-  }
-  return patch;
+  if (removesAt(change, "tags")) patch.tags = {};
+  if (members.includes("contentType") && removesAt(change, "contentType")) patch.contentType = "";
+  const declared = Object.entries(isObject(body.attributes) ? body.attributes : {});
+  const attributes = Object.fromEntries(declared.filter(([name]) => changesAt(differences, "attributes", name)));
+  if (removesAt(change, "attributes", "enabled")) attributes.enabled = true;
+  return withAttributes(patch, attributes);
 }
 
 /** A disabled secret or key cannot be read, but its versions can be listed, and the current one is the newest disabled. */
@@ -67,7 +101,8 @@ export async function readCurrent(
 
 export async function patchCurrent(send: Send, call: Call, live: Present, body: JsonObject): Promise<Progress> {
   // Two disabled versions can be made in one second, so one that was only taken for the current is not named.
-  const version = live.unreadable ? undefined : live.version;
+  const guessed = live.unreadable !== undefined && valueAt(live.body, ["attributes", "enabled"]) === false;
+  const version = guessed ? undefined : live.version;
   const path = `${call.address.id.slice(call.address.parent.length)}/${version === undefined ? "" : "{id}"}`;
   const answer = await send(call, { step: "update", method: "PATCH", path, values: { id: version }, body });
   if (answer.outcome === "absent") throw new ServiceError("stale", `${call.address.id} was deleted meanwhile`);

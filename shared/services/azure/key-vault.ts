@@ -1,8 +1,10 @@
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { family } from "./azure-type.ts";
 import { certificates } from "./key-vault-certificates.ts";
-import { keys, rotationPolicies } from "./key-vault-keys.ts";
+import { keys } from "./key-vault-keys.ts";
 import { vaultObject } from "./key-vault-objects.ts";
+import { rotationPolicies } from "./key-vault-rotation.ts";
+import * as schemas from "./key-vault-schemas.ts";
 import { secrets } from "./key-vault-secrets.ts";
 
 const PREFIX = "Microsoft.KeyVault/vaults";
@@ -21,7 +23,13 @@ const listAt = (path: string, name = "id") => ({ path, name, name_is_url: true }
 /** A managed storage account is soft-deleted like the other objects, but has no versions. */
 function storageAccounts(toolkit: Toolkit): TypeLogic {
   const { read, write } = toolkit.rest;
-  return vaultObject(toolkit, { get: read, needsVersion: () => true, addVersion: write, amend: write });
+  return vaultObject(toolkit, {
+    get: read,
+    inheritedAttributes: () => ["enabled"],
+    needsVersion: () => true,
+    addVersion: write,
+    amend: write,
+  });
 }
 
 const define = family(PREFIX, {
@@ -37,6 +45,8 @@ const define = family(PREFIX, {
   // Published for each ten seconds: 4,000 calls, 300 secrets and imports, 20 software keys and 10 HSM keys.
   rates: { read: 400, write: 400, create: 30, "create-key": 2, "create-hsm-key": 1 },
   fields: { read_only: BOOKKEEPING, closed: ["tags"], text: ["tags.*"] },
+  // A vault names the kind of object that it lacks, as in SecretNotFound.
+  not_found: { empty: false, code: "^(?!Resource|Vault)\\w+NotFound$" },
   errors: {
     classes: [
       { code: "ObjectIsDeletedButRecoverable", kind: "stale" },
@@ -65,12 +75,13 @@ export const KEY_VAULT_TYPES = [
   define("secrets", {
     ...versioned,
     path: "/secrets/{name}",
+    bodySchema: schemas.SECRET_BODY,
     auth: as("Secrets Officer"),
     list: listAt("/secrets"),
     fields: {
       secret: ["value"],
       text: ["value", "contentType", "tags.*"],
-      read_only: [...BOOKKEEPING, "kid", "managed"],
+      read_only: [...BOOKKEEPING, "kid", "managed", "previousVersionId"],
     },
     notes: "A new value adds a version; tags, content type and attributes change in place.",
     driver: secrets,
@@ -78,6 +89,7 @@ export const KEY_VAULT_TYPES = [
   define("keys", {
     ...versioned,
     path: "/keys/{name}",
+    bodySchema: schemas.KEY_BODY,
     auth: as("Crypto Officer"),
     create: { method: "POST" },
     list: listAt("/keys", "kid"),
@@ -92,6 +104,7 @@ export const KEY_VAULT_TYPES = [
   }),
   define("keys/rotationpolicy", {
     path: "/keys/{name}/rotationpolicy",
+    bodySchema: schemas.ROTATION_POLICY_BODY,
     auth: as("Crypto Officer"),
     delete: false,
     fields: { unordered: ["lifetimeActions"] },
@@ -103,6 +116,7 @@ export const KEY_VAULT_TYPES = [
   define("certificates", {
     ...versioned,
     path: "/certificates/{name}",
+    bodySchema: schemas.CERTIFICATE_BODY,
     names: {
       pattern: `^(?![iI][sS][sS][uU][eE][rR][sS]$|[cC][oO][nN][tT][aA][cC][tT][sS]$)${NAME}`,
       rule: 'be 1 to 127 letters, digits and hyphens, and not "issuers" or "contacts"',
@@ -128,6 +142,7 @@ export const KEY_VAULT_TYPES = [
   }),
   define("certificates/issuers", {
     path: "/certificates/issuers/{name}",
+    bodySchema: schemas.ISSUER_BODY,
     list: listAt("/certificates/issuers"),
     fields: {
       secret: ["credentials.pwd"],
@@ -138,6 +153,7 @@ export const KEY_VAULT_TYPES = [
   }),
   define("certificates/contacts", {
     path: "/certificates/contacts",
+    bodySchema: schemas.CONTACTS_BODY,
     names: { fixed: "contacts" },
     fields: { unordered: ["contacts"], text: ["contacts.*.*"] },
     notes: "One list for each vault; needs no `name`.",
@@ -145,6 +161,7 @@ export const KEY_VAULT_TYPES = [
   }),
   define("storage", {
     path: "/storage/{name}",
+    bodySchema: schemas.STORAGE_BODY,
     auth: as("Administrator"),
     names: ALPHANUMERIC,
     soft_deletes: true,
@@ -154,6 +171,7 @@ export const KEY_VAULT_TYPES = [
   define("storage/sas", {
     parent: "/storage/{account}",
     path: "/sas/{name}",
+    bodySchema: schemas.SAS_BODY,
     auth: as("Administrator"),
     names: ALPHANUMERIC,
     fields: { secret: ["templateUri"], read_only: [...BOOKKEEPING, "sid"] },

@@ -90,13 +90,19 @@ function sizeOf({ key, label, value, content_type, tags }: Item): number {
   );
 }
 
+/** Microsoft's emulator takes the label `%00` literally when it checks `If-Match`, and so finds no item. */
+function mayChange(call: Call, item: Item | undefined): boolean {
+  if (call.query.get("label") === "\0" && call.headers["if-match"] !== undefined) return false;
+  return conditionsHold(call, item?.etag);
+}
+
 function put(call: Call, key: string): Reply {
   const id = identify(call, key);
   const { etag, last_modified } = stamp(call);
   const item: Item = { etag, key, label: labelOf(call), ...contentOf(call), locked: false, last_modified };
   if (sizeOf(item) > MOST_ITEM_BYTES) throw invalid("value", "The key-value is larger than 10 KB.");
   const old = itemsOf(call).get(id);
-  if (!conditionsHold(call, old?.etag)) return preconditionFailed;
+  if (!mayChange(call, old)) return preconditionFailed;
   refuseIfLocked(old);
   // As text, because tags in another order count as a change.
   if (old && JSON.stringify({ ...old, etag, last_modified }) === JSON.stringify(item)) {
@@ -108,7 +114,7 @@ function put(call: Call, key: string): Reply {
 function remove(call: Call, key: string): Reply {
   const id = identify(call, key);
   const old = itemsOf(call).get(id);
-  if (!conditionsHold(call, old?.etag)) return preconditionFailed;
+  if (!mayChange(call, old)) return preconditionFailed;
   refuseIfLocked(old);
   return old ? itemReply(old, write(call, id, undefined)) : { status: 204, headers: { "content-type": ITEM_TYPE } };
 }

@@ -8,7 +8,7 @@ import { fillPolicy, importedPolicy } from "./certificate-policy.ts";
 import { keyContent, keys } from "./keys.ts";
 import * as vault from "./objects.ts";
 import { secrets } from "./secrets.ts";
-import { issue, materialOf, openImport, type Material } from "./x509.ts";
+import { issue, materialOf, openImport, PKCS12, type Material } from "./x509.ts";
 
 /** A certificate's one pending operation, which stays readable after it has ended. */
 interface Operation {
@@ -158,6 +158,11 @@ function importCertificate(call: Call, name: string): Reply {
   const body = objectBody(call, "BadParameter");
   const object = writable(call, name);
   const { material, contentType } = openImport(asText(body.value), asText(body.pwd) || undefined);
+  // PEM must be announced, and so must PFX once there is a policy (Azure/azure-sdk-for-js, issue 12309).
+  const announced = body.policy ? asObject(asObject(body.policy).secret_props).contentType : PKCS12;
+  if (announced !== contentType) {
+    throw vault.badParameter("The certificate content can not be read as the policy's secret_props.contentType.");
+  }
   const version = vault.newVersion(call, body, {}, ["enabled"]);
   object.policy = fillPolicy(call, importedPolicy(body.policy, material, contentType), object.policy);
   publish(call, object, version, material);

@@ -66,10 +66,17 @@ function importKey(call: Call, name: string): Reply {
 }
 
 function rotate(call: Call, name: string): Reply {
-  const [, { content, tags }] = vault.find(call, keys, name);
+  const [{ policy }, { content, tags }] = vault.find(call, keys, name);
   const key = asObject(content.key);
   const key_size = Buffer.from(asText(key.n), "base64url").length * 8;
-  return add(call, name, { tags: tags ?? null }, keyContent({ ...content, ...key }, publicParts({ ...key, key_size })));
+  const days = daysIn(asText(asObject(policy?.attributes).expiryTime));
+  const attributes: JsonObject = days ? { exp: unixTime(call.now) + days * 86_400 } : {};
+  return add(
+    call,
+    name,
+    { tags: tags ?? null, attributes },
+    keyContent({ ...content, ...key }, publicParts({ ...key, key_size })),
+  );
 }
 
 function read(call: Call, name: string, versionId = ""): Reply {
@@ -99,9 +106,14 @@ function readPolicy(call: Call, name: string): Reply {
   return ok({ id: vault.urlOf(call, "keys", object.name, "rotationpolicy"), ...object.policy });
 }
 
+/** Zero for anything but a duration. */
+function daysIn(duration: string): number {
+  const [, years = 0, months = 0, days = 0] = /^P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?$/.exec(duration) ?? [];
+  return Number(years) * 365 + Number(months) * 30 + Number(days);
+}
+
 function checkDuration(duration: string): void {
-  const [matched, years = 0, months = 0, days = 0] = /^P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?$/.exec(duration) ?? [];
-  if (!matched || Number(years) * 365 + Number(months) * 30 + Number(days) < 7) {
+  if (daysIn(duration) < 7) {
     throw vault.badParameter(`'${duration}' is not an ISO 8601 duration of at least 7 days.`);
   }
 }
