@@ -5,6 +5,7 @@ import type { Route } from "../shared/api/http.ts";
 import { serveRoute } from "../shared/api/serve-route.ts";
 import type { QueueName } from "../shared/core/names.ts";
 import type { Engine } from "../shared/engine/engine.ts";
+import { ownMessage, postpone, type Resend } from "../shared/engine/postponing.ts";
 import { handlePoisonedSignal, handleSignal } from "../shared/engine/signals.ts";
 import { Worker } from "../shared/worker.ts";
 
@@ -30,18 +31,36 @@ export function onHttp(routes: Record<string, Route>): void {
   }
 }
 
-type QueueHandler = (engine: Engine, message: unknown, context: InvocationContext) => Promise<void>;
+interface QueueHandler {
+  handle(engine: Engine, message: unknown, context: InvocationContext): Promise<void>;
+  /** How the message goes back to wait while the engine cannot start. Undefined leaves it to the host. */
+  resend(message: unknown, context: InvocationContext): Resend | undefined;
+}
 
 export function onQueue(name: string, queueName: string, handler: QueueHandler): void {
   app.storageQueue(name, {
     queueName,
     connection: "TRIMTAB_STORAGE",
-    handler: async (message, context) => handler(await worker.engine(), message, context),
+    async handler(message, context) {
+      let engine: Engine;
+      try {
+        engine = await worker.engine();
+      } catch (error) {
+        const resend = handler.resend(message, context);
+        if (resend === undefined) throw error;
+        return postpone(worker, resend, error);
+      }
+      return handler.handle(engine, message, context);
+    },
   });
 }
 
 /** A phase's queue, and the poison queue that the host keeps for it. */
 export function onSignals(name: string, queue: QueueName): void {
-  onQueue(name, queue, (engine, message) => handleSignal(engine, queue, message));
-  onQueue(`${name}-poison`, `${queue}-poison`, (engine, message) => handlePoisonedSignal(engine, queue, message));
+  const resend = (message: unknown): Resend | undefined => ownMessage(queue, message);
+  onQueue(name, queue, { handle: (engine, message) => handleSignal(engine, queue, message), resend });
+  onQueue(`${name}-poison`, `${queue}-poison`, {
+    handle: (engine, message) => handlePoisonedSignal(engine, queue, message),
+    resend,
+  });
 }

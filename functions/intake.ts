@@ -1,19 +1,23 @@
 // Resource messages from users.
 import type { InvocationContext } from "@azure/functions";
 import { QUEUES } from "../shared/core/names.ts";
-import { takePoisonedRequest, takeRequest, type Delivery } from "../shared/engine/intake.ts";
+import { inEnvelope, type Delivery } from "../shared/engine/delivery.ts";
+import { takeRequest } from "../shared/engine/intake.ts";
 import { invoke } from "../shared/engine/signals.ts";
 import { onQueue } from "./app.ts";
 
-function deliveryOf(content: unknown, { triggerMetadata }: InvocationContext): Delivery {
-  const { id, insertionTime } = triggerMetadata ?? {};
-  return { content, messageId: String(id), insertedAt: Date.parse(String(insertionTime)) };
+function onRequests(name: string, queueName: string, mark?: Pick<Delivery, "poisoned">): void {
+  function deliveryOf(content: unknown, { triggerMetadata }: InvocationContext): Delivery {
+    const { id, insertionTime } = triggerMetadata ?? {};
+    return { content, messageId: String(id), insertedAt: Date.parse(String(insertionTime)), ...mark };
+  }
+
+  onQueue(name, queueName, {
+    handle: (engine, content, context) =>
+      invoke(engine, QUEUES.requests, (invocation) => takeRequest(engine, deliveryOf(content, context), invocation)),
+    resend: (content, context) => inEnvelope(deliveryOf(content, context)),
+  });
 }
 
-onQueue("intake", QUEUES.requests, (engine, content, context) =>
-  invoke(engine, QUEUES.requests, (invocation) => takeRequest(engine, deliveryOf(content, context), invocation)),
-);
-
-onQueue("intake-poison", `${QUEUES.requests}-poison`, (engine, content, context) =>
-  takePoisonedRequest(engine, deliveryOf(content, context)),
-);
+onRequests("intake", QUEUES.requests);
+onRequests("intake-poison", `${QUEUES.requests}-poison`, { poisoned: true });

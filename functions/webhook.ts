@@ -1,5 +1,9 @@
 import { QUEUES } from "../shared/core/names.ts";
+import { ownMessage } from "../shared/engine/postponing.ts";
 import { deliverWebhook } from "../shared/engine/webhook.ts";
 import { onQueue } from "./app.ts";
 
-onQueue("webhook", QUEUES.webhook, deliverWebhook);
+onQueue("webhook", QUEUES.webhook, {
+  handle: deliverWebhook,
+  resend: (message) => ownMessage(QUEUES.webhook, message),
+});

@@ -1,5 +1,4 @@
 // Records a resource message as a run of its stack, or as rejected. A bad message is never retried.
-import { z } from "zod";
 import type { Failure, Run } from "../api/views.ts";
 import { digest } from "../core/ids.ts";
 import { member, type Json } from "../core/json.ts";
@@ -9,26 +8,19 @@ import { DAY, iso, RETENTION, SECOND } from "../core/time.ts";
 import type { ResourceRequest } from "../stack/model.ts";
 import { isStackName } from "../stack/names.ts";
 import { parseRequest } from "../stack/request.ts";
-import { parseText } from "../stack/text.ts";
-import { FORMAT } from "../storage/format.ts";
+import { decodeText, parseText } from "../stack/text.ts";
 import { isPassing } from "../storage/table.ts";
 import type { Invocation } from "./actors/runner.ts";
+import { firstDelivery, inEnvelope, type Delivery } from "./delivery.ts";
 import type { Engine } from "./engine.ts";
 import { announce } from "./events.ts";
+import { postpone } from "./postponing.ts";
 import { outlastSecond } from "./queue-time.ts";
 import { createRun, newSubmission, sendToStack } from "./runs.ts";
 import type { Stamp } from "./stack/model.ts";
 import { queuedRun } from "./stack/views.ts";
 
-const RETRY_AFTER = 5 * SECOND;
 const LONGEST_ID = 256;
-
-export interface Delivery {
-  /** As the Functions library hands it over: parsed if it was JSON, else text. */
-  content: unknown;
-  messageId: string;
-  insertedAt: number;
-}
 
 export function runIdOfRequest(requestId: string): string {
   return digest(`request ${requestId}`);
@@ -39,19 +31,18 @@ export class ReusedRequestId extends Error {
   override readonly name = "ReusedRequestId";
 }
 
-const postponedSchema = z.strictObject({
-  format: z.literal(FORMAT),
-  postponed: z.object({ content: z.unknown(), messageId: z.string(), insertedAt: z.number() }),
-});
-
-function unwrapped(arrival: Delivery): Delivery {
-  return postponedSchema.safeParse(arrival.content).data?.postponed ?? arrival;
+function decode(content: unknown, textOf: (bytes: Buffer) => string = decodeText): Json {
+  if (typeof content !== "string") return content as Json;
+  return parseText(/^[\w+/=\s-]+$/.test(content) ? textOf(Buffer.from(content, "base64")) : content);
 }
 
-function decode(content: unknown): Json {
-  if (typeof content !== "string") return content as Json;
-  const text = /^[\w+/=\s-]+$/.test(content) ? Buffer.from(content, "base64").toString() : content;
-  return parseText(text);
+/** As much as can be made out of a message that will not be applied, so that its sender finds the outcome by its id. */
+function glimpse(content: unknown): Json | undefined {
+  try {
+    return decode(content, (bytes) => bytes.toString());
+  } catch {
+    return undefined;
+  }
 }
 
 function textAt(message: Json | undefined, name: string): string | undefined {
@@ -126,10 +117,8 @@ export async function acceptRequest(
 
 async function record(engine: Engine, delivery: Delivery, invocation: Invocation): Promise<void> {
   const { content, messageId, insertedAt } = delivery;
-  let message: Json | undefined;
   try {
-    message = decode(content);
-    const request = parseRequest(message, engine.catalogue);
+    const request = parseRequest(decode(content), engine.catalogue);
     if (insertedAt < Date.now() - RETENTION.tombstone) {
       const days = String(RETENTION.tombstone / DAY);
       throw new InputError([
@@ -139,41 +128,29 @@ async function record(engine: Engine, delivery: Delivery, invocation: Invocation
     await acceptRequest(engine, request, delivery, invocation);
   } catch (error) {
     if (!(error instanceof InputError || error instanceof ReusedRequestId)) throw error;
-    await rejectRequest(engine, message, messageId, { message: error.message, code: "BadRequest" });
-  }
-}
-
-/**
- * While the tables are away or the state key is wrong, the message goes back on its queue with its place in the order.
- * Left to the host, it would be poisoned after ten deliveries.
- */
-export async function takeRequest(engine: Engine, arrival: Delivery, invocation: Invocation): Promise<void> {
-  const delivery = unwrapped(arrival);
-  try {
-    await engine.ready();
-    await record(engine, delivery, invocation);
-  } catch (error) {
-    if (!isPassing(error)) throw error;
-    engine.log("warn", "message.postponed", { queue: QUEUES.requests, error: error.message });
-    await engine.queues.send(QUEUES.requests, { format: FORMAT, postponed: delivery }, RETRY_AFTER);
+    await rejectRequest(engine, glimpse(content), messageId, { message: error.message, code: "BadRequest" });
   }
 }
 
 /** The host has given up on the message. Its first place in the order is lost, so it must not be applied. */
-export async function takePoisonedRequest(engine: Engine, arrival: Delivery): Promise<void> {
-  const { content, messageId } = unwrapped(arrival);
+async function recordPoisoned(engine: Engine, { content, messageId }: Delivery): Promise<void> {
   engine.log("error", "poison", { queue: QUEUES.requests, message: messageId });
-  await engine.ready();
-  let message: Json | undefined;
-  try {
-    message = decode(content);
-  } catch {
-    // It is then recorded under its message id.
-  }
   const error = {
     message: "The message could not be taken in, however often it was delivered (poison).",
     code: "Poison",
     next: "See the function app's logs, then send it again with a new request_id.",
   };
-  await rejectRequest(engine, message, messageId, error, "failed");
+  await rejectRequest(engine, glimpse(content), messageId, error, "failed");
+}
+
+/** While the tables are away or the state key is wrong, the message goes back on its queue with its place in the order. */
+export async function takeRequest(engine: Engine, arrival: Delivery, invocation: Invocation): Promise<void> {
+  const delivery = firstDelivery(arrival);
+  try {
+    await engine.ready();
+    await (delivery.poisoned ? recordPoisoned(engine, delivery) : record(engine, delivery, invocation));
+  } catch (error) {
+    if (!isPassing(error)) throw error;
+    await postpone(engine, inEnvelope(delivery), error);
+  }
 }
