@@ -1,7 +1,7 @@
 // What every route has in common: reading a body, and answering, with errors as application/problem+json.
 import { STATUS_CODES } from "node:http";
 import type { z } from "zod";
-import type { Json } from "../core/json.ts";
+import type { Json, Path } from "../core/json.ts";
 import { InputError, type InputProblem } from "../core/problems.ts";
 import { SettingsError } from "../core/settings.ts";
 import type { Engine } from "../engine/engine.ts";
@@ -15,12 +15,12 @@ import type { Problem } from "./views.ts";
 /** A reader may plan and read. Only an operator may change anything or see a secret. */
 export type Role = "reader" | "operator";
 
-export interface ApiRequest {
+export interface ApiRequest<Query = unknown> {
   engine: Engine;
   role: Role;
   /** The route's one parameter, decoded. */
   name: string;
-  query: URLSearchParams;
+  query: Query;
   body: Uint8Array;
 }
 
@@ -30,14 +30,16 @@ export interface Reply {
   body: string | Uint8Array;
 }
 
-export interface Route {
+export interface Route<Query = unknown> {
   method: "GET" | "POST";
   /** With at most one `{parameter}`. */
   path: string;
   needs: Role;
+  /** Without it, the route takes no query parameter. */
+  query?: z.ZodObject & z.ZodType<Query>;
   /** It answers even while storage is away or the state key is wrong. */
   beforeReady?: boolean;
-  answer(request: ApiRequest): Promise<Reply> | Reply;
+  answer(request: ApiRequest<Query>): Promise<Reply> | Reply;
 }
 
 export class HttpError extends Error {
@@ -118,13 +120,13 @@ export function validated<Schema extends z.ZodObject>(
   const known = Object.keys(schema.shape);
   const unknown = (name: string): InputProblem => ({
     path: [name],
-    message: `is not a ${kind} of this request${suggestion(name, known)}`,
+    message: `is an unknown ${kind}${suggestion(name, known)}`,
   });
   throw new InputError(
     parsed.error.issues.flatMap((issue) =>
       issue.code === "unrecognized_keys"
         ? issue.keys.map(unknown)
-        : { path: issue.path.map(String), message: issue.message },
+        : { path: issue.path as Path, message: issue.message },
     ),
   );
 }

@@ -15,7 +15,7 @@ export const runOptions = z.object({
 });
 export type RunOptions = z.infer<typeof runOptions>;
 
-export const savedPlanInput = z.object({
+export const savedPlanInput = z.strictObject({
   plan_id: z.string(),
   allow_data_loss: runOptions.shape.allow_data_loss,
   values: z
@@ -66,8 +66,11 @@ const wholeNumber = z
   .transform(Number);
 
 export const followQuery = z.strictObject({
-  wait: seconds.pipe(z.number()).optional().describe("Seconds to wait for the run to end; over 20 counts as 20"),
-  after: wholeNumber.pipe(z.int()).optional().describe("With wait: answer as soon as the run's revision is above this"),
+  wait: seconds.pipe(z.number().min(0)).optional().describe("Seconds to wait for the run to end; over 20 counts as 20"),
+  after: wholeNumber
+    .pipe(z.number())
+    .optional()
+    .describe("With wait: answer as soon as the run's revision is above this"),
 });
 export type FollowQuery = z.infer<typeof followQuery>;
 

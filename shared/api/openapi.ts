@@ -38,19 +38,12 @@ const BODIES = {
   DiscoverInput: inputs.discoverInput,
 };
 
-const QUERIES = {
-  wait: z.number().min(0).max(20).optional().describe("Seconds to wait for the run to end"),
-  after: z.number().optional().describe("With wait: answer as soon as the run's revision is above this"),
-  key: z.string().describe("The resource's key in the stack"),
-  reveal: z.boolean().optional().describe("Show secrets; needs the full key"),
-};
-
 interface Route {
   /** Method and path. */
   call: string;
   summary: string;
   takes?: (keyof typeof BODIES)[];
-  query?: (keyof typeof QUERIES)[];
+  query?: z.ZodObject;
   /** The view in a 200 answer, and in a 202 one, which has none while a plan is being made. */
   ok?: keyof typeof VIEWS;
   accepted?: keyof typeof VIEWS | true;
@@ -66,14 +59,29 @@ const ROUTES: Record<string, Route> = {
     takes: ["Stack", "SavedPlan"],
     accepted: "Run",
   },
-  getRun: { call: "get /api/runs/{id}", summary: "A run", query: ["wait", "after"], ok: "Run" },
-  cancel: { call: "post /api/runs/{id}/cancel", summary: "Cancel a run", accepted: "Run" },
+  getRun: { call: "get /api/runs/{id}", summary: "A run", query: inputs.followQuery, ok: "Run" },
+  cancel: { call: "post /api/runs/{id}/cancel", summary: "Cancel a run", query: inputs.followQuery, accepted: "Run" },
   request: { call: "post /api/requests", summary: "Change one resource", takes: ["ResourceMessage"], accepted: "Run" },
-  getRequest: { call: "get /api/requests/{request_id}", summary: "A message's outcome", query: ["wait"], ok: "Run" },
+  getRequest: {
+    call: "get /api/requests/{request_id}",
+    summary: "A message's outcome",
+    query: inputs.followQuery,
+    ok: "Run",
+  },
   listStacks: { call: "get /api/stacks", summary: "All stacks", ok: "StackList" },
   getStack: { call: "get /api/stacks/{stack}", summary: "A stack and its resources", ok: "StackState" },
-  getResource: { call: "get /api/stacks/{stack}/resource", summary: "One resource", query: ["key"], ok: "Resource" },
-  getOutputs: { call: "get /api/stacks/{stack}/outputs", summary: "Outputs", query: ["reveal"], ok: "Outputs" },
+  getResource: {
+    call: "get /api/stacks/{stack}/resource",
+    summary: "One resource",
+    query: inputs.resourceQuery,
+    ok: "Resource",
+  },
+  getOutputs: {
+    call: "get /api/stacks/{stack}/outputs",
+    summary: "Outputs",
+    query: inputs.outputsQuery,
+    ok: "Outputs",
+  },
   listRuns: { call: "get /api/stacks/{stack}/runs", summary: "Runs, newest first", ok: "RunList" },
   listPlans: { call: "get /api/stacks/{stack}/plans", summary: "Plans not yet applied", ok: "PlanList" },
   drift: { call: "post /api/stacks/{stack}/drift", summary: "Check for drift", takes: ["DriftInput"], accepted: "Run" },
@@ -110,7 +118,7 @@ function content(mediaTypes: string[], names: string[]): object {
 }
 
 function operationOf(operationId: string, route: Route): object {
-  const { call, summary, takes, query = [], ok, accepted, withoutKey } = route;
+  const { call, summary, takes, query = inputs.noInput, ok, accepted, withoutKey } = route;
   const json = ["application/json"];
   const inPath = Array.from(call.matchAll(/\{(\w+)\}/g), ([, name]) => ({
     name,
@@ -118,9 +126,10 @@ function operationOf(operationId: string, route: Route): object {
     required: true,
     schema: { type: "string" },
   }));
-  const inQuery = query.map((name) => {
-    const { $schema, description, ...schema } = z.toJSONSchema(QUERIES[name]);
-    return { name, in: "query", required: !QUERIES[name].safeParse(undefined).success, description, schema };
+  const { properties = {}, required = [] } = z.toJSONSchema(query);
+  const inQuery = Object.entries(properties).map(([name, property]) => {
+    const { description, ...schema } = property as z.core.JSONSchema.BaseSchema;
+    return { name, in: "query", required: required.includes(name), description, schema };
   });
   return {
     operationId,

@@ -1,7 +1,8 @@
-import { messageOf } from "../core/problems.ts";
+import { InputError, messageOf } from "../core/problems.ts";
 import type { Worker } from "../worker.ts";
 import { roleOf } from "./access.ts";
-import { HttpError, problem, problemOf, reply, type Reply, type Route } from "./http.ts";
+import { HttpError, problem, problemOf, reply, validated, type Reply, type Route } from "./http.ts";
+import { noInput } from "./inputs.ts";
 import type { Health } from "./views.ts";
 
 export interface IncomingRequest {
@@ -10,14 +11,26 @@ export interface IncomingRequest {
   arrayBuffer(): Promise<ArrayBuffer>;
 }
 
+function unescaped(text: string, what: "path" | "query"): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw new HttpError(400, `The ${what} has a malformed % escape.`);
+  }
+}
+
 /** Taken from the URL, since the host leaves an escaped slash escaped in its own parameters. */
 function parameterOf({ path }: Route, { pathname }: URL): string {
   const index = path.split("/").findIndex((segment) => segment.startsWith("{"));
-  try {
-    return index < 0 ? "" : decodeURIComponent(pathname.split("/").filter(Boolean)[index] ?? "");
-  } catch {
-    throw new HttpError(400, "The path has a malformed % escape.");
-  }
+  return index < 0 ? "" : unescaped(pathname.split("/").filter(Boolean)[index] ?? "", "path");
+}
+
+function queryOf({ query: schema = noInput }: Route, { search, searchParams }: URL): unknown {
+  // URLSearchParams would put U+FFFD in place of bytes that are not UTF-8.
+  unescaped(search, "query");
+  const repeated = [...searchParams.keys()].find((name) => searchParams.getAll(name).length > 1);
+  if (repeated !== undefined) throw new InputError([{ path: [repeated], message: "is given more than once" }]);
+  return validated(schema, Object.fromEntries(searchParams), "query parameter");
 }
 
 /** The caller is checked before anything else is read or said. */
@@ -29,7 +42,7 @@ export async function serveRoute(worker: Worker, route: Route, request: Incoming
     if (!route.beforeReady) await engine.ready();
     const url = new URL(request.url);
     const body = new Uint8Array(route.method === "POST" ? await request.arrayBuffer() : new ArrayBuffer(0));
-    return await route.answer({ engine, role, name: parameterOf(route, url), query: url.searchParams, body });
+    return await route.answer({ engine, role, name: parameterOf(route, url), query: queryOf(route, url), body });
   } catch (error) {
     const known = problemOf(error);
     if (known !== undefined) return known;

@@ -1,5 +1,5 @@
 // From a stack document to a `Stack`. Every step carries on past a problem, so that all are reported together.
-import { isObject, type Json, type JsonObject } from "../core/json.ts";
+import { isObject, sameJson, type Json, type JsonObject } from "../core/json.ts";
 import { InputError } from "../core/problems.ts";
 import type { Catalogue } from "../services/contract.ts";
 import { ARGUMENTS, type Argument } from "./arguments.ts";
@@ -20,12 +20,19 @@ import { readArgument } from "./reading.ts";
 import { checkTemplate, type Visible } from "./references.ts";
 import { remember } from "./remember.ts";
 import { reporting, within, type Complain } from "./report.ts";
+import { blankSections } from "./sections.ts";
 import { unknownArgument } from "./validate.ts";
 import { readStackName, readValues, refuseFiles } from "./values.ts";
 
 const SECTIONS = "stack on_drift values sensitive_values required_values defaults locals data resources outputs".split(
   " ",
 );
+
+const ONLY_A_NAME =
+  "the stack has nothing but its name, as if the file were cut short; if it is to hold nothing, write resources: {}";
+
+/** Editors look for `$schema`, and `x-` members are a home for anchors. */
+const isIgnored = (name: string): boolean => name === "$schema" || name.startsWith("x-");
 
 /** `Stack.context`. */
 export interface Context extends Given {
@@ -46,11 +53,11 @@ function open(written: Json): JsonObject {
 function checkSections(document: JsonObject, complain: Complain): void {
   for (const name of Object.keys(document)) {
     if (name === "include") complain([name], FILE_REFUSAL.replace("$file", name));
-    // Editors look for `$schema`, and `x-` members are a home for anchors.
-    else if (!SECTIONS.includes(name) && name !== "$schema" && !name.startsWith("x-")) {
+    else if (!SECTIONS.includes(name) && !isIgnored(name)) {
       complain([name], unknownArgument(name, SECTIONS));
     }
   }
+  for (const { path, message } of blankSections(document)) complain(path, message);
 }
 
 function declareAll(
@@ -87,6 +94,13 @@ function declareAll(
 
 function compile(document: JsonObject, catalogue: Catalogue, complain: Complain): Stack {
   checkSections(document, complain);
+  if (
+    sameJson(
+      Object.keys(document).filter((name) => !isIgnored(name)),
+      ["stack"],
+    )
+  )
+    complain(["stack"], ONLY_A_NAME);
   const given = readValues(document, complain);
   const name = readStackName(document, given, complain);
   given.demand();

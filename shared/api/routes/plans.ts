@@ -1,4 +1,4 @@
-import { isObject, type Json } from "../../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { applyPlan, isKnownStack, makePlan, readPlan, runOfPlan, type PlanRecord } from "../../engine/plans.ts";
@@ -6,7 +6,8 @@ import { newSubmission, submitRun } from "../../engine/runs.ts";
 import type { StackOrder } from "../../engine/stack/model.ts";
 import { compileDestroy, compileStack } from "../../stack/compile.ts";
 import { accepted, documentOf, HttpError, reply, validated, type Reply, type Route } from "../http.ts";
-import { runOptions, savedPlanInput } from "../inputs.ts";
+import { runOptions } from "../inputs.ts";
+import { namesSavedPlan, refuseEditedAnswer, savedPlanInputOf } from "../saved-plan.ts";
 import type { Run } from "../views.ts";
 
 async function orderOf(engine: Engine, document: Json): Promise<{ name: string; order: StackOrder }> {
@@ -33,10 +34,11 @@ async function planNamed(engine: Engine, id: string): Promise<Exclude<PlanRecord
   return record;
 }
 
-async function applySaved(engine: Engine, input: Json): Promise<Run> {
-  const { plan_id: id, allow_data_loss } = validated(savedPlanInput, input);
+async function applySaved(engine: Engine, body: JsonObject): Promise<Run> {
+  const { plan_id: id, allow_data_loss } = savedPlanInputOf(body);
   const record = await planNamed(engine, id);
   if (record.state === "pending") throw new HttpError(409, "The plan is still being made.");
+  refuseEditedAnswer(body, record.view);
   if (Date.parse(record.view.expires_at) > Date.now())
     return applyPlan(engine, record.view, record.order, allow_data_loss);
   const first = await runOfPlan(engine, id);
@@ -73,10 +75,8 @@ export const apply: Route = {
   async answer(request) {
     const { engine } = request;
     const document = documentOf(request);
-    // A plan's own answer, which calls it `id`, can be sent back as it is.
-    const planId = isObject(document) && !("resources" in document) ? (document.plan_id ?? document.id) : undefined;
     let run: Run;
-    if (isObject(document) && planId !== undefined) run = await applySaved(engine, { ...document, plan_id: planId });
+    if (isObject(document) && namesSavedPlan(document)) run = await applySaved(engine, document);
     else {
       const { name, order } = await orderOf(engine, document);
       run = await submitRun(engine, name, newSubmission(), { ...order, kind: order.stack ? "apply" : "destroy" });

@@ -1,4 +1,3 @@
-import { z } from "zod";
 import { randomId } from "../../core/ids.ts";
 import { SECOND } from "../../core/time.ts";
 import { acceptRequest, rejectRequest, ReusedRequestId, runIdOfRequest } from "../../engine/intake.ts";
@@ -6,32 +5,43 @@ import { wholeSecond } from "../../engine/queue-time.ts";
 import { cancelRun, followRun } from "../../engine/runs.ts";
 import { InputError } from "../../core/problems.ts";
 import { parseRequest } from "../../stack/request.ts";
-import { accepted, documentOf, HttpError, reply, validated, type ApiRequest, type Route } from "../http.ts";
+import {
+  accepted,
+  documentOf,
+  documentOrNothing,
+  HttpError,
+  reply,
+  validated,
+  type ApiRequest,
+  type Route,
+} from "../http.ts";
+import { followQuery, noInput, type FollowQuery } from "../inputs.ts";
 import type { Run } from "../views.ts";
 
 const LONGEST_WAIT_SECONDS = 20;
 
-const following = z.object({ wait: z.coerce.number().min(0).default(0), after: z.coerce.number().optional() });
-
-async function follow({ engine, query }: ApiRequest, id: string, what: string): Promise<Run> {
-  const { wait, after } = validated(following, Object.fromEntries(query));
+async function follow({ engine, query }: ApiRequest<FollowQuery>, id: string, what: string): Promise<Run> {
+  const { wait = 0, after } = query;
   const found = await followRun(engine, id, Math.min(wait, LONGEST_WAIT_SECONDS) * SECOND, after);
   if (found === undefined) throw new HttpError(404, `There is no such ${what}. Outcomes are kept for 30 days.`);
   return found;
 }
 
-export const run: Route = {
+export const run: Route<FollowQuery> = {
   method: "GET",
   path: "api/runs/{id}",
   needs: "reader",
+  query: followQuery,
   answer: async (request) => reply(await follow(request, request.name, "run")),
 };
 
-export const cancel: Route = {
+export const cancel: Route<FollowQuery> = {
   method: "POST",
   path: "api/runs/{id}/cancel",
   needs: "operator",
+  query: followQuery,
   async answer(request) {
+    validated(noInput, documentOrNothing(request));
     request.engine.runner.cancelledRuns.set(request.name, true);
     const found = await follow(request, request.name, "run");
     if (!found.done) await cancelRun(request.engine, found);
@@ -39,10 +49,11 @@ export const cancel: Route = {
   },
 };
 
-export const requestOutcome: Route = {
+export const requestOutcome: Route<FollowQuery> = {
   method: "GET",
   path: "api/requests/{id}",
   needs: "reader",
+  query: followQuery,
   answer: async (request) =>
     reply(await follow(request, runIdOfRequest(request.name), "request, or it is still in the queue")),
 };

@@ -26,8 +26,16 @@ import {
   type ApiRequest,
   type Route,
 } from "../http.ts";
-import { driftInput, restoreInput, restorePartInput } from "../inputs.ts";
-import type { StackList, StackState } from "../views.ts";
+import {
+  driftInput,
+  outputsQuery,
+  resourceQuery,
+  restoreInput,
+  restorePartInput,
+  type OutputsQuery,
+  type ResourceQuery,
+} from "../inputs.ts";
+import type { Resource, Run, StackList, StackState } from "../views.ts";
 
 const LISTED_RUNS = 100;
 
@@ -42,11 +50,16 @@ async function bookOf(request: ApiRequest): Promise<Book> {
   throw new HttpError(404, `There is no stack called ${book.name}.`);
 }
 
-function reading(path: string, answer: (book: Book, request: ApiRequest) => unknown): Route {
+function reading<Query>(
+  path: string,
+  answer: (book: Book, request: ApiRequest<Query>) => unknown,
+  query?: Route<Query>["query"],
+): Route<Query> {
   return {
     method: "GET",
     path: `api/stacks/{stack}${path}`,
     needs: "reader",
+    query,
     answer: async (request) => reply(await answer(await bookOf(request), request)),
   };
 }
@@ -70,20 +83,22 @@ export const stack = reading("", (book): StackState => {
   return { ...showStackSummary(book), resources, outputs: stackOutputs(book).outputs };
 });
 
-export const resource = reading("/resource", async (book, { engine, query }) => {
-  const key = query.get("key") ?? "";
+async function resourceIn(book: Book, { engine, query: { key } }: ApiRequest<ResourceQuery>): Promise<Resource> {
   const entry = book.under(key) ?? book.allUnder(key)[0];
   if (entry === undefined) throw new HttpError(404, `The stack ${book.name} has no resource with that key.`);
   const holders = entry.applied?.spec.locks ? lockHolders((await engine.partitions.snapshot(ACTORS.locks)).state) : [];
   const held = [...holders].filter(([, run]) => book.state.get(RUNS, run) !== undefined).map(([lock]) => lock);
   return showResource(book, engine.catalogue, entry, changingIn(book), new Set(held));
-});
+}
 
-export const outputs = reading("/outputs", (book, { query, role }) => {
-  const reveal = query.get("reveal") === "true";
+export const resource = reading("/resource", resourceIn, resourceQuery);
+
+function outputsOf(book: Book, { query: { reveal = false }, role }: ApiRequest<OutputsQuery>): Pick<Run, "outputs"> {
   if (reveal && role !== "operator") throw new HttpError(403, "The plan key cannot reveal secrets.");
   return { outputs: stackOutputs(book, reveal).outputs };
-});
+}
+
+export const outputs = reading("/outputs", outputsOf, outputsQuery);
 
 export const stackRuns = reading("/runs", (book) => ({ runs: listRuns(book, LISTED_RUNS) }));
 
