@@ -1,25 +1,13 @@
 import type { JsonObject, Path } from "../core/json.ts";
+import { echoPaths } from "../planning/mask.ts";
+import { Scrubber } from "../planning/scrubber.ts";
 import { evaluate, over } from "./expressions/evaluate.ts";
 import { parseBare } from "./expressions/syntax.ts";
-import { conceal, ExpressionError, isMap, mapOf, mark, overlay, Secret, settle, walk } from "./expressions/value.ts";
+import { conceal, ExpressionError, mapOf, mark, overlay, Secret, settle, walk } from "./expressions/value.ts";
 import type { Settled, Value } from "./expressions/value.ts";
 import { Budget, OverBudget } from "./limits.ts";
 import type { Output, Spec } from "./model.ts";
 import { parsePath } from "./paths.ts";
-
-/** Shorter secrets turn up inside ids and dates by chance, so they count only as a whole string. */
-const SHORTEST_ECHO = 4;
-
-/** A service may return a secret in another place than the one where it was sent. */
-function concealEchoes(value: Value, secrets: string[]): Value {
-  if (typeof value === "string") {
-    const echoes = (secret: string): boolean =>
-      secret.length < SHORTEST_ECHO ? value === secret : value.includes(secret);
-    return secrets.some(echoes) ? conceal(value) : value;
-  }
-  if (Array.isArray(value)) return value.map((item) => concealEchoes(item, secrets));
-  return isMap(value) ? mapOf(Object.entries(value).map(([key, item]) => [key, concealEchoes(item, secrets)])) : value;
-}
 
 function pick(answer: Value, written: string): Value {
   const path = written === "*" ? [] : (parsePath(written) ?? []);
@@ -73,8 +61,9 @@ function pickPaths(paths: string[], answer: Value): Output {
 export function exportOutput(spec: Spec, answer: JsonObject, secretPaths: Path[]): Output {
   const { exports, secretTexts } = spec;
   if (exports === undefined) return { value: {} };
-  const marked = mark(answer, [...secretPaths, ...(spec.secretPaths ?? [])], conceal);
-  const source = secretTexts ? concealEchoes(marked, secretTexts) : marked;
+  // A service may return a secret in another place than the one where it was sent.
+  const echoes = secretTexts ? echoPaths(answer, new Scrubber("resource", () => secretTexts)) : [];
+  const source = mark(answer, [...secretPaths, ...(spec.secretPaths ?? []), ...echoes], conceal);
   const output = Array.isArray(exports) ? pickPaths(exports, source) : computeMembers(exports, source);
   return output.secretPaths?.length ? output : { value: output.value };
 }

@@ -96,6 +96,24 @@ it("masks another resource's secret in a message's run and in a service's error"
   expect(JSON.stringify(seen)).not.toContain("canary");
 });
 
+it("masks a secret in the run that deletes it", async () => {
+  const kept = { b: key("leaving", "b", "open"), c: key("leaving", "c", "open") };
+  const db = secret("leaving", "db", "canary-leaving");
+  await app.apply({ stack: "leaving", resources: { db, a: key("leaving", "a", "open"), ...kept } });
+  await paste("leaving", "a", { value: "canary-leaving" });
+  const slow = app.simulator.fault({
+    host: "leaving.azconfig.io",
+    method: "PUT",
+    kind: "throttle",
+    retryAfterMs: 400,
+    count: 1,
+  });
+  const run = await app.apply({ stack: "leaving", resources: { a: key("leaving", "a", "open"), ...kept } });
+  slow.remove();
+  expect(run.summary).toMatchObject({ delete: 1, update: 1 });
+  expect(JSON.stringify(run)).not.toContain("canary");
+});
+
 it("shows a caller's own text alike whether or not it is a secret that they did not give", async () => {
   await request("guessed", "db", secret("guessed", "db", "right-guess"));
   for (const guess of ["right-guess", "wrong-guess"]) {

@@ -8,7 +8,7 @@ import type { Book } from "./book.ts";
 import { forget } from "./file-records.ts";
 import { FILE, nodesOf, ONLY, RECENT, RUNS, type ActiveRun } from "./model.ts";
 import type { RunDesk } from "./run-desk.ts";
-import { GIVEN_SECRETS, stackScrubber } from "./secrets.ts";
+import { RUN_SECRETS, stackScrubber } from "./secrets.ts";
 import { runSummaryOf, showRun, stackOutputs } from "./views.ts";
 
 const RECENT_RUNS = 100;
@@ -53,7 +53,7 @@ export async function archive(engine: Engine, book: Book, runs: ActiveRun[]): Pr
   });
   for (const { id } of runs) {
     for (const name of [...state.all(nodesOf(id)).keys()]) state.delete(nodesOf(id), name);
-    state.delete(GIVEN_SECRETS, id);
+    state.delete(RUN_SECRETS, id);
     state.delete(RUNS, id);
   }
   const recent = [...state.all(RECENT).values()].sort((a, b) => b.created_at.localeCompare(a.created_at));

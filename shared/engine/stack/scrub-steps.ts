@@ -3,6 +3,8 @@ import { secretsOfOutput, secretsOfResource } from "../../planning/mask.ts";
 import { scrubDiff } from "../../planning/scrubbed.ts";
 import { NO_SECRETS, Scrubber } from "../../planning/scrubber.ts";
 import type { Catalogue } from "../../services/contract.ts";
+import type { RunDesk } from "./run-desk.ts";
+import { RUN_SECRETS, secretsOfEntry } from "./secrets.ts";
 import type { Step } from "./survey.ts";
 
 export function secretsDeclaredIn(steps: Step[], catalogue: Catalogue): string[] {
@@ -26,4 +28,15 @@ export function scrubSteps(steps: Step[], gather: () => { given: string[]; read:
   const ofCaller = given.length === 0 ? NO_SECRETS : new Scrubber("stack", () => given);
   const all = read.length === 0 ? ofCaller : new Scrubber("stack", () => [...given, ...read]);
   return steps.map((step) => ({ ...step, change: scrubDiff(step.change, { all, given: ofCaller }) }));
+}
+
+/** So that the run's reports are scrubbed of them, whichever of its resources is done first. */
+export function noteRunSecrets({ book, catalogue, id }: RunDesk, steps: Step[]): void {
+  const unsettled = steps.filter(({ settled }) => !settled);
+  const leaving = steps.flatMap(({ removes, leaves }) => removes ?? leaves?.entry ?? []);
+  const secrets = new Set([
+    ...secretsDeclaredIn(unsettled, catalogue),
+    ...leaving.flatMap((entry) => secretsOfEntry(entry, catalogue)),
+  ]);
+  if (secrets.size > 0) book.state.set(RUN_SECRETS, id, [...secrets]);
 }

@@ -13,8 +13,8 @@ import { shelf } from "../../storage/state.ts";
 import type { Book } from "./book.ts";
 import { ENTRIES, FILE, LOOKUPS, ONLY, type Entry, type Order } from "./model.ts";
 
-/** By run: the secrets that came with it. Services may hold them before any entry does. */
-export const GIVEN_SECRETS = shelf<string[]>("given");
+/** By run: the secrets that it brings or takes away. Services hold them before an entry does, and after. */
+export const RUN_SECRETS = shelf<string[]>("run secret");
 
 // Spelling out a large stack's secrets takes too long to do for each message. An entry is replaced, never changed.
 const secretsByEntry = new WeakMap<Entry, string[]>();
@@ -44,7 +44,7 @@ export function scrubbersOfRun(book: Book, catalogue: Catalogue, kind: Order["ki
 /** `origin` leaves out the resources that came the other way. */
 export function* secretsOfStack({ state }: Book, catalogue: Catalogue, origin?: Entry["origin"]): Generator<string> {
   yield* sensitiveValuesIn(state.get(FILE, ONLY)?.context);
-  for (const given of state.all(GIVEN_SECRETS).values()) yield* given;
+  for (const secrets of state.all(RUN_SECRETS).values()) yield* secrets;
   for (const { output } of state.all(LOOKUPS).values()) yield* secretsOfOutput(output);
   for (const entry of state.all(ENTRIES).values()) {
     if (origin !== undefined && entry.origin !== origin) continue;
@@ -59,7 +59,7 @@ export function sensitiveValuesIn(context: StackContext | undefined): string[] {
   return secretsOfValues(sensitive.map((name) => values[name]));
 }
 
-function secretsOfEntry({ applied, drift }: Entry, catalogue: Catalogue): string[] {
+export function secretsOfEntry({ applied, drift }: Entry, catalogue: Catalogue): string[] {
   if (applied === undefined) return [];
   const type = catalogue.find(applied.spec.address.type);
   const rotatedByHand = drift?.live ? secretsOfResource(type, applied.spec, { live: drift.live }) : [];

@@ -7,8 +7,7 @@ import { seenBy, type Order } from "./model.ts";
 import { planStack } from "./plan.ts";
 import { Reads } from "./reads.ts";
 import type { RunDesk } from "./run-desk.ts";
-import { secretsDeclaredIn } from "./scrub-steps.ts";
-import { GIVEN_SECRETS } from "./secrets.ts";
+import { noteRunSecrets } from "./scrub-steps.ts";
 import { startApply } from "./start-apply.ts";
 import { checkDrift, startDrift } from "./start-drift.ts";
 import { queuedRun } from "./views.ts";
@@ -62,11 +61,7 @@ export async function startBySurvey(
   const actual = knewLess ? await planStack(book, catalogue, reads, informed, workload) : planned;
   if (mustWait()) return;
   if (order.kind !== "plan") {
-    const given = secretsDeclaredIn(
-      actual.steps.filter(({ settled }) => !settled),
-      catalogue,
-    );
-    if (given.length > 0) state.set(GIVEN_SECRETS, run.id, [...new Set(given)]);
+    noteRunSecrets(desk, actual.steps);
     startApply(desk, order, actual, planned.steps);
   } else {
     await savePlan(engine, book, run.id, order, planned);
