@@ -38,19 +38,35 @@ function fromLibrary(name: string, takes: string): Builtin {
   };
 }
 
-/** Items in the order of their keys, which are all numbers or all text. */
-function ordered(items: Value[], { budget }: Caller, keys: Value[], pick: (sorted: Value[]) => Value): Value {
+interface Keyed {
+  key: string | number;
+  item: Value;
+}
+
+/** What `sort`, `min` or `max` makes of items and their keys. */
+type Selection = (keyed: Keyed[]) => Value;
+
+function ascending(a: Keyed, b: Keyed): number {
+  return Number(a.key > b.key) - Number(a.key < b.key);
+}
+
+/** Sorting is stable, so of equal items the first is taken. */
+function firstBy(order: typeof ascending): Selection {
+  return (keyed) => keyed.sort(order)[0]?.item ?? null;
+}
+
+/** The keys must be all numbers or all text. */
+function ordered(items: Value[], { budget }: Caller, keys: Value[], pick: Selection): Value {
   return usingAll([keys], budget, ([plain]) => {
     const all = plain as (string | number)[];
     if (!all.every((key) => typeof key === "number") && !all.every((key) => typeof key === "string")) {
       throw new ExpressionError("only numbers, or only texts, can be put in order");
     }
-    const pairs = all.map((key, index): { key: string | number; item: Value } => ({ key, item: items[index] ?? null }));
-    return pick(pairs.sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key)).map(({ item }) => item));
+    return pick(all.map((key, index) => ({ key, item: items[index] ?? null })));
   });
 }
 
-function ordering(name: string, pick: (sorted: Value[]) => Value): Record<string, Builtin> {
+function ordering(name: string, pick: Selection): Record<string, Builtin> {
   const byKey = ([items]: [Value[]], caller: Caller): Value => {
     const keys = items.map((item) => caller.apply(item));
     return ordered(items, caller, keys, pick);
@@ -121,9 +137,12 @@ const TABLE: Record<string, Builtin> = {
   ceil: fromLibrary("ceil", "n"),
   floor: fromLibrary("floor", "n"),
   sum: fromLibrary("sum", "l"),
-  ...ordering("sort", (sorted) => sorted),
-  ...ordering("min", (sorted) => sorted[0] ?? null),
-  ...ordering("max", (sorted) => sorted.at(-1) ?? null),
+  ...ordering("sort", (keyed) => keyed.sort(ascending).map(({ item }) => item)),
+  ...ordering("min", firstBy(ascending)),
+  ...ordering(
+    "max",
+    firstBy((a, b) => ascending(b, a)),
+  ),
   contains: { takes: "aa", run: contains },
   starts_with: { takes: "tt", run: ([text, start]: [string, string]) => text.startsWith(start) },
   ends_with: { takes: "tt", run: ([text, end]: [string, string]) => text.endsWith(end) },

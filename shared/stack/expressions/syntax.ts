@@ -26,6 +26,8 @@ export interface Expression {
 }
 
 const QUOTED = /'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`(?:[^`\\]|\\.)*`/gs;
+/** The library lets a third colon pass. */
+const FOUR_PART_SLICE = /\[[-\d\s]*(?::[-\d\s]*){3}/;
 const COMPARATORS = new Set<unknown>(["EQ", "NE", "GT", "GTE", "LT", "LTE"]);
 const OPERANDS = new Set<unknown>(["UnquotedIdentifier", "QuotedIdentifier", "Literal"]);
 const CLOSERS = new Set<unknown>(["Rparen", "Rbracket", "Rbrace", "Flatten", "Current"]);
@@ -106,6 +108,7 @@ function parse(text: string): Expression {
   const bare = text.replace(QUOTED, "''");
   if (/['"`]/.test(text.replace(QUOTED, "")))
     throw new ExpressionError("the expression has a quote that is not closed");
+  if (FOUR_PART_SLICE.test(bare)) throw new ExpressionError("a slice has at most three parts: [start:stop:step]");
   let tree: Node;
   try {
     const source = respell(text);
