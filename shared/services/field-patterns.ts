@@ -47,8 +47,8 @@ export function findAll(value: Json, pattern: PathPattern): Match[] {
 /** A copy with the value at `path` replaced, or removed where `next` is undefined. */
 export function replaced<T extends Json>(value: T, [step, ...rest]: Path, next: Json | undefined): T {
   if (step === undefined) return value;
-  const inner = rest.length === 0 ? next : replaced(member(value, step) ?? {}, rest, next);
-  if (Array.isArray(value)) return value.map((item, i) => (i === step ? (inner ?? null) : item)) as T;
+  const inner = rest.length === 0 ? next : replaced(fieldOf(value, [String(step)]) ?? {}, rest, next);
+  if (Array.isArray(value)) return value.map((item, i) => (i === Number(step) ? (inner ?? null) : item)) as T;
   const members = new Map(isObject(value) ? Object.entries(value) : []);
   if (inner === undefined) members.delete(String(step));
   else members.set(String(step), inner);

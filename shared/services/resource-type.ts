@@ -1,5 +1,5 @@
 // Joins a definition and its driver into what the engine sees.
-import { isObject, valueAt, type JsonObject, type Path } from "../core/json.ts";
+import { member, valueAt, type JsonObject, type Path } from "../core/json.ts";
 import { InputError, type InputProblem } from "../core/problems.ts";
 import { identityOf, placeholdersOf, segmentObjection } from "./addresses.ts";
 import type { Address, Cost, Driver, FieldRules, Observation, ResourceType } from "./contract.ts";
@@ -45,7 +45,7 @@ function referencesOf(
   const values = placeholdersOf(definition, address);
   const applies = (path: Path, where: Record<string, string> = {}): boolean => {
     const holder = valueAt(body, path.slice(0, -1));
-    return Object.entries(where).every(([key, wanted]) => isObject(holder) && holder[key] === wanted);
+    return Object.entries(where).every(([key, wanted]) => [member(holder, key)].flat().includes(wanted));
   };
   return definition.references.flatMap(({ type, field, where, parameter = "" }) => {
     const target = definitionOf(type);

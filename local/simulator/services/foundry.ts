@@ -3,6 +3,7 @@ import { mergePatch, sameJson, type Json, type JsonObject } from "../../../share
 import type { Table } from "../contents.ts";
 import {
   commonError,
+  noContent,
   objectBody,
   ok,
   Refusal,
@@ -20,12 +21,14 @@ const KINDS: Partial<Record<string, { required: string[]; feature?: string }>> =
   hosted: { required: ["cpu", "memory"], feature: "HostedAgents=V1Preview" },
   workflow: { required: [], feature: "WorkflowAgents=V1Preview" },
   external: { required: [], feature: "ExternalAgents=V1Preview" },
+  voice: { required: [], feature: "VoiceAgents=V1Preview" },
 };
 const DEFAULT_ENDPOINT = {
   version_selector: {
     version_selection_rules: [{ type: "FixedRatio", agent_version: "@latest", traffic_percentage: 100 }],
   },
   protocols: ["responses"],
+  protocol_configuration: { responses: {} },
 };
 
 interface Version {
@@ -39,6 +42,7 @@ interface Version {
 interface Agent {
   name: string;
   guid: string;
+  state: "enabled" | "disabled";
   /** Numbers are not used again after a version is deleted. */
   lastNumber: number;
   versions: Version[];
@@ -72,6 +76,7 @@ function showVersion(
     name,
     version,
     created_at: unixTime(createdAt),
+    blueprint_reference: { type: "ManagedAgentIdentityBlueprint", blueprint_id: `${name}-${guid.slice(0, 5)}` },
     ...content,
     status,
     agent_guid: guid,
@@ -79,11 +84,12 @@ function showVersion(
 }
 
 function show(call: Call, agent: Agent): JsonObject {
-  const { name, routing } = agent;
+  const { name, state, routing } = agent;
   return {
     object: "agent",
     id: name,
     name,
+    state,
     versions: { latest: showVersion(call, agent, findVersion(agent)) },
     ...routing,
   };
@@ -122,13 +128,20 @@ function contentOf(call: Call): JsonObject {
   });
 }
 
-function addVersion(call: Call, project: string, name: string): Agent {
+function addVersion(call: Call, project: string, name: string, state: Agent["state"] = "enabled"): Agent {
   if (!/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/i.test(name)) throw invalid(`'${name}' is not a valid agent name.`);
   const content = contentOf(call);
   const routing = withDefaults(pick(asObject(call.body), "agent_endpoint", "agent_card"), {
     agent_endpoint: DEFAULT_ENDPOINT,
   });
-  const agent = agentsOf(call, project).get(name) ?? { name, guid: randomUUID(), lastNumber: 0, versions: [], routing };
+  const agent: Agent = agentsOf(call, project).get(name) ?? {
+    name,
+    guid: randomUUID(),
+    state,
+    lastNumber: 0,
+    versions: [],
+    routing,
+  };
   if (agent.versions.length >= MOST_VERSIONS)
     throw new Refusal(400, "UserError", "The agent has the maximum number of versions.");
   const hosted = asObject(content.definition).kind === "hosted";
@@ -144,7 +157,20 @@ function addVersion(call: Call, project: string, name: string): Agent {
   return agent;
 }
 
-/** Only a changed definition makes a version. A change to the description or metadata alone is dropped. */
+/** As the specification says, a taken name gets a further version. `state` counts only for a new agent. */
+function create(call: Call, project: string): Reply {
+  const { name, state } = asObject(call.body);
+  return ok(show(call, addVersion(call, project, asText(name), state === "disabled" ? state : "enabled")));
+}
+
+/** `{name}:enable` and `{name}:disable`, which may be repeated. */
+function act(call: Call, project: string, name: string, action: string): Reply {
+  if (action !== "enable" && action !== "disable") throw new Refusal(404, "not_found", `There is no action ${action}.`);
+  find(call, project, name).state = `${action}d`;
+  return noContent;
+}
+
+/** Only a changed definition makes a version. A change to the description or metadata alone is dropped, as is `state`. */
 function update(call: Call, project: string, name: string): Reply {
   const agent = find(call, project, name);
   if (!sameJson(findVersion(agent).content.definition, contentOf(call).definition)) addVersion(call, project, name);
@@ -161,8 +187,7 @@ function page({ query }: Call, oldestFirst: JsonObject[]): Reply {
   return ok({
     object: "list",
     data,
-    first_id: data[0]?.id ?? null,
-    last_id: data.at(-1)?.id ?? null,
+    ...(data.length > 0 && { first_id: data[0]?.id ?? null, last_id: data.at(-1)?.id ?? null }),
     has_more: rest.length > limit,
   });
 }
@@ -180,12 +205,14 @@ const route = router({
         agents.map((agent) => show(call, agent)),
       );
     },
-    // As the specification says, a taken name gets a further version.
-    POST: (call, project) => ok(show(call, addVersion(call, project, asText(asObject(call.body).name)))),
+    POST: create,
   },
   "/api/projects/:project/agents/:name": {
     GET: (call, project, name) => ok(show(call, find(call, project, name))),
-    POST: update,
+    POST(call, project, target) {
+      const [name = "", action] = target.split(":");
+      return action === undefined ? update(call, project, name) : act(call, project, name, action);
+    },
     PATCH(call, project, name) {
       const agent = find(call, project, name);
       requireFeature(call, "AgentEndpoints=V1Preview");

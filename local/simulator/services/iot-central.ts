@@ -172,7 +172,7 @@ const route = router({
       verbs: NO_PATCH,
       createOnly: true,
       required: ["roles"],
-      accept: ({ call, body }) => ({ ...body, expiry: isoTime(call.now + 365 * 86_400_000) }),
+      accept: ({ call, body }) => ({ ...body, expiry: body.expiry ?? isoTime(call.now + 365 * 86_400_000) }),
       receipt: ({ body }) => ({
         ...body,
         token: `SharedAccessSignature sr=simulated&sig=${hexId()}&skn=${asText(body.id)}`,

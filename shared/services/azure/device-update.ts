@@ -19,6 +19,7 @@ const firstPreview = {
 } as const;
 const DEPLOYMENT_STATE = ["isCanceled", "isRetried", "isCompleted", "isCloudInitiatedRollback", "deviceClassSubgroups"];
 const GROUP_STATE = ["createdDateTime", "deviceCount", "deployments"];
+const GROUP_HISTORY = "its deployment history";
 
 export const DEVICE_UPDATE_TYPES = [
   define("groups", {
@@ -27,6 +28,7 @@ export const DEVICE_UPDATE_TYPES = [
     update: previewOnly,
     list: { path: "/management/groups", name: "groupId" },
     fields: { read_only: GROUP_STATE },
+    holds_data: GROUP_HISTORY,
     notes: "The service makes groups as devices report in; only 2021-06-01-preview can write one.",
   }),
   define("groups/deployments", {
@@ -45,7 +47,12 @@ export const DEVICE_UPDATE_TYPES = [
       prepare: (address, body) => ({ groupId: placeholders(address).group ?? null, ...body }),
     }),
   }),
-  define("v2/groups", { ...firstPreview, path: "/v2/management/groups/{name}", fields: { read_only: GROUP_STATE } }),
+  define("v2/groups", {
+    ...firstPreview,
+    path: "/v2/management/groups/{name}",
+    fields: { read_only: GROUP_STATE },
+    holds_data: GROUP_HISTORY,
+  }),
   define("v2/deployments", {
     ...firstPreview,
     path: "/v2/management/deployments/{name}",

@@ -65,9 +65,10 @@ export const DIGITAL_TWINS_TYPES = [
     create: { method: "POST", path: "/models", send: "list" },
     update: false,
     list: { path: "/models", name: "id" },
+    // At any depth, since an interface may be written inline and `contents` may be one object in place of a list.
     references: [
-      { field: "extends", type: MODELS },
-      { field: "contents.*.schema", where: { "@type": "Component" }, type: MODELS },
+      { field: "**.extends", type: MODELS },
+      { field: "**.schema", where: { "@type": "Component" }, type: MODELS },
     ],
     blocks_rebuild: true,
     notes: "The body is the DTDL interface, and `name` its `@id`.",
@@ -79,6 +80,7 @@ export const DIGITAL_TWINS_TYPES = [
     path: "/digitaltwins/{name}",
     fields: { read_only: ["$dtId", "$etag", "**.$metadata.*.lastUpdateTime", "**.$metadata.$lastUpdateTime"] },
     references: [{ field: "$metadata.$model", type: MODELS }],
+    holds_data: "the property values that others wrote",
     notes: "An update patches only what differs, so properties that devices write are left alone.",
     driver: twins,
     verified: "recorded traffic",

@@ -1,5 +1,7 @@
 import type { JsonObject } from "../../core/json.ts";
-import { only, textOf } from "../field-patterns.ts";
+import { InputError } from "../../core/problems.ts";
+import type { Call, Difference, Present, Progress, WriteRequest } from "../contract.ts";
+import { only, textOf, without } from "../field-patterns.ts";
 import { mergePatchFor, touches, withKept } from "../rest/patches.ts";
 import { pending } from "../rest/polling.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
@@ -14,6 +16,7 @@ const PREVIEW_KINDS = new Map([
   ["hosted", "HostedAgents"],
   ["workflow", "WorkflowAgents"],
   ["external", "ExternalAgents"],
+  ["voice", "VoiceAgents"],
 ]);
 
 /** Preview features must be asked for by name. The user's own header, if any, takes the place of this one. */
@@ -23,39 +26,70 @@ function featuresFor(body: JsonObject): Record<string, string> {
   return features.length > 0 ? { "foundry-features": features.map((name) => `${name}=V1Preview`).join(",") } : {};
 }
 
-function agents({ rest, send, definition }: Toolkit): TypeLogic {
-  return {
-    toDeclaration: ({ body }) => only(body, VERSIONED),
-    cost: (_address, _body, live, differences) =>
-      live.state === "present" && (live.failed ?? touches(differences, ...VERSIONED))
-        ? { note: "adds a new version" }
-        : {},
-    async write(plain, request) {
-      const { body, live, differences } = request;
-      const call = { ...plain, headers: { ...featuresFor(body), ...plain.headers } };
-      if (live.state === "present" && touches(differences, ...ROUTING)) {
-        const patch = only(mergePatchFor(body, live.body, differences), ROUTING);
-        const headers = {
-          "content-type": "application/merge-patch+json",
-          "foundry-features": "AgentEndpoints=V1Preview",
-        };
-        await send(call, { step: "update", method: "PATCH", headers, body: patch });
-        if (!touches(differences, ...VERSIONED)) return { kind: "done" };
-      }
-      if (live.state !== "present" || touches(differences, "definition")) return rest.write(call, request);
+function needsVersion(live: Present, differences: Difference[]): boolean {
+  return live.failed !== undefined || touches(differences, ...VERSIONED);
+}
 
-      // An update makes no version of an unchanged definition, and so may drop a new description or leave a failure.
-      const content = only(withKept(request, definition.fields.kept), VERSIONED);
-      const answer = await send(call, {
-        step: "create",
-        method: "POST",
-        path: "/agents/{name}/versions",
-        body: content,
-      });
-      const ready = (textOf(answer.body, ["status"]) ?? "active") === "active";
-      return ready
-        ? { kind: "done", version: textOf(answer.body, ["version"]) }
-        : pending({ goal: "written", link: null }, answer);
+/** The service gives each agent a blueprint of its own, named after it, which no other agent could be made with. */
+function hasOwnBlueprint({ body }: Present): boolean {
+  const guid = textOf(body, ["versions", "latest", "agent_guid"]) ?? "";
+  const own = `${textOf(body, ["name"]) ?? ""}-${guid.slice(0, 5)}`;
+  return textOf(body, ["blueprint_reference", "blueprint_id"]) === own;
+}
+
+function toDeclaration(live: Present): JsonObject {
+  const declared = only(live.body, live.body.state === "disabled" ? [...VERSIONED, "state"] : VERSIONED);
+  return hasOwnBlueprint(live) ? without(declared, ["blueprint_reference"]) : declared;
+}
+
+function agents({ rest, send, definition }: Toolkit): TypeLogic {
+  async function addVersion(call: Call, request: WriteRequest): Promise<Progress> {
+    if (touches(request.differences, "definition")) return rest.write(call, request);
+
+    // An update makes no version of an unchanged definition, and so may drop a new description or leave a failure.
+    const content = only(withKept(request, definition.fields.kept), VERSIONED);
+    const answer = await send(call, { step: "create", method: "POST", path: "/agents/{name}/versions", body: content });
+    const ready = (textOf(answer.body, ["status"]) ?? "active") === "active";
+    return ready
+      ? { kind: "done", version: textOf(answer.body, ["version"]) }
+      : pending({ goal: "written", link: null }, answer);
+  }
+
+  async function update(call: Call, request: WriteRequest, live: Present): Promise<Progress> {
+    const { body, differences } = request;
+    // Only a create takes `state` in its body. Nothing is served that was not meant to be: disable first, enable last.
+    const wanted = body.state ?? "enabled";
+    const switches = touches(differences, "state") && wanted !== live.body.state;
+    if (switches && wanted === "disabled") {
+      await send(call, { step: "update", method: "POST", path: "/agents/{name}:disable" });
+    }
+    if (touches(differences, ...ROUTING)) {
+      const patch = only(mergePatchFor(body, live.body, differences), ROUTING);
+      const headers = {
+        "content-type": "application/merge-patch+json",
+        "foundry-features": "AgentEndpoints=V1Preview",
+      };
+      await send(call, { step: "update", method: "PATCH", headers, body: patch });
+    }
+    const progress: Progress = needsVersion(live, differences) ? await addVersion(call, request) : { kind: "done" };
+    if (switches && wanted === "enabled") {
+      await send(call, { step: "update", method: "POST", path: "/agents/{name}:enable" });
+    }
+    return progress;
+  }
+
+  return {
+    toDeclaration,
+    prepare(_, body) {
+      const state = body.state ?? "enabled";
+      if (state === "enabled" || state === "disabled") return body;
+      throw new InputError([{ path: ["state"], message: 'must be "enabled" or "disabled"' }]);
+    },
+    cost: (_address, _body, live, differences) =>
+      live.state === "present" && needsVersion(live, differences) ? { note: "adds a new version" } : {},
+    write(plain, request) {
+      const call = { ...plain, headers: { ...featuresFor(request.body), ...plain.headers } };
+      return request.live.state === "present" ? update(call, request, request.live) : rest.write(call, request);
     },
     remove(call, request) {
       const features = request.live.state === "present" ? featuresFor(only(request.live.body, VERSIONED)) : {};
@@ -71,7 +105,7 @@ const define = family("Microsoft.Foundry", {
     "*.services.ai.azure.com",
     { host: "*.services.ai.azure.us", audience: "https://ai.azure.us", cloud: "usgov" },
   ],
-  auth: { kind: "entra", audience: "https://ai.azure.com", role: "Azure AI User" },
+  auth: { kind: "entra", audience: "https://ai.azure.com", role: "Foundry User" },
 });
 
 export const FOUNDRY_TYPES = [
@@ -85,7 +119,7 @@ export const FOUNDRY_TYPES = [
     },
     read: { shape: Object.fromEntries(VERSIONED.map((name) => [name, `versions.latest.${name}`])) },
     create: { method: "POST", path: "/agents" },
-    update: { method: "POST", omit: ["name", ...ROUTING] },
+    update: { method: "POST", omit: ["name", "state", ...ROUTING] },
     list: {
       path: "/agents",
       query: { limit: "100" },
@@ -114,11 +148,21 @@ export const FOUNDRY_TYPES = [
     fields: {
       secret: SECRETS,
       secret_outputs: SECRETS.map((name) => `versions.*.${name}`),
-      read_only: ["object", "id", "versions", "instance_identity", "blueprint"],
+      read_only: [
+        "object",
+        "id",
+        "versions",
+        "instance_identity",
+        "blueprint",
+        "configuration_state",
+        "state_source",
+        "agent_endpoint.publish_approval_status",
+      ],
       closed: ["definition.environment_variables"],
       text: ["description", "metadata.*", "definition.environment_variables.*"],
       kept: ["description", "metadata"],
     },
+    holds_data: "its versions",
     notes: "Compared with its latest version. A change adds one; its number is `versions.latest.version`.",
     driver: agents,
   }),

@@ -41,7 +41,7 @@ const guarded = { ...tagged, api_version: PREVIEW, conditional: ["update" as con
 export const IOT_CENTRAL_TYPES = [
   entity("organizations", [], { references: [named("parent", "organizations")] }),
   entity("users", [], { references: [named("roles.*.organization", "organizations")] }),
-  entity("apiTokens", ["expiry", "token"], {
+  entity("apiTokens", ["token"], {
     update: false,
     fields: { secret_outputs: ["token"], once: ["token"] },
     references: [named("roles.*.organization", "organizations")],
@@ -53,6 +53,7 @@ export const IOT_CENTRAL_TYPES = [
   entity("devices", ["provisioned"], {
     ...tagged,
     references: [named("template", "deviceTemplates"), IN_ORGANIZATIONS],
+    holds_data: "its credentials and property values",
   }),
   entity("devices/attestation", [], {
     path: "/devices/{name}/attestation",
@@ -74,6 +75,7 @@ export const IOT_CENTRAL_TYPES = [
       secret: SYMMETRIC_KEYS.map((name) => `attestation.${name}`),
       write_only: ["attestation.x509.**.certificate"],
     },
+    holds_data: "the keys or certificates that its devices enroll with",
   }),
   entity("enrollmentGroups/certificates", ["info"], {
     ...tagged,

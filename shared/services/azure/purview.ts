@@ -41,6 +41,7 @@ export const PURVIEW_TYPES = [
     polling: { style: "resource", status: "collectionProvisioningState", running: ["Creating", "Moving", "Deleting"] },
     fields: { read_only: ["systemData", "collectionProvisioningState"] },
     references: [named("parentCollection.referenceName", "Account/collections")],
+    holds_data: "its role assignments",
   }),
   define("Account/resourceSetRuleConfigs", {
     ...account,
@@ -53,9 +54,14 @@ export const PURVIEW_TYPES = [
   scanning("classificationrules", {
     update: { note: "adds a new version" },
     fields: { read_only: [...BOOKKEEPING, "properties.version", "properties.classificationAction"] },
+    holds_data: "its versions",
   }),
   scanning("credentials", { references: [named("**.store.referenceName", "Scanning/azureKeyVaults")] }),
-  scanning("datasources", { fields: { read_only: [...BOOKKEEPING, "scans"] }, references: [IN_COLLECTION] }),
+  scanning("datasources", {
+    fields: { read_only: [...BOOKKEEPING, "scans"] },
+    references: [IN_COLLECTION],
+    holds_data: "its scans and their history",
+  }),
   scanning("datasources/scans", {
     parent: "/scan/datasources/{dataSource}",
     fields: { read_only: [...BOOKKEEPING, "lastRunResult", "scanResults"] },
@@ -65,6 +71,7 @@ export const PURVIEW_TYPES = [
       named("properties.credential.referenceName", "Scanning/credentials"),
       named("properties.connectedVia.referenceName", "Scanning/integrationruntimes"),
     ],
+    holds_data: "the history of its runs",
   }),
   scanning("datasources/scans/triggers", {
     parent: "/scan/datasources/{dataSource}/scans/{scan}",
@@ -76,6 +83,7 @@ export const PURVIEW_TYPES = [
   scanning("integrationruntimes", {
     fields: { immutable: ["kind"] },
     references: [named("properties.managedVirtualNetwork.referenceName", "Scanning/managedvirtualnetworks")],
+    holds_data: "its keys and the registrations of its machines",
   }),
   scanning("managedvirtualnetworks", { delete: false }),
   scanning("managedvirtualnetworks/managedprivateendpoints", {

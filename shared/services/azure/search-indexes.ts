@@ -3,28 +3,31 @@ import { isObject, member, sameJson, startsWith, type Json, type JsonObject, typ
 import type { Difference } from "../contract.ts";
 import { findAll, textOf } from "../field-patterns.ts";
 import { touches, withKept } from "../rest/patches.ts";
+import { byName, planVectorChange, type VectorField } from "./search-vectors.ts";
 
 const FIXED_ATTRIBUTES = [
   ...["type", "key", "searchable", "filterable", "sortable", "facetable", "stored"],
-  ...["analyzer", "indexAnalyzer", "normalizer", "dimensions", "vectorSearchProfile", "vectorEncoding"],
+  ...["analyzer", "indexAnalyzer", "normalizer", "dimensions", "vectorEncoding"],
 ];
 const ANALYSIS = ["analyzers", "tokenizers", "tokenFilters", "charFilters", "normalizers"];
-/** Not `vectorSearch` or `encryptionKey`: their secrets are read back masked. */
+/** The service keeps `encryptionKey` by itself. */
 const KEPT = [
   ...ANALYSIS,
   "description",
   "permissionFilterOption",
+  "purviewEnabled",
   "suggesters",
   "similarity",
   "scoringProfiles",
   "defaultScoringProfile",
   "corsOptions",
   "semantic",
+  "vectorSearch",
 ];
 
-function byName(list: Json | undefined): Map<string, JsonObject> {
-  const items = Array.isArray(list) ? list.filter(isObject) : [];
-  return new Map(items.map((item) => [textOf(item, ["name"]) ?? "", item]));
+function sourceFieldsOf(suggester: JsonObject | undefined): Set<string> {
+  const names = findAll(suggester ?? {}, ["sourceFields", "*"]).map(({ value }) => value);
+  return new Set(names.filter((name) => typeof name === "string"));
 }
 
 /** What the service makes of an attribute that is left out. */
@@ -62,6 +65,7 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
   const rebuild: string[] = [];
   const changed = new Set(differences.map(({ path }) => JSON.stringify(path)));
   const existing = new Set<string>();
+  const vectorFields: VectorField[] = [];
   // Only what the comparison found counts: the rest is ignored, not yet known, or the service's own spelling.
   const differsAt = (path: Path): boolean => path.some((_, i) => changed.has(JSON.stringify(path.slice(0, i + 1))));
   const extras = new Set(
@@ -100,6 +104,10 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
         if (differsAt([...path, i, attribute]) && !sameJson(field[attribute] ?? fallback, was ?? fallback))
           rebuild.push(`${attribute} of the field ${above}${name} changes`);
       }
+      const profile = textOf(old, ["vectorSearchProfile"]);
+      const wanted = differsAt([...path, i, "vectorSearchProfile"]) ? textOf(field, ["vectorSearchProfile"]) : profile;
+      if (profile !== undefined && wanted !== undefined) vectorFields.push({ name: above + name, profile, wanted });
+      else if (profile !== wanted) rebuild.push(`vectorSearchProfile of the field ${above}${name} changes`);
       if (Array.isArray(field.fields)) {
         const nested = inCollection || (textOf(old, ["type"]) ?? "").startsWith("Collection(");
         sent.fields = reconcile(field.fields, old.fields, [...path, i, "fields"], `${above}${name}/`, nested);
@@ -110,6 +118,12 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
 
   const body = { ...withKept({ body: declared, live: { state: "present", body: live }, differences }, KEPT) };
   if (Array.isArray(body.fields)) body.fields = reconcile(body.fields, live.fields, ["fields"], "", false);
+
+  if (isObject(body.vectorSearch) && isObject(live.vectorSearch) && vectorFields.length > 0) {
+    const vectors = planVectorChange(body.vectorSearch, live.vectorSearch, vectorFields, differences);
+    body.vectorSearch = vectors.vectorSearch;
+    rebuild.push(...vectors.rebuild);
+  }
 
   let downtime = false;
   for (const kind of ANALYSIS) {
@@ -125,12 +139,17 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
     }
   }
 
-  const suggested = (index: JsonObject): Json[] =>
-    findAll(index, ["suggesters", "*", "sourceFields", "*"]).map(({ value }) => value);
-  const alreadySuggested = new Set(suggested(live));
-  for (const name of touches(differences, "suggesters") ? suggested(body) : []) {
-    if (typeof name === "string" && existing.has(name) && !alreadySuggested.has(name)) {
-      rebuild.push(`the existing field ${name} joins a suggester`);
+  // A suggester can only gain fields, and only those that are new to the index.
+  const [oldSuggesters, suggesters] = [byName(live.suggesters), byName(body.suggesters)];
+  for (const name of removedFrom(["suggesters"], oldSuggesters, suggesters)) {
+    rebuild.push(`the suggester ${name} is removed`);
+  }
+  for (const [i, [name, suggester]] of [...suggesters].entries()) {
+    if (!differsAt(["suggesters", i, "sourceFields"])) continue;
+    const [before, after] = [sourceFieldsOf(oldSuggesters.get(name)), sourceFieldsOf(suggester)];
+    for (const field of before) if (!after.has(field)) rebuild.push(`the field ${field} leaves a suggester`);
+    for (const field of after) {
+      if (existing.has(field) && !before.has(field)) rebuild.push(`the existing field ${field} joins a suggester`);
     }
   }
 

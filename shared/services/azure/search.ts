@@ -1,8 +1,16 @@
-import { valueAt } from "../../core/json.ts";
+import { isObject, valueAt, type JsonObject } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
-import { ServiceError, type Call, type Progress, type WriteRequest } from "../contract.ts";
+import {
+  ServiceError,
+  type Call,
+  type Difference,
+  type Observation,
+  type Progress,
+  type WriteRequest,
+} from "../contract.ts";
+import type { DefinitionInput } from "../definition.ts";
 import { replaced } from "../field-patterns.ts";
-import { withKept } from "../rest/patches.ts";
+import { touches, withKept } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { family, referencesIn, type AzureType, type Particular } from "./azure-type.ts";
 import { planIndexChange } from "./search-indexes.ts";
@@ -11,7 +19,19 @@ import { keyedAddresses, REDACTED, redactedIn, UNCHANGED, withSecretsKept } from
 const PREFIX = "Microsoft.Search/searchServices";
 const CONNECTION_STRING = ["credentials", "connectionString"];
 
-function searchObject({ definition, rest, send }: Toolkit): TypeLogic & { put: typeof put } {
+/** An object is encrypted, or not, from the start. The service refuses a first key later on and ignores a removal. */
+function encryptionChange(body: JsonObject, live: Observation, differences: Difference[]): string | undefined {
+  if (live.state !== "present" || !touches(differences, "encryptionKey")) return undefined;
+  const [was, wanted] = [isObject(live.body.encryptionKey), isObject(body.encryptionKey)];
+  if (was === wanted) return undefined;
+  return `an encryptionKey cannot be ${wanted ? "added" : "removed"} later`;
+}
+
+function searchObject({
+  definition,
+  rest,
+  send,
+}: Toolkit): TypeLogic & Required<Pick<TypeLogic, "cost">> & { put: typeof put } {
   const { secret, kept } = definition.fields;
 
   async function put(call: Call, request: WriteRequest, query?: Record<string, string>): Promise<Progress> {
@@ -32,6 +52,10 @@ function searchObject({ definition, rest, send }: Toolkit): TypeLogic & { put: t
   return {
     put,
     write: (call, request) => put(call, request),
+    cost(_, body, live, differences) {
+      const note = encryptionChange(body, live, differences);
+      return note === undefined ? {} : { replace: true, note };
+    },
     rules: (_, body) => keyedAddresses(body),
     prepare(_, body) {
       const message = `${REDACTED} is how the service hides a secret, and sending it erases the secret; give the real value`;
@@ -70,8 +94,9 @@ function indexes(toolkit: Toolkit): TypeLogic {
     cost(_, body, live, differences) {
       if (live.state !== "present") return {};
       const { rebuild, downtime } = planIndexChange(body, live.body, differences);
-      if (rebuild.length > 0)
-        return { replace: true, note: `${rebuild.join(", ")}, so it is rebuilt and loses its documents` };
+      const causes = [...rebuild, encryptionChange(body, live, differences)].filter((cause) => cause !== undefined);
+      if (causes.length > 0)
+        return { replace: true, note: `${causes.join(", ")}, so it is rebuilt and loses its documents` };
       return downtime ? { note: "takes the index offline for a few seconds" } : {};
     },
     write(call, request) {
@@ -98,10 +123,13 @@ function dataSources(toolkit: Toolkit): TypeLogic {
 
 function indexers(toolkit: Toolkit): TypeLogic {
   const { send, rest, definition } = toolkit;
+  const common = searchObject(toolkit);
   return {
-    ...searchObject(toolkit),
-    cost: (_, body, live) =>
-      live.state === "present" || body.disabled === true ? {} : { note: "starts its first run" },
+    ...common,
+    cost(address, body, live, differences) {
+      if (live.state === "present") return common.cost(address, body, live, differences);
+      return body.disabled === true ? {} : { note: "starts its first run" };
+    },
     // The indexer remembers how far it got, and without a reset would leave the new index empty.
     async afterRebuild(call) {
       const live = await rest.read(call);
@@ -113,6 +141,38 @@ function indexers(toolkit: Toolkit): TypeLogic {
     },
   };
 }
+
+type ErrorClasses = NonNullable<NonNullable<DefinitionInput["errors"]>["classes"]>;
+
+const ERRORS: ErrorClasses = [
+  {
+    status: 429,
+    message: "[Qq]uota|[Mm]aximum number",
+    on: "create",
+    kind: "refused",
+    next: "The tier has no room for another, and waiting will not help. Delete one or move to a larger tier.",
+  },
+  {
+    status: [400, 409],
+    message: "[Aa]lias|[Kk]nowledge ?([Ss]ource|[Bb]ase)|referenc(ed|ing)",
+    on: "delete",
+    kind: "refused",
+    next: "Delete or change what refers to it first.",
+  },
+  { status: 409, kind: "busy" },
+  { status: 401, kind: "access", next: "The service must also have role-based access switched on." },
+];
+
+const INDEX_ERRORS: ErrorClasses = [
+  ...ERRORS,
+  // Many of these refusals have no code, and the service's rules grow with each version.
+  {
+    status: 400,
+    on: "update",
+    kind: "refused",
+    next: "If the change cannot be made in place, it needs a rebuild, which loses the documents: apply with --replace and --allow-data-loss.",
+  },
+];
 
 const define = family(PREFIX, {
   service: "AI Search",
@@ -133,25 +193,7 @@ const define = family(PREFIX, {
   conditional: ["create", "update", "delete"],
   // For one search unit.
   rates: { "list-indexes": 3, "read-index": 10, "write-index": 6, "delete-index": 12 / 60 },
-  errors: {
-    classes: [
-      {
-        status: 429,
-        message: "[Qq]uota|[Mm]aximum number",
-        on: "create",
-        kind: "refused",
-        next: "The tier has no room for another, and waiting will not help. Delete one or move to a larger tier.",
-      },
-      { status: 409, message: "[Aa]lias|[Kk]nowledge ?([Ss]ource|[Bb]ase)|referenced", on: "delete", kind: "refused" },
-      { status: 409, kind: "busy" },
-      {
-        code: ["CannotChangeExistingField", "CannotDeleteExistingField"],
-        kind: "refused",
-        next: "This needs a rebuild, which loses the documents: apply with --replace and --allow-data-loss.",
-      },
-      { status: 401, kind: "access", next: "The service must also have role-based access switched on." },
-    ],
-  },
+  errors: { classes: ERRORS },
 });
 
 function collection(name: string, secrets: string[], own: Partial<Particular> = {}): AzureType {
@@ -188,6 +230,7 @@ export const SEARCH_TYPES = [
       list: { path: "/indexes", rate: "list-indexes" },
       update: { rate: "write-index" },
       delete: { rate: "delete-index" },
+      errors: { classes: INDEX_ERRORS },
       fields: {
         unordered: ["corsOptions.allowedOrigins", "suggesters.*.sourceFields"],
         closed: ["scoringProfiles.*.text.weights"],

@@ -1,6 +1,7 @@
+import { valueAt } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import { ServiceError, type Call, type Observation, type Progress } from "../contract.ts";
-import { findAll, textOf } from "../field-patterns.ts";
+import { findAll, replaced, textOf } from "../field-patterns.ts";
 import { operationIn, pending, type Operation } from "../rest/polling.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
@@ -8,6 +9,7 @@ import type { Send, ServiceRequest } from "../transport.ts";
 import { family, GUID, type AzureType, type Particular } from "./azure-type.ts";
 
 const PREFIX = "Microsoft.Synapse/workspaces";
+const ENCRYPTED_CREDENTIAL = ["properties", "typeProperties", "encryptedCredential"];
 const LIBRARY_CHUNK_BYTES = 4 * 1024 * 1024;
 
 async function begin(send: Send, call: Call, request: ServiceRequest, goal: Operation["goal"]): Promise<Progress> {
@@ -27,6 +29,19 @@ function artifacts(): TypeLogic {
       const secret = [...beside("value"), ...beside("defaultValue")];
       return secure.length > 0 ? { secret, writeOnly: beside("value") } : undefined;
     },
+  };
+}
+
+/** `encryptedCredential` may be declared, but the service makes its own from any secret that it is sent. */
+function linkedServices(): TypeLogic {
+  const common = artifacts();
+  return {
+    rules(address, body) {
+      const rules = common.rules?.(address, body);
+      return rules && { ...rules, writeOnly: [...(rules.writeOnly ?? []), ENCRYPTED_CREDENTIAL] };
+    },
+    toDeclaration: ({ body }) =>
+      valueAt(body, ENCRYPTED_CREDENTIAL) === undefined ? body : replaced(body, ENCRYPTED_CREDENTIAL, undefined),
   };
 }
 
@@ -167,11 +182,11 @@ export const SYNAPSE_TYPES = [
   artifact("linkedservices", {
     fields: {
       // The service moves the password out of a plain connection string, so that too is secret as it is written.
-      secret: SECRET_PROPERTIES.map((name) => `properties.typeProperties.${name}`),
+      secret: [...SECRET_PROPERTIES.map((name) => `properties.typeProperties.${name}`), ENCRYPTED_CREDENTIAL],
       secret_outputs: ["**.encryptedCredential"],
-      read_only: [...SERVER_FIELDS, "properties.typeProperties.encryptedCredential"],
     },
     notes: "Every `SecureString` is secret, and is never returned.",
+    driver: linkedServices,
     verified: "recorded traffic",
   }),
   artifact("datasets", {
@@ -207,6 +222,7 @@ export const SYNAPSE_TYPES = [
     polling: undefined,
     version_field: undefined,
     conditional: [],
+    holds_data: "its list of linked tables",
   }),
   define("databases", {
     ...named,

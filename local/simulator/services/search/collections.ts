@@ -145,7 +145,7 @@ const knowledgesources: Collection = {
     return source;
   },
   beforeDelete(call, name) {
-    refuseIfUsed(call, `the knowledge source '${name}'`, "knowledgebases", (base) =>
+    refuseIfUsed(call, `the knowledge source '${name}'`, "KnowledgeSourceStillReferenced", "knowledgebases", (base) =>
       asObjects(base.knowledgeSources).some((source) => source.name === name),
     );
   },

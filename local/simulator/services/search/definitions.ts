@@ -36,6 +36,10 @@ export function invalid(message: string): Refusal {
   return new Refusal(400, "", `The request is invalid. Details: ${message}`);
 }
 
+export function notAllowed(code: string, message: string): Refusal {
+  return new Refusal(400, "OperationNotAllowed", message, { details: [{ code, message }] });
+}
+
 export function requireMembers(body: JsonObject, ...names: string[]): void {
   const missing = names.find((name) => (body[name] ?? "") === "");
   if (missing) throw invalid(`The ${missing} field is required.`);
@@ -48,15 +52,12 @@ export function requireExisting(call: Call, collection: string, noun: string, na
 export function refuseIfUsed(
   call: Call,
   what: string,
+  code: string,
   collection: string,
   uses: (definition: JsonObject) => boolean,
 ): void {
   const users = [...definitionsOf(call, collection).values()].filter(({ definition }) => uses(definition));
   if (users.length === 0) return;
   const names = users.map(({ definition }) => asText(definition.name)).join(", ");
-  throw new Refusal(
-    400,
-    "OperationNotAllowed",
-    `Cannot delete ${what} because it is referenced by these ${collection}: ${names}.`,
-  );
+  throw notAllowed(code, `Cannot delete ${what} because it is referenced by these ${collection}: ${names}.`);
 }

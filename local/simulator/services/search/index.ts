@@ -101,7 +101,9 @@ function routesOf(path: string, collection: Collection): Routes {
     }
     checkConditions(call, old);
     const definition = collection.accept(call, { ...body, name }, old?.definition);
+    // Null does not take a key away, and only a create can give the first.
     if (old?.definition.encryptionKey) definition.encryptionKey ??= old.definition.encryptionKey;
+    else if (old && definition.encryptionKey) throw invalid(`An existing ${noun} cannot be given an encryption key.`);
     const wantsBody = call.headers.prefer?.includes("return=representation");
     if (old && path === "indexes" && sameJson(old.definition, definition)) {
       return wantsBody ? entity(call, 200, redact(definition)) : noContent;

@@ -1,12 +1,20 @@
 import { sameJson, type Json, type JsonObject } from "../../../../shared/core/json.ts";
 import { apiVersion, Refusal, type Call } from "../../protocol.ts";
 import { asList, asObject, asObjects, asText, objectsIn, withDefaults } from "../../values.ts";
-import { INDEX_NAME, invalid, refuseIfUsed, requireExisting, requireMembers, type Collection } from "./definitions.ts";
+import {
+  INDEX_NAME,
+  invalid,
+  notAllowed,
+  refuseIfUsed,
+  requireExisting,
+  requireMembers,
+  type Collection,
+} from "./definitions.ts";
 import { documentsOf } from "./documents.ts";
 
 const FIXED_ATTRIBUTES = [
   ...["type", "key", "searchable", "filterable", "sortable", "facetable", "stored"],
-  ...["analyzer", "indexAnalyzer", "normalizer", "dimensions", "vectorSearchProfile", "vectorEncoding"],
+  ...["analyzer", "indexAnalyzer", "normalizer", "dimensions", "vectorEncoding"],
 ];
 const ANALYSIS_LISTS = ["analyzers", "normalizers", "tokenizers", "tokenFilters", "charFilters"];
 const FIELD_TYPE =
@@ -51,7 +59,10 @@ function fillFields(call: Call, given: Json | undefined, inCollection: boolean):
 }
 
 function fillAlgorithm(algorithm: JsonObject): JsonObject {
-  if (algorithm.kind !== "hnsw") return algorithm;
+  if (algorithm.kind !== "hnsw") {
+    const exhaustiveKnnParameters = withDefaults(algorithm.exhaustiveKnnParameters, { metric: "cosine" });
+    return { hnswParameters: null, ...algorithm, exhaustiveKnnParameters };
+  }
   const hnswParameters = withDefaults(algorithm.hnswParameters, {
     metric: "cosine",
     m: 4,
@@ -88,6 +99,12 @@ function fillIndex(call: Call, body: JsonObject): JsonObject {
   index.similarity = asText(similarity["@odata.type"]).endsWith("ClassicSimilarity")
     ? similarity
     : withDefaults(similarity, { "@odata.type": "#Microsoft.Azure.Search.BM25Similarity", k1: null, b: null });
+  if (body.semantic && apiVersion(call) >= "2025-05") {
+    const configurations = asObjects(asObject(body.semantic).configurations).map((configuration) =>
+      withDefaults(configuration, { rankingOrder: "BoostedRerankerScore" }),
+    );
+    index.semantic = { ...asObject(body.semantic), configurations };
+  }
   if (body.vectorSearch) {
     const vectorSearch = withDefaults(body.vectorSearch, {
       algorithms: [],
@@ -102,10 +119,6 @@ function fillIndex(call: Call, body: JsonObject): JsonObject {
 
 function byName(items: Json | undefined): Map<string, JsonObject> {
   return new Map(asObjects(items).map((item) => [asText(item.name), item]));
-}
-
-function notAllowed(code: string, message: string): Refusal {
-  return new Refusal(400, "OperationNotAllowed", message, { details: [{ code, message }] });
 }
 
 function checkFieldChanges(before: Json | undefined, after: Json | undefined): void {
@@ -126,13 +139,53 @@ function checkFieldChanges(before: Json | undefined, after: Json | undefined): v
   }
 }
 
+/** Subfields too, by paths such as `address/city`. */
+function fieldsByPath(fields: Json | undefined, above = ""): Map<string, JsonObject> {
+  return new Map(
+    [...byName(fields)].flatMap(([name, field]): [string, JsonObject][] => [
+      [above + name, field],
+      ...fieldsByPath(field.fields, `${above}${name}/`),
+    ]),
+  );
+}
+
+function checkSuggesterChanges(old: JsonObject, index: JsonObject): void {
+  const sourcesOf = (suggester: JsonObject | undefined): string[] => asList(suggester?.sourceFields).map(asText);
+  const [before, after] = [byName(old.suggesters), byName(index.suggesters)];
+  const existing = fieldsByPath(old.fields);
+  for (const [name, suggester] of after) {
+    const [had, has] = [sourcesOf(before.get(name)), sourcesOf(suggester)];
+    const late = has.find((field) => existing.has(field) && !had.includes(field));
+    if (late) throw notAllowed("CannotChangeExistingField", `Existing field '${late}' cannot be added to a suggester.`);
+    const lost = had.find((field) => !has.includes(field));
+    if (lost) throw invalid(`The field '${lost}' cannot be removed from the suggester '${name}'.`);
+  }
+  const removed = [...before.keys()].find((name) => !after.has(name));
+  if (removed) throw invalid(`The suggester '${removed}' cannot be removed.`);
+}
+
+/** A field may move to another profile, as long as its vectors are indexed and compressed as before. */
+function checkVectorChanges(old: JsonObject, index: JsonObject): void {
+  const named = (of: JsonObject, list: string, name: Json | undefined): JsonObject =>
+    byName(asObject(of.vectorSearch)[list]).get(asText(name)) ?? {};
+  const fields = fieldsByPath(index.fields);
+  for (const [path, field] of fieldsByPath(old.fields)) {
+    const before = named(old, "profiles", field.vectorSearchProfile);
+    const after = named(index, "profiles", fields.get(path)?.vectorSearchProfile);
+    if (before.algorithm !== after.algorithm) throw invalid("definition : Algorithm name cannot be updated.");
+    if (!sameJson(named(old, "algorithms", before.algorithm), named(index, "algorithms", after.algorithm))) {
+      throw invalid(`The algorithm '${asText(before.algorithm)}' is in use and cannot be changed or removed.`);
+    }
+    if (asText(before.compression) !== asText(after.compression)) {
+      throw invalid(`The compression of the existing field '${path}' cannot be changed.`);
+    }
+  }
+}
+
 function checkChanges(call: Call, old: JsonObject, index: JsonObject): void {
   checkFieldChanges(old.fields, index.fields);
-  const suggested = (of: JsonObject): string[] =>
-    asObjects(of.suggesters).flatMap((s) => asList(s.sourceFields).map(asText));
-  const existing = byName(old.fields);
-  const late = suggested(index).find((name) => existing.has(name) && !suggested(old).includes(name));
-  if (late) throw notAllowed("CannotChangeExistingField", `Existing field '${late}' cannot be added to a suggester.`);
+  checkSuggesterChanges(old, index);
+  checkVectorChanges(old, index);
   if (asObject(old.similarity)["@odata.type"] !== asObject(index.similarity)["@odata.type"]) {
     throw new Refusal(400, "OperationNotAllowed", "The similarity algorithm of an existing index cannot be changed.");
   }
@@ -164,8 +217,8 @@ export const indexes: Collection = {
   },
   beforeDelete(call, name) {
     const what = `the index '${name}'`;
-    refuseIfUsed(call, what, "aliases", (alias) => asList(alias.indexes).includes(name));
-    refuseIfUsed(call, what, "knowledgesources", (source) =>
+    refuseIfUsed(call, what, "CannotDeleteIndex", "aliases", (alias) => asList(alias.indexes).includes(name));
+    refuseIfUsed(call, what, "CannotDeleteIndex", "knowledgesources", (source) =>
       [...objectsIn(source)].some((part) => part.searchIndexName === name),
     );
     documentsOf(call, name).deleteUnder("");
