@@ -224,6 +224,8 @@ export interface ResourceType {
   rates: Record<RateClass, number>;
   /** Whether `resources.<key>.versionless_id` exists: `https://` and the id. */
   versioned: boolean;
+  /** The header, in lower case, that carries the key of a type that signs in with one. */
+  keyHeader?: string;
   /** What a body may hold, where the service would drop a slip without a word. */
   bodySchema?: BodySchema;
   /** Checks a declared body and puts it in the form that is sent. Throws `InputError`, with paths inside the body. */

@@ -144,7 +144,7 @@ export const definitionSchema = z.strictObject({
       ignore_case: z.boolean().default(false),
       slashes: z.boolean().default(false),
       labels: z.boolean().default(false),
-      in_body: z.string().optional(),
+      in_body: field.optional(),
     })
     .prefault({}),
   id_field: field.optional(),

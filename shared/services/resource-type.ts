@@ -4,7 +4,7 @@ import { InputError, type InputProblem } from "../core/problems.ts";
 import { identityOf, placeholdersOf, segmentObjection } from "./addresses.ts";
 import type { Address, Cost, Driver, FieldRules, Observation, ResourceType } from "./contract.ts";
 import type { Definition } from "./definition.ts";
-import { findAll } from "./field-patterns.ts";
+import { fieldOf, findAll, replaced } from "./field-patterns.ts";
 import type { RestDriver, TypeLogic } from "./toolkit.ts";
 
 /** Null is let through everywhere, since it also stands for a value that is not known until apply. */
@@ -21,15 +21,15 @@ function prepareBody(definition: Definition, address: Address, declared: JsonObj
   }
   let body = defaults ? { ...defaults, ...declared } : declared;
   if (names.in_body !== undefined) {
-    const given = declared[names.in_body] ?? address.name;
+    const given = fieldOf(declared, names.in_body) ?? address.name;
     const agrees = names.ignore_case && typeof given === "string" && given.toLowerCase() === address.name.toLowerCase();
     if (given !== address.name && !agrees) {
       problems.push({
-        path: [names.in_body],
+        path: names.in_body,
         message: `must be the resource's name, "${address.name}", or be left out`,
       });
     }
-    body = { ...body, [names.in_body]: address.name };
+    body = replaced(body, names.in_body, address.name);
   }
   if (problems.length > 0) throw new InputError(problems);
   return body;
@@ -115,6 +115,7 @@ export function createResourceType(
     blocksRebuild: definition.blocks_rebuild,
     rates: definition.rates,
     versioned: definition.versioned,
+    keyHeader: definition.auth.kind === "api_key" ? definition.auth.header.toLowerCase() : undefined,
     secretOutputs: [...fields.secret, ...fields.secret_outputs],
     prepare: (address, body) => prepareBody(definition, address, logic.prepare?.(address, body) ?? body),
     rules(address, body) {

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { JsonObject } from "../core/json.ts";
 import { messageOf } from "../core/problems.ts";
+import { isReservedHeader, RESERVED_HEADER_PROBLEM } from "../services/reserved-headers.ts";
 import { parseDuration } from "./duration.ts";
 import { parseBare } from "./expressions/syntax.ts";
 import type { Operation } from "./model.ts";
@@ -10,10 +11,6 @@ import { patternProblem } from "./patterns.ts";
 import { checked, closed } from "./validate.ts";
 
 export const OPERATIONS: Operation[] = ["create", "read", "update", "delete"];
-
-/** Sign-in and framing belong to Trimtab. */
-const RESERVED_HEADERS =
-  /^(authorization|proxy-.*|host|content-length|transfer-encoding|connection|upgrade|expect|keep-alive|te|trailer)$/i;
 
 const text = z.union([z.string(), z.number()], { error: "must be text; put it in quotes" });
 const pattern = checked(patternProblem);
@@ -46,7 +43,7 @@ const body = z.looseObject(
 );
 const headerName = checked((name) => {
   if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) return "is not a valid header name";
-  return RESERVED_HEADERS.test(name) ? "this header is set by Trimtab and cannot be replaced" : undefined;
+  return isReservedHeader(name) ? RESERVED_HEADER_PROBLEM : undefined;
 });
 const headers = z.record(
   headerName,
@@ -94,7 +91,7 @@ export const ARGUMENTS = new Map<string, Argument>([
     name: { schema: text.describe("The resource's name. A change replaces"), lookups: true },
     label: { schema: text.describe("An App Configuration label; part of the identity"), lookups: true },
     body: { schema: body.describe("What the service is sent"), secrets: true },
-    sensitive_body: { schema: body.describe("Merge-patched over body; sealed and masked"), secrets: true },
+    sensitive_body: { schema: body.describe("Merged over body; sealed and masked"), secrets: true },
     sensitive_body_version: { schema: z.record(path, text).describe("Raising a path's version sends it again") },
     ignore_casing: { schema: z.boolean().describe("Texts that differ only in case are equal; false by default") },
     ignore_missing_property: {

@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { member, valueAt, type Json, type JsonObject, type Path } from "../core/json.ts";
 import { InputError } from "../core/problems.ts";
 import type { Address, Catalogue, ResourceType } from "../services/contract.ts";
+import { RESERVED_HEADER_PROBLEM } from "../services/reserved-headers.ts";
 import { asText, findAddress, findType } from "./address.ts";
 import { lifecycleOf, OPERATIONS, type retrySchema } from "./arguments.ts";
 import { checkBody, withEpochSeconds } from "./body-check.ts";
@@ -10,7 +11,7 @@ import { parseDuration } from "./duration.ts";
 import { evaluate, type Environment } from "./expressions/evaluate.ts";
 import { parseBare } from "./expressions/syntax.ts";
 import { attempt } from "./expressions/template.ts";
-import { conceal, isMap, mapOf, overlay, settle, UNKNOWN, walk } from "./expressions/value.ts";
+import { settle, UNKNOWN, walk } from "./expressions/value.ts";
 import type { Settled, Value } from "./expressions/value.ts";
 import type { Budget } from "./limits.ts";
 import type { Resolution, RetryPolicy, Spec } from "./model.ts";
@@ -18,6 +19,7 @@ import { withJsonSketched } from "./partial-json.ts";
 import { parsePath } from "./paths.ts";
 import { discreetly, isKnown, readArguments, type Reader, type Reading } from "./reading.ts";
 import type { Complain } from "./report.ts";
+import { withSensitiveBody } from "./sensitive-body.ts";
 
 function mapValues<T>(map: Json, convert: (value: Json) => T): Record<string, T> {
   return Object.fromEntries(Object.entries(map as JsonObject).map(([key, value]) => [key, convert(value)]));
@@ -89,17 +91,11 @@ function settingsOf(readings: Map<string, Reading>): Settings {
   return settings;
 }
 
-/** Each member is a secret of its own, so that the rest of a map that it is merged into stays in view. */
-function concealMembers(value: Value): Value {
-  if (!isMap(value)) return value === null ? null : conceal(value);
-  return mapOf(Object.entries(value).map(([key, item]) => [key, concealMembers(item)]));
-}
-
 function bodyOf(readings: Map<string, Reading>, budget: Budget): Reading {
   const plain = readings.get("body") ?? { value: {}, json: {}, secretPaths: [], secretTexts: [], unknownPaths: [] };
   const sensitive = readings.get("sensitive_body");
   if (sensitive === undefined) return plain;
-  const value = overlay(plain.value, concealMembers(sensitive.value), budget, true);
+  const value = withSensitiveBody(plain.value, sensitive.value, budget);
   return { value, ...settle(value, budget) };
 }
 
@@ -132,6 +128,15 @@ function inBody(readings: Map<string, Reading>, complain: Complain): Complain {
     const isSensitive = path.length > 0 && valueAt(readings.get("sensitive_body")?.json, path) !== undefined;
     complain([isSensitive ? "sensitive_body" : "body", ...path], message);
   };
+}
+
+/** The arguments' own schema refuses the headers that are reserved for every type. */
+function checkKeyHeader({ keyHeader }: ResourceType, readings: Map<string, Reading>, complain: Complain): void {
+  if (keyHeader === undefined) return;
+  for (const argument of OPERATIONS.map((operation) => `${operation}_headers`)) {
+    const given = Object.keys(readings.get(argument)?.json ?? {}).find((name) => name.toLowerCase() === keyHeader);
+    if (given !== undefined) complain([argument, given], RESERVED_HEADER_PROBLEM);
+  }
 }
 
 /** Terraform's paths start at the resource, as in `body.value`. Taken at its word, one would quietly match nothing. */
@@ -179,6 +184,7 @@ export function buildSpec(
   const refs = (readings.get("replace_triggers_refs")?.json ?? []) as string[];
   const triggers = triggersOf(block, refs, body.value, reader, complain);
   if (type === undefined) return undefined;
+  checkKeyHeader(type, readings, complain);
   const address = findAddress(readings, catalogue, lookup, complain);
   const complainOfBody = inBody(readings, complain);
   const checkSchema = (): void => {

@@ -160,16 +160,13 @@ export function mark(value: Value, paths: Path[], marker: (found: Value) => Valu
   return isMap(value) ? mapOf(Object.entries(value).map(([key, item]) => [key, markChild(key, item)])) : value;
 }
 
-/** Merges maps member by member; anything else in `over` wins. `patch` follows RFC 7396, where null removes. */
-export function overlay(base: Value | undefined, over: Value, budget: Budget, patch = false): Value {
+/** Merges maps member by member; anything else in `over` wins. */
+export function overlay(base: Value | undefined, over: Value, budget: Budget): Value {
   return using(over, (upper) => {
     if (!isMap(upper)) return upper;
     return using(base ?? null, (lower) => {
       const merged = new Map(isMap(lower) ? Object.entries(lower) : []);
-      for (const [key, value] of Object.entries(upper)) {
-        if (patch && value === null) merged.delete(key);
-        else merged.set(key, overlay(merged.get(key), value, budget, patch));
-      }
+      for (const [key, value] of Object.entries(upper)) merged.set(key, overlay(merged.get(key), value, budget));
       budget.spend(STEP * (merged.size + 1));
       return mapOf(merged);
     });
