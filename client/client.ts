@@ -54,6 +54,7 @@ export class TrimtabClient {
     return this.#post("api/apply", { ...stack, ...options });
   }
 
+  /** `values` are the sensitive values that the plan lists in `missing_values`. */
   applyPlan(id: string, options: Omit<SavedPlanInput, "plan_id"> = {}): Promise<Run> {
     return this.#post("api/apply", { ...options, plan_id: id });
   }

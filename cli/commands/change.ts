@@ -2,12 +2,15 @@
 import type { RunOptions } from "../../shared/api/inputs.ts";
 import type { Plan } from "../../shared/api/views.ts";
 import type { JsonObject } from "../../shared/core/json.ts";
+import { InputError } from "../../shared/core/problems.ts";
 import { exitCode, follow, type ExitOptions } from "../follow.ts";
 import { savedPlanId, writePlanFile } from "../plan-file.ts";
 import { changesOf, isBlocked, planLines, planMarkdown } from "../render/plan.ts";
 import { counted } from "../render/text.ts";
 import { withSession, type GlobalOptions, type Session } from "../session.ts";
 import { settledPlan } from "../settled-plan.ts";
+import { loadValues } from "../stack-files/load.ts";
+import { namesIn } from "../stack-files/variables.ts";
 import { withStack, type ValueOptions } from "../stack-input.ts";
 
 export interface ChangeOptions extends GlobalOptions, ValueOptions, ExitOptions {
@@ -24,6 +27,18 @@ function runOptionsOf({ target, replace, allowDataLoss, destroy }: ChangeOptions
   return { target, replace, allow_data_loss: allowDataLoss, destroy };
 }
 
+/** Only a plan that goes to a file can be given its sensitive values later. */
+function demandValues({ missing_values: names = [] }: Plan, document: JsonObject): void {
+  if (names.length === 0) return;
+  const declared = namesIn(document.sensitive_values);
+  throw new InputError(
+    names.map((name) => ({
+      path: ["sensitive_values", declared.indexOf(name)],
+      message: `${name} has no value; give one with --var, --var-file or TRIMTAB_VAR_${name}. Only plan --out can do without it`,
+    })),
+  );
+}
+
 export async function plan(file: string, options: ChangeOptions): Promise<number> {
   if (options.json && options.markdown) throw new Error("Give --json or --markdown, not both.");
   return withStack(file, options, (document) =>
@@ -31,7 +46,8 @@ export async function plan(file: string, options: ChangeOptions): Promise<number
       const { terminal } = session;
       const hasConflict = ({ changes }: Plan): boolean => changes.some(({ action }) => action === "conflict");
       const planned = await settledPlan(session, document, runOptionsOf(options), hasConflict);
-      if (options.out !== undefined) await writePlanFile(options.out, planned);
+      if (options.out === undefined) demandValues(planned, document);
+      else await writePlanFile(options.out, planned);
       terminal.result(planned, () => (options.markdown ? planMarkdown(planned) : planLines(planned)));
       const changes = changesOf(planned);
       return exitCode({ failed: changes.some(isBlocked), changed: changes.length > 0 }, options);
@@ -47,16 +63,18 @@ export async function apply(file: string, options: ChangeOptions): Promise<numbe
     );
   }
   if (options.destroy) throw new Error(`${file} is a saved plan. Use: trimtab apply ${file}`);
-  if (options.var ?? options.varFile ?? options.target ?? options.replace) {
-    throw new Error("A saved plan is applied as it was made: give --var, --var-file, --target and --replace to plan.");
+  if (options.target ?? options.replace) {
+    throw new Error("A saved plan is applied as it was made: give --target and --replace to plan.");
   }
   return withSession(options, async (session) => {
     const { client } = session;
     // The API answers a repeat with the first run, whose report would read as if the changes had just been made.
-    const { applied_by: earlier } = await client.savedPlan(planId);
+    const { applied_by: earlier, missing_values: missing = [] } = await client.savedPlan(planId);
     const run = earlier === undefined ? undefined : await client.run(earlier);
     if (run?.done) throw new Error(`This plan was already applied, by run ${run.id} (${run.status}). Plan again.`);
-    return follow(session, client.applyPlan(planId, { allow_data_loss: options.allowDataLoss }), options);
+    const { var: vars = [], varFile: varFiles = [] } = options;
+    const values = await loadValues(missing, { vars, varFiles, environment: process.env });
+    return follow(session, client.applyPlan(planId, { allow_data_loss: options.allowDataLoss, values }), options);
   });
 }
 
@@ -72,6 +90,7 @@ async function applyStack(session: Session, document: JsonObject, options: Chang
 
   // Its apply would queue behind the earlier one anyway, and then be stale.
   const planned = await settledPlan(session, document, runOptionsOf(options), () => true);
+  demandValues(planned, document);
   const changes = changesOf(planned);
   // A plan with no changes is applied unasked, since outputs and values may still be new.
   if (changes.length > 0) {

@@ -30,12 +30,17 @@ function verdict(plan: Plan): string {
   return counts === "" ? "No changes." : `No changes: ${counts}.`;
 }
 
+function missingNote({ missing_values: names }: Plan): string[] {
+  return names === undefined ? [] : ["", `Sensitive values to give when it is applied: ${names.join(", ")}`];
+}
+
 export function planLines(plan: Plan): Line[] {
   return [
     { text: `Stack ${plan.stack}`, tone: "bold" },
     "",
     ...changesOf(plan).flatMap((change) => [...changeLines(change), ""]),
     { text: verdict(plan), tone: "bold" },
+    ...missingNote(plan),
     ...footerLines(plan),
   ];
 }
@@ -48,7 +53,7 @@ export function planMarkdown(plan: Plan): string {
   const blocks = changesOf(plan)
     .sort((a, b) => urgency(b) - urgency(a))
     .map((change) => changeLines(change).map(diffRow).join("\n"));
-  const footer = footerLines(plan).map((line) => `  ${textOf(line)}`.trimEnd());
+  const footer = [...missingNote(plan), ...footerLines(plan)].map((line) => `  ${textOf(line)}`.trimEnd());
   if (footer.length > 0) blocks.push(footer.join("\n").replace(/^\n/, ""));
 
   let room = LONGEST_COMMENT;

@@ -134,7 +134,7 @@ export async function loadValues(names: string[], variables: Variables): Promise
   const assembly = new Assembly();
   const { document, problems } = assembly;
   document.sensitive_values = names;
-  await setVariables(assembly, variables, "a saved plan is applied as it was made, and this one does not lack");
+  await setVariables(assembly, variables, "a saved plan is applied as it was made, and this one lacks no value");
   await inlineFiles(assembly, findFileUses(document.values, ["values"]));
   if (problems.length > 0) throw new InputError(problems);
   return isObject(document.values) ? document.values : {};

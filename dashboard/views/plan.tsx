@@ -52,7 +52,7 @@ const STANDING = {
 } satisfies Record<string, Look>;
 
 function Details({ plan }: { plan: Plan }): VNode {
-  const { stack, applied_by, summary, skipped } = plan;
+  const { stack, applied_by, summary, skipped, missing_values: missing } = plan;
   const standing = applied_by ? "applied" : Date.parse(plan.expires_at) < Date.now() ? "expired" : "open";
   const changes = plan.changes.filter(({ action }) => action !== "none");
   const stuck = changes.filter(
@@ -73,7 +73,7 @@ function Details({ plan }: { plan: Plan }): VNode {
               See its run
             </a>
           ) : (
-            standing === "open" && <ApplyButton plan={plan} />
+            standing === "open" && !missing && <ApplyButton plan={plan} />
           )
         }
       >
@@ -90,6 +90,15 @@ function Details({ plan }: { plan: Plan }): VNode {
       {stuck.length > 0 && standing === "open" && (
         <Notice tone="bad">
           <p>{plural(stuck.length, "change")} cannot be made as planned. Each says why below.</p>
+        </Notice>
+      )}
+      {missing && standing === "open" && (
+        <Notice tone="warn">
+          <p>
+            This plan was made without {missing.join(", ")}, so it cannot be applied here. Run{" "}
+            <code>trimtab apply</code> on its file, and give {missing.length === 1 ? "that value" : "those values"}{" "}
+            there.
+          </p>
         </Notice>
       )}
       {changes.length > 0 ? (

@@ -4,8 +4,10 @@
 #   - this pipeline as build validation in the main branch's policy,
 #   - the build service's permission "Contribute to pull requests",
 #   - a variable group "trimtab-plan" with TRIMTAB_URL and the secret TRIMTAB_PLAN_KEY, and
-#   - a variable group "trimtab-apply" with TRIMTAB_URL and the secret TRIMTAB_KEY, behind a branch control check
-#     for refs/heads/main.
+#   - a variable group "trimtab-apply" with TRIMTAB_URL, the secret TRIMTAB_KEY and the stack's own secrets, behind a
+#     branch control check for refs/heads/main.
+#
+# A pull request gets none of the stack's secrets: its plan leaves the sensitive values open, and the apply fills them in.
 trigger: [main]
 
 pool:
@@ -79,3 +81,5 @@ stages:
             displayName: Apply
             env:
               TRIMTAB_KEY: $(TRIMTAB_KEY)
+              # One line for each of the stack's sensitive_values.
+              TRIMTAB_VAR_db_password: $(DB_PASSWORD)

@@ -3,7 +3,9 @@
 # Save as .github/workflows/trimtab.yml in a repository that has Trimtab in its package.json. It needs
 #   - the variable TRIMTAB_URL,
 #   - the repository secret TRIMTAB_PLAN_KEY, which can only plan and read, and
-#   - an environment "production", open to the main branch only, with the secret TRIMTAB_KEY.
+#   - an environment "production", open to the main branch only, with the secret TRIMTAB_KEY and the stack's own secrets.
+#
+# A pull request gets none of the stack's secrets: its plan leaves the sensitive values open, and the apply fills them in.
 name: Trimtab
 
 on:
@@ -60,3 +62,5 @@ jobs:
         run: npx --no trimtab apply plan.json
         env:
           TRIMTAB_KEY: ${{ secrets.TRIMTAB_KEY }}
+          # One line for each of the stack's sensitive_values.
+          TRIMTAB_VAR_db_password: ${{ secrets.DB_PASSWORD }}

@@ -22,7 +22,7 @@ import { remember } from "./remember.ts";
 import { reporting, within, type Complain } from "./report.ts";
 import { blankSections } from "./sections.ts";
 import { unknownArgument } from "./validate.ts";
-import { readStackName, readValues, refuseFiles } from "./values.ts";
+import { readStackName, readValues, refuseFiles, type Values } from "./values.ts";
 
 const SECTIONS = "stack on_drift values sensitive_values required_values defaults locals data resources outputs".split(
   " ",
@@ -92,7 +92,7 @@ function declareAll(
   return declarations;
 }
 
-function compile(document: JsonObject, catalogue: Catalogue, complain: Complain): Stack {
+function compile(document: JsonObject, catalogue: Catalogue, given: Values, complain: Complain): Stack {
   checkSections(document, complain);
   if (
     sameJson(
@@ -101,7 +101,6 @@ function compile(document: JsonObject, catalogue: Catalogue, complain: Complain)
     )
   )
     complain(["stack"], ONLY_A_NAME);
-  const given = readValues(document, complain);
   const name = readStackName(document, given, complain);
   given.demand();
   refuseFiles(given.values, ["values"], complain);
@@ -158,7 +157,16 @@ function compile(document: JsonObject, catalogue: Catalogue, complain: Complain)
 /** Throws `InputError` with every problem that can be found without calling a service. */
 export function compileStack(written: Json, catalogue: Catalogue): Stack {
   const document = open(written);
-  return reporting((complain) => compile(document, catalogue, complain));
+  return reporting((complain) => compile(document, catalogue, readValues(document, complain), complain));
+}
+
+/** For a plan, to which a missing sensitive value is not known until apply. `awaited` names those. */
+export function compileForPlan(written: Json, catalogue: Catalogue): { stack: Stack; awaited: string[] } {
+  const document = open(written);
+  return reporting((complain) => {
+    const given = readValues(document, complain, true);
+    return { stack: compile(document, catalogue, given, complain), awaited: given.awaited };
+  });
 }
 
 /** What a destroy needs of a stack. It takes no value but those that the name and the protections use. */

@@ -199,14 +199,16 @@ it("keeps a secret hidden where the service answers in another shape", async () 
     sensitive_body: { definition: { instructions: "canary-shape" } },
   };
   expect((await app.apply({ stack: "shape", resources: { declared } })).status).toBe("succeeded");
-  const answer = await withPlanKey("/api/plan", {
+  const onlooker = {
     stack: "onlooker",
     data: {
       a: { ...agent, response_export_values: { text: "versions.latest.definition.instructions", name: "name" } },
     },
     resources: {},
     outputs: { text: "${{ data.a.output.text }}", name: "${{ data.a.output.name }}" },
-  });
+  };
+  await app.apply(onlooker);
+  const answer = await withPlanKey("/api/plan", onlooker);
   expect((await answer.json()).outputs).toEqual({ text: "(known after apply)", name: "a" });
 });
 

@@ -4,13 +4,18 @@ import type { Engine } from "../../engine/engine.ts";
 import { applyPlan, isKnownStack, makePlan, readPlan, runOfPlan, type PlanRecord } from "../../engine/plans.ts";
 import { newSubmission, submitRun } from "../../engine/runs.ts";
 import type { StackOrder } from "../../engine/stack/model.ts";
-import { compileDestroy, compileStack } from "../../stack/compile.ts";
+import { completeStack } from "../../stack/awaited.ts";
+import { compileDestroy, compileForPlan, compileStack } from "../../stack/compile.ts";
 import { accepted, documentOf, HttpError, reply, validated, type Reply, type Route } from "../http.ts";
 import { runOptions } from "../inputs.ts";
 import { namesSavedPlan, refuseEditedAnswer, savedPlanInputOf } from "../saved-plan.ts";
 import type { Run } from "../views.ts";
 
-async function orderOf(engine: Engine, document: Json): Promise<{ name: string; order: StackOrder }> {
+async function orderOf(
+  engine: Engine,
+  document: Json,
+  purpose: "plan" | "apply",
+): Promise<{ name: string; order: StackOrder }> {
   const { catalogue } = engine;
   if (!isObject(document))
     throw new InputError([{ path: [], message: "a stack is a map, with stack and resources in it" }]);
@@ -21,8 +26,10 @@ async function orderOf(engine: Engine, document: Json): Promise<{ name: string; 
     if (!(await isKnownStack(engine, name))) throw new HttpError(404, `There is no stack called ${name} here.`);
     return { name, order: { protections, options } };
   }
-  const stack = compileStack(rest, catalogue);
-  return { name: stack.name, order: { stack, options } };
+  const { stack, awaited } =
+    purpose === "plan" ? compileForPlan(rest, catalogue) : { stack: compileStack(rest, catalogue), awaited: [] };
+  const awaiting = awaited.length > 0 ? { names: awaited, document: rest } : undefined;
+  return { name: stack.name, order: { stack, options, awaiting } };
 }
 
 const pending = (id: string): Reply => accepted({ id }, `/api/plans/${id}`);
@@ -35,12 +42,15 @@ async function planNamed(engine: Engine, id: string): Promise<Exclude<PlanRecord
 }
 
 async function applySaved(engine: Engine, body: JsonObject): Promise<Run> {
-  const { plan_id: id, allow_data_loss } = savedPlanInputOf(body);
+  const { plan_id: id, allow_data_loss, values = {} } = savedPlanInputOf(body);
   const record = await planNamed(engine, id);
   if (record.state === "pending") throw new HttpError(409, "The plan is still being made.");
   refuseEditedAnswer(body, record.view);
-  if (Date.parse(record.view.expires_at) > Date.now())
-    return applyPlan(engine, record.view, record.order, allow_data_loss);
+  if (Date.parse(record.view.expires_at) > Date.now()) {
+    const { awaiting, ...saved } = record.order;
+    const stack = completeStack(awaiting, values, engine.catalogue);
+    return applyPlan(engine, record.view, stack ? { ...saved, stack, planned: saved.stack } : saved, allow_data_loss);
+  }
   const first = await runOfPlan(engine, id);
   if (first === undefined) throw new HttpError(409, `The plan expired at ${record.view.expires_at}. Plan again.`);
   return first;
@@ -51,8 +61,9 @@ export const plan: Route = {
   path: "api/plan",
   needs: "reader",
   async answer(request) {
-    const { name, order } = await orderOf(request.engine, documentOf(request));
-    const made = await makePlan(request.engine, name, { ...order, hideSecrets: request.role !== "operator" });
+    const { name, order } = await orderOf(request.engine, documentOf(request), "plan");
+    const limited = request.role !== "operator";
+    const made = await makePlan(request.engine, name, { ...order, hideSecrets: limited, withhold: limited });
     return typeof made === "string" ? pending(made) : reply(made);
   },
 };
@@ -78,7 +89,7 @@ export const apply: Route = {
     let run: Run;
     if (isObject(document) && namesSavedPlan(document)) run = await applySaved(engine, document);
     else {
-      const { name, order } = await orderOf(engine, document);
+      const { name, order } = await orderOf(engine, document, "apply");
       run = await submitRun(engine, name, newSubmission(), { ...order, kind: order.stack ? "apply" : "destroy" });
     }
     return accepted(run, `/api/runs/${run.id}`);
