@@ -5,7 +5,7 @@ import { z } from "zod";
 import { formatPath, type Path } from "../core/json.ts";
 import { messageOf } from "../core/problems.ts";
 import { SettingsError } from "../core/settings.ts";
-import { parseText } from "../stack/text.ts";
+import { decodeText, parseText } from "../stack/text.ts";
 import type { BodySchema } from "./body-schema.ts";
 import { definitionSchema, type Definition, type DefinitionInput } from "./definition.ts";
 import { loadDriver } from "./driver-loader.ts";
@@ -101,7 +101,7 @@ export async function readOperatorTypes(
   for (const name of names.filter((one) => DEFINITION_FILE.test(one)).sort()) {
     const file = resolve(folder, name);
     try {
-      for (const given of [parseText(await readFile(file, "utf8"))].flat()) {
+      for (const given of [parseText(decodeText(await readFile(file)))].flat()) {
         const type = await readType(file, given, builtIn);
         const key = type.definition.name.toLowerCase();
         const earlier = types.get(key);
