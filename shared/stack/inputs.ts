@@ -87,7 +87,7 @@ export class Inputs {
   }
 
   /** An undeclared name reads as unknown, since `checkReference` reports it. */
-  reader(trace: Trace, each?: Value): Reader & { awaitedReads(): number } {
+  reader(trace: Trace, each?: Value): Reader {
     const read = (path: Path): Value | undefined => {
       const [root, name] = path;
       if (root === "resources" || root === "data") return this.readResource(path, trace);

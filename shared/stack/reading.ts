@@ -9,11 +9,15 @@ import { validate } from "./validate.ts";
 
 export interface Reading extends Settled {
   value: Value;
+  /** Its unknown places wait for a sensitive value, and so will be secret. */
+  awaited?: boolean;
 }
 
 export interface Reader extends Environment {
   /** Whether anything read so far waits for a resource. If not, an unknown stems from a mistake reported elsewhere. */
   waits?(): boolean;
+  /** How many reads so far have met a sensitive value that a plan was made without. */
+  awaitedReads?(): number;
 }
 
 const FAILED: Reading = { value: UNKNOWN, json: null, secretPaths: [], secretTexts: [], unknownPaths: [[]] };
@@ -42,12 +46,14 @@ export function readArgument(
   reader: Reader,
   complain: Complain,
 ): Reading | undefined {
+  const awaitedBefore = reader.awaitedReads?.();
   const value = render(template, reader, complain);
   if (value === null) return undefined;
   const settled = attempt(() => settle(value, reader.budget), complain);
   if (settled === UNKNOWN) return FAILED;
   const { json, secretPaths, unknownPaths } = settled;
-  if (secretPaths.length > 0 && !argument.secrets) {
+  const awaited = unknownPaths.length > 0 && reader.awaitedReads?.() !== awaitedBefore;
+  if ((secretPaths.length > 0 || awaited) && !argument.secrets) {
     complain([], "cannot hold a secret, or anything derived from one, since it is shown in plans and logs");
     return FAILED;
   }
@@ -60,7 +66,7 @@ export function readArgument(
     if (!unknownPaths.some((unknown) => startsWith(path, unknown))) faults.push([path, message]);
   });
   for (const [path, message] of faults) discreetly(complain, settled)(path, message);
-  return faults.length > 0 ? FAILED : { value, ...settled };
+  return faults.length > 0 ? FAILED : { value, awaited, ...settled };
 }
 
 /** The arguments, and the members of `lifecycle` under their own names. */

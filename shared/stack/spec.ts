@@ -6,6 +6,7 @@ import type { Address, Catalogue, ResourceType } from "../services/contract.ts";
 import { RESERVED_HEADER_PROBLEM } from "../services/reserved-headers.ts";
 import { asText, findAddress, findType } from "./address.ts";
 import { lifecycleOf, OPERATIONS, type retrySchema } from "./arguments.ts";
+import { refuseBlankSecrets } from "./blanks.ts";
 import { checkBody, withEpochSeconds } from "./body-check.ts";
 import { parseDuration } from "./duration.ts";
 import { evaluate, type Environment } from "./expressions/evaluate.ts";
@@ -20,6 +21,8 @@ import { parsePath } from "./paths.ts";
 import { discreetly, isKnown, readArguments, type Reader, type Reading } from "./reading.ts";
 import type { Complain } from "./report.ts";
 import { withSensitiveBody } from "./sensitive-body.ts";
+
+export const EXTERNAL_TRIGGER = "replace_triggers_external_values";
 
 function mapValues<T>(map: Json, convert: (value: Json) => T): Record<string, T> {
   return Object.fromEntries(Object.entries(map as JsonObject).map(([key, value]) => [key, convert(value)]));
@@ -82,7 +85,7 @@ function settingsOf(readings: Map<string, Reading>): Settings {
     const { json } = reading;
     if (name === "body" || name === "sensitive_body") continue;
     if (!isKnown(reading)) settings.incomplete = true;
-    else if (name === "replace_triggers_external_values") {
+    else if (name === EXTERNAL_TRIGGER) {
       if (json !== null) settings.externalTrigger = json;
     } else if (typeof json !== "object" || Object.keys(json ?? {}).length > 0) {
       Object.assign(settings, SETTINGS[name]?.(json as never, settings));
@@ -203,11 +206,18 @@ export function buildSpec(
   const spec: Spec = { address, body: (body.json ?? {}) as JsonObject, ...settingsOf(readings) };
   if (spec.ignoreChanges) spec.ignoreChanges = spec.ignoreChanges.map((path) => insideBody(path, body.value));
   for (const version of spec.secretVersions ?? []) version.path = insideBody(version.path, body.value);
+  if (!lookup) {
+    const complainOfBlank = discreetly(complainOfBody, { ...body, secretTexts: [] });
+    refuseBlankSecrets(type, address, spec.body, body.secretPaths, complainOfBlank);
+  }
   if (!isKnown(body)) spec.unknownPaths = body.unknownPaths;
   else if (!lookup) spec.body = prepare(type, address, body, complainOfBody);
   if (type.bodySchema) spec.body = withEpochSeconds(type.bodySchema, spec.body);
   checkSchema();
-  if (body.secretPaths.length > 0) spec.secretPaths = relocate(body.secretPaths, spec.body);
+  const awaited = readings.get("body")?.awaited === true || readings.get("sensitive_body")?.awaited === true;
+  const secretPaths = awaited ? [...body.secretPaths, ...body.unknownPaths] : body.secretPaths;
+  if (secretPaths.length > 0) spec.secretPaths = relocate(secretPaths, spec.body);
+  if (!isKnown(readings.get(EXTERNAL_TRIGGER))) spec.unknownTriggers = [EXTERNAL_TRIGGER];
 
   const texts = new Set(body.secretTexts);
   for (const { secretTexts } of readings.values()) for (const secret of secretTexts) texts.add(secret);

@@ -217,6 +217,22 @@ describe("a sensitive value that is missing", () => {
     expect(await refusal("/api/apply", stack("blank", blank))).toMatch(/^400 .*password has no value/);
   });
 
+  it("is refused when it is written directly, in a file or a message", async () => {
+    const blanks = [
+      secret("direct", "s", ""),
+      secret("direct", "s", "$(PASSWORD)"),
+      secret("direct", "s", "", { sensitive_body: undefined, body: { value: "" } }),
+      key("direct", "k", "", { body: {}, sensitive_body: { value: "" } }),
+    ];
+    for (const [i, resource] of blanks.entries()) {
+      const stack = { stack: "direct", resources: { resource } };
+      expect(await refusal("/api/apply", stack)).toMatch(/^400 .*is a secret, and is empty/);
+      await app.send({ action: "apply", stack: "direct", key: "m", request_id: `direct-${i}`, resource });
+      expect((await app.request(`direct-${i}`)).error?.message).toContain("is a secret, and is empty");
+    }
+    expect((await app.apply({ stack: "direct", resources: { k: key("direct", "k", "") } })).status).toBe("succeeded");
+  });
+
   it("is left open by a plan, and taken by its apply, which is refused until it has just that", async () => {
     const plan = await planWithPlanKey(stack("later", ""));
     expect(plan).toMatchObject({ missing_values: ["password"], outputs: { login: "(known after apply)" } });
@@ -243,5 +259,25 @@ describe("a sensitive value that is missing", () => {
     const outdated = await app.plan(stack("later"));
     await app.apply(stack("later", "newer"));
     expect((await applySaved(outdated, { password: "next" })).error?.code).toBe("StalePlan");
+  });
+
+  it("masks what it would replace, and says where it may cause a replacement", async () => {
+    await put(urls.key("masks", "login"), "canary-masks");
+    const login = key("masks", "login", "${{ locals.login }}", { adopt: true });
+    expect(JSON.stringify(await app.plan(stack("masks", undefined, { login })))).not.toContain("canary");
+
+    const region = key("masks", "region", "west", { replace_triggers_external_values: "${{ values.password }}" });
+    await app.apply(stack("masks", "one", { login, region }));
+    const { changes } = await app.plan(stack("masks", undefined, { login, region }));
+    expect(changes.find(({ key }) => key === "region")?.reason).toContain("may be replaced");
+  });
+
+  it.each([
+    { name: "${{ locals.login }}" },
+    { enabled: "${{ values.password == 'x' }}" },
+    { for_each: "${{ from_json(values.password) }}" },
+  ])("is refused by a plan where no secret may go: %j", async (misuse) => {
+    const region = key("misuse", "region", "west", misuse);
+    expect(await refusal("/api/plan", stack("misuse", undefined, { region }))).toMatch(/^400 .*secret/);
   });
 });

@@ -8,6 +8,7 @@ import type { Catalogue, Present } from "../../services/contract.ts";
 import type { Declaration, Output, Spec } from "../../stack/model.ts";
 import { resolve } from "../../stack/resolve.ts";
 import { sourceOf } from "../../stack/source.ts";
+import { EXTERNAL_TRIGGER } from "../../stack/spec.ts";
 import type { Verdict } from "../endpoint/task.ts";
 import type { Book } from "./book.ts";
 import { LOOKUPS } from "./model.ts";
@@ -107,8 +108,7 @@ function holdsOtherSecrets(spec: Spec, recorded: Declaration): boolean {
 /** The record does not say which of its triggers came from a secret, so none is compared. */
 function withOpenTriggers(spec: Spec, earlier: Spec): Spec {
   const compared = Object.keys(spec.triggers ?? {}).filter((name) => Object.hasOwn(earlier.triggers ?? {}, name));
-  if (spec.externalTrigger !== undefined && earlier.externalTrigger !== undefined)
-    compared.push("replace_triggers_external_values");
+  if (spec.externalTrigger !== undefined && earlier.externalTrigger !== undefined) compared.push(EXTERNAL_TRIGGER);
   if (compared.length === 0) return spec;
   const unknownTriggers = [...(spec.unknownTriggers ?? []), ...compared];
   return { ...spec, triggers: undefined, externalTrigger: undefined, unknownTriggers };
