@@ -5,15 +5,14 @@ import { join } from "node:path";
 import { QUEUES } from "../shared/core/names.ts";
 import { startAzurite, type Azurite } from "./azurite.ts";
 import { createHostLog } from "./host/log.ts";
-import { loadApp, type LoadedApp } from "./host/worker.ts";
+import { loadApp } from "./host/worker.ts";
 import { ownOrVisit, type Address, type Environment } from "./sharing.ts";
 import type { Simulator } from "./simulator/simulator.ts";
 import { lastingStateKey, openLogFile, openStateFolder } from "./state-folder.ts";
 import { StoppedRuns } from "./stopped-runs.ts";
 
 const DEFAULT_SWEEP_SCHEDULE = "0 */15 * * * *";
-const APP_FOLDER = join(import.meta.dirname, "../app");
-/** With no run-through, a call that changes a service is made only for a message from one of these. */
+/** Every call that changes a service is the work of one of these. */
 const ENDPOINT_QUEUES = [QUEUES.check, QUEUES.put, QUEUES.poll, QUEUES.readback, QUEUES.delete];
 
 export interface ServeOptions {
@@ -108,7 +107,12 @@ async function start(
     return closedLater(startAzurite({ folder: join(folder, "storage") }));
   }
   // Azurite boots in its own process while this one loads the rest.
-  const parts = [startStorage(), startSimulator(), loadApp(APP_FOLDER, log), import("./host/host.ts")] as const;
+  const parts = [
+    startStorage(),
+    startSimulator(),
+    loadApp(join(import.meta.dirname, "../app"), log),
+    import("./host/host.ts"),
+  ] as const;
   await Promise.allSettled(parts);
   const [azurite, simulator, app, { startHost }] = await Promise.all(parts);
   const storage = azurite?.connectionString();
@@ -119,15 +123,8 @@ async function start(
     TRIMTAB_STATE_KEY: environment.TRIMTAB_STATE_KEY || (await lastingStateKey(folder)),
     TRIMTAB_SWEEP_SCHEDULE: environment.TRIMTAB_SWEEP_SCHEDULE || DEFAULT_SWEEP_SCHEDULE,
   });
-
-  const { TRIMTAB_RUN_THROUGH_SECONDS } = process.env;
-  if (onHold) process.env.TRIMTAB_RUN_THROUGH_SECONDS = "0";
-  function reloadApp(): Promise<LoadedApp> {
-    setEnvironment({ ...process.env, TRIMTAB_RUN_THROUGH_SECONDS });
-    return loadApp(APP_FOLDER, log);
-  }
-  const hold = onHold ? { queues: ENDPOINT_QUEUES, reloadApp } : undefined;
-  const { url } = await closedLater(startHost({ app, key, log, port, schedules: sweep, hold }));
+  const heldQueues = onHold ? ENDPOINT_QUEUES : [];
+  const { url } = await closedLater(startHost({ app, key, log, port, schedules: sweep, heldQueues }));
   const lost = AbortSignal.any([azurite, simulator].flatMap((part) => part?.lost ?? []));
   return { url, key, storage, simulator, lost };
 }

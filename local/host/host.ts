@@ -10,12 +10,14 @@ import { createHttpListener } from "./http.ts";
 import type { Log } from "./log.ts";
 import { QueueListener } from "./queue-listener.ts";
 import { connectQueues } from "./queue-service.ts";
-import { createRouter, type Router } from "./routes.ts";
+import { createRouter } from "./routes.ts";
 import { startTimer, type Timer } from "./timers.ts";
 import type { AppFunction, LoadedApp } from "./worker.ts";
 
 /** The app publishes `{ queue, delaySeconds }` here after each send. On Azure nobody listens. */
 export const QUEUE_SEND_CHANNEL = "trimtab:queue-send";
+/** While this has a subscriber, the app does no queue's work in an invocation for another queue. */
+const HOLD_CHANNEL = "trimtab:hold";
 /** Timers can fire a moment before storage thinks that the message is due. */
 const WAKE_MARGIN_MS = 5;
 
@@ -29,14 +31,8 @@ export interface HostOptions {
   schedules?: boolean;
   /** How long shutdown waits for invocations, once the app has terminated. */
   drainSeconds?: number;
-  hold?: Hold;
-}
-
-/** Queues that get no listener until `POST /admin/host/resume`. */
-export interface Hold {
-  queues: string[];
-  /** Gives the app that takes over then. An app reads its settings once, so other settings need a fresh one. */
-  reloadApp(): Promise<LoadedApp>;
+  /** Queues whose work waits for `POST /admin/host/resume`. */
+  heldQueues?: string[];
 }
 
 /** The answer of `GET /admin/host/status`. */
@@ -57,10 +53,8 @@ export interface Host {
 
 /** Settings come from `process.env`, for the host as for the app. */
 export async function startHost(options: HostOptions): Promise<Host> {
-  const { key, log, port = 0, schedules = true, drainSeconds = 3 } = options;
-  let { app, hold } = options;
-  /** Newest first. One that was replaced may still be answering a request. */
-  const apps = [app];
+  const { app, key, log, port = 0, schedules = true, drainSeconds = 3, heldQueues = [] } = options;
+  let onHold = heldQueues.length > 0;
   let resuming: Promise<void> | undefined;
   let closing: Promise<void> | undefined;
   const { routePrefix, queues: settings } = await readHostJson(app.folder);
@@ -87,15 +81,14 @@ export async function startHost(options: HostOptions): Promise<Host> {
   }
   const status = (): HostStatus => ({
     state: "Running",
-    onHold: hold !== undefined,
+    onHold,
     invocations: Object.fromEntries(app.functions.map(({ name, invocations }) => [name, invocations])),
     queueInvocations: triggeredBy("queueTrigger").reduce((total, { invocations }) => total + invocations, 0),
     timers: [...timers.keys()],
     peakMemoryBytes: process.resourceUsage().maxRSS * 1024,
   });
 
-  let route = createRouter(triggeredBy("httpTrigger"), routePrefix);
-  const router: Router = (method, path) => route(method, path);
+  const router = createRouter(triggeredBy("httpTrigger"), routePrefix);
   const resume = (): Promise<void> => (resuming ??= endHold());
   const answer = createHttpListener({ router, key, fire, status, resume, track });
   const server = createServer({ keepAliveTimeout: 120_000 }, answer);
@@ -107,23 +100,19 @@ export async function startHost(options: HostOptions): Promise<Host> {
       const service = services.get(connection) ?? (await connectQueues(connection));
       services.set(connection, service);
       const queueName = withSettings(target.trigger.queueName ?? "").toLowerCase();
-      if (hold?.queues.includes(queueName)) continue;
+      if (onHold && heldQueues.includes(queueName)) continue;
       const listener = new QueueListener({ target, queueName, service, settings, log, wake, track });
       listeners.push({ queueName, listener });
     }
   }
 
   async function endHold(): Promise<void> {
-    if (!hold) return;
+    if (!onHold) return;
     // What was asked for during the hold, such as a cancellation, takes effect before the held work goes on.
     await Promise.all(listeners.map(({ listener }) => listener.finish()));
-    const successor = await hold.reloadApp();
-    await successor.start();
-    if (closing) return successor.terminate();
-    apps.unshift(successor);
-    app = successor;
-    hold = undefined;
-    route = createRouter(triggeredBy("httpTrigger"), routePrefix);
+    if (closing) return;
+    onHold = false;
+    unsubscribe(HOLD_CHANNEL, holdBack);
     await listenToQueues();
   }
 
@@ -140,15 +129,17 @@ export async function startHost(options: HostOptions): Promise<Host> {
     for (const { listener } of listeners) listener.stop();
     try {
       // At once, since the app goes on starting requests until it is told.
-      for (const loaded of apps) await loaded.terminate();
+      await app.terminate();
     } finally {
       await drain();
       await Promise.all(listeners.map(({ listener }) => listener.abandon()));
       server.closeAllConnections();
+      unsubscribe(HOLD_CHANNEL, holdBack);
     }
   }
 
   try {
+    if (onHold) subscribe(HOLD_CHANNEL, holdBack);
     await app.start();
     for (const target of triggeredBy("timerTrigger")) timers.set(target.name, startTimer(target, schedules, track));
     await listen(server, port);
@@ -162,6 +153,9 @@ export async function startHost(options: HostOptions): Promise<Host> {
   const url = `http://127.0.0.1:${String((server.address() as AddressInfo).port)}`;
   return { url, close: () => (closing ??= close()) };
 }
+
+/** The subscription is the whole message; nothing is published. */
+function holdBack(): void {}
 
 async function listen(server: Server, port: number): Promise<void> {
   try {

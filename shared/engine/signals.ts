@@ -1,4 +1,5 @@
 // What a worker does with one of Trimtab's own queue messages, and the sweep that sends some of them.
+import { channel } from "node:diagnostics_channel";
 import pLimit from "p-limit";
 import { QUEUES, type QueueName } from "../core/names.ts";
 import { MINUTE, SECOND } from "../core/time.ts";
@@ -13,6 +14,8 @@ import { ownMessage, postpone } from "./postponing.ts";
 import { newSubmission, sendToStack } from "./runs.ts";
 
 const POISON_RETRY = MINUTE;
+/** The local host listens here while it holds queues back, since their work must then wait for them. */
+const hold = channel("trimtab:hold");
 
 /** Runs `work`, then waits for the turns that it started. */
 export async function invoke(
@@ -20,7 +23,7 @@ export async function invoke(
   queue: QueueName,
   work: (invocation: Invocation) => Promise<void>,
 ): Promise<void> {
-  const deadline = Date.now() + engine.settings.TRIMTAB_RUN_THROUGH_SECONDS * SECOND;
+  const deadline = hold.hasSubscribers ? 0 : Date.now() + engine.settings.TRIMTAB_RUN_THROUGH_SECONDS * SECOND;
   const invocation: Invocation = { queue, deadline, spawned: [] };
   try {
     await work(invocation);
