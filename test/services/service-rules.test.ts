@@ -203,6 +203,28 @@ describe.concurrent("Search", () => {
     });
   });
 
+  test("sends a vectorizer with the key from sensitive_body, and shows an edit to the rest of it", async () => {
+    const { host, of, apply } = service();
+    const within = (vectorizer: object) => ({ vectorSearch: { vectorizers: [{ name: "embedder", ...vectorizer }] } });
+    const declared = (deploymentId: string) =>
+      of(
+        index(
+          {
+            fields: [{ ...text("id"), key: true }],
+            ...within({ kind: "azureOpenAI", azureOpenAIParameters: { deploymentId } }),
+          },
+          { sensitive_body: within({ azureOpenAIParameters: { apiKey: "canary-key" } }) },
+        ),
+      );
+    await apply(declared("small"));
+    expect((await changeOf(declared("large"))).diff).toMatchObject([{ before: "small", after: "large" }]);
+    await apply(declared("large"));
+    const sent = trimtab.simulator.log.findLast((request) => request.host === host && request.method === "PUT");
+    expect(sent!.body).toMatchObject(
+      within({ kind: "azureOpenAI", azureOpenAIParameters: { deploymentId: "large", apiKey: "canary-key" } }),
+    );
+  });
+
   test("any refusal of an index update names --replace", async () => {
     const { host, of, apply } = service();
     await apply(of(index(original())));
