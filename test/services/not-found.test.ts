@@ -11,9 +11,9 @@ const GATEWAYS: Reply[] = [
 test.for<[string, Reply, Reply[]]>([
   [KEY_VALUE, {}, [{ body: { error: { code: "NotFound" } } }]],
   [vault("secrets"), { body: { error: { code: "SecretNotFound" } } }, [{}, { body: { error: { code: "NotFound" } } }]],
-  [search("indexes"), { body: { error: { code: "", message: "No index with the name 'it' was found." } } }, []],
-  [synapse("linkedServices"), { body: { code: "LinkedServiceNotFound" } }, []],
-  [twins("digitalTwins"), { body: { error: { code: "DigitalTwinNotFound" } } }, []],
+  [search("indexes"), { body: { error: { code: "", message: "No index with the name 'it' was found." } } }, [{}]],
+  [synapse("linkedServices"), { body: { code: "LinkedServiceNotFound" } }, [{}]],
+  [twins("digitalTwins"), { body: { error: { code: "DigitalTwinNotFound" } } }, [{}]],
 ])("%s", async ([type, own, alsoForeign]) => {
   let reply = own;
   const { at } = await served(() => ({ status: 404, ...reply }));

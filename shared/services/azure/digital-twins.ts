@@ -38,6 +38,7 @@ function twins({ send }: Toolkit): TypeLogic {
 
 const define = family(PREFIX, {
   service: "Digital Twins",
+  not_found: { empty: false, members: ["error"] },
   api_version: "2023-10-31",
   hosts: ["*.api.*.digitaltwins.azure.net"],
   auth: { kind: "entra", audience: "https://digitaltwins.azure.net", role: "Azure Digital Twins Data Owner" },

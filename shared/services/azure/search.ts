@@ -176,6 +176,7 @@ const INDEX_ERRORS: ErrorClasses = [
 
 const define = family(PREFIX, {
   service: "AI Search",
+  not_found: { empty: false, members: ["error"] },
   api_version: "2024-07-01",
   hosts: [
     "*.search.windows.net",

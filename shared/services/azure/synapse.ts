@@ -111,6 +111,7 @@ function libraries({ send, rest }: Toolkit): TypeLogic {
 
 const define = family(PREFIX, {
   service: "Synapse",
+  not_found: { empty: false, members: ["error", "code"] },
   api_version: "2020-12-01",
   hosts: [
     "*.dev.azuresynapse.net",
