@@ -4,6 +4,7 @@ import { ARGUMENTS, LIFECYCLE, lifecycleOf, type Argument } from "./arguments.ts
 import type { Environment } from "./expressions/evaluate.ts";
 import { attempt, render } from "./expressions/template.ts";
 import { settle, UNKNOWN, type Settled, type Value } from "./expressions/value.ts";
+import { MASK_REFUSAL, maskedPaths } from "./masks.ts";
 import { within, type Complain } from "./report.ts";
 import { validate } from "./validate.ts";
 
@@ -61,7 +62,7 @@ export function readArgument(
     if (reader.waits?.()) complain([], "must be known before apply, so it cannot use resources or data");
     return FAILED;
   }
-  const faults: [Path, string][] = [];
+  const faults = maskedPaths(json).map((path): [Path, string] => [path, MASK_REFUSAL]);
   validate(argument.schema, json, (path, message) => {
     if (!unknownPaths.some((unknown) => startsWith(path, unknown))) faults.push([path, message]);
   });

@@ -5,7 +5,7 @@ import * as runs from "../../shared/api/routes/runs.ts";
 import * as stacks from "../../shared/api/routes/stacks.ts";
 import { openFolder } from "../cli/program.ts";
 import { startDeployment, type Deployment } from "../support/deployment.ts";
-import { actions, key } from "./stacks.ts";
+import { actions, key, secret, urls } from "./stacks.ts";
 
 const shop = { stack: "shop", resources: { a: key("shop", "a", "1"), b: key("shop", "b", "2") } };
 let app: Deployment;
@@ -101,6 +101,40 @@ it("refuses an empty --target and a file cut down to its name on the command lin
   expect(narrowed).toMatchObject({ code: 1, stderr: expect.stringContaining("--target: cannot be empty") });
   expect(cut).toMatchObject({ code: 1, stderr: expect.stringMatching(/stack\.yaml:1.*nothing but its name/) });
   expect(writesTo("shop")).toHaveLength(2);
+});
+
+it.each([
+  ["body.value", key("shop", "a", "(sensitive)")],
+  ["body.value", key("shop", "a", "(known after apply)")],
+  ["body.value", key("shop", "a", '{"user": "app", "password": "(sensitive)"}')],
+  ["body.value", key("shop", "a", "Server=db;Password=(sensitive);Port=1")],
+  ["sensitive_body.value", secret("shop", "a", "(sensitive)")],
+  ["update_headers.x-token", key("shop", "a", "1", { update_headers: { "x-token": "(sensitive)" } })],
+  ["read_query_parameters.sig[0]", key("shop", "a", "1", { read_query_parameters: { sig: ["(sensitive)"] } })],
+  ["name", key("shop", "(known after apply)", "1")],
+])("refuses a mask in %s, in a stack and in a message", async (place, resource) => {
+  const cause = `${place}: holds a mask`;
+  await expectRefusal(app.post("/api/apply", { stack: "shop", resources: { a: resource } }), cause);
+  await expectRefusal(app.post("/api/requests", { action: "apply", stack: "other", key: "a", resource }), cause);
+});
+
+it("refuses a mask that comes from a value or a lookup, but not the same words in prose", async () => {
+  const given = { sensitive_values: ["password"], values: { password: "(sensitive)" } };
+  const resources = { a: key("shop", "a", "${{ values.password }}") };
+  await expectRefusal(app.post("/api/apply", { ...shop, ...given, resources }), "holds a mask");
+
+  await app.simulator.request("PUT", urls.key("source", "masked"), { body: { value: "(sensitive)" } });
+  const { body, ...lookup } = key("source", "masked", null, { response_export_values: ["value"] });
+  const run = await app.apply({
+    stack: "copy",
+    data: { masked: lookup },
+    resources: {
+      copy: key("copy", "copy", "${{ data.masked.output.value }}"),
+      prose: key("copy", "prose", "Customer data (sensitive)"),
+    },
+  });
+  expect(JSON.stringify(run.resources.find(({ key }) => key === "copy"))).toContain("holds a mask");
+  expect(writesTo("copy").map(({ path }) => path)).toEqual([expect.stringContaining("prose")]);
 });
 
 it("rejects a queue message whose bytes are not UTF-8, under its own id", async () => {
