@@ -16,6 +16,7 @@ import { ServiceError, type Address, type Call } from "./contract.ts";
 import type { Definition, Step } from "./definition.ts";
 import type { HostPolicy } from "./hosts.ts";
 import { TransportError } from "./http-client.ts";
+import { isReservedHeader } from "./reserved-headers.ts";
 import type { SignIn } from "./sign-in.ts";
 
 export interface ServiceRequest {
@@ -38,10 +39,6 @@ export interface ServiceRequest {
 
 /** Throws `ServiceError` unless the outcome is one that `Answer` has. */
 export type Send = (call: Call, request: ServiceRequest) => Promise<Answer>;
-
-/** Headers that say who calls, where to, with what verb, on what condition, or where a message ends. */
-const RESERVED_HEADER =
-  /^(authorization|host|cookie|connection|keep-alive|upgrade|expect|te|trailer|transfer-encoding|content-length|accept-encoding|sync-token|forwarded|if-.*|proxy-.*|x-forwarded-.*|x-(original|rewrite)-url|x-(http-)?method(-override)?)$/;
 
 export function originOf({ endpoint, plainHttp }: Address): string {
   return `${plainHttp ? "http" : "https"}://${endpoint}`;
@@ -124,7 +121,8 @@ export function createTransport(
           `the header ${JSON.stringify(name)} has a character that HTTP does not allow`,
         );
       }
-      if (!RESERVED_HEADER.test(name.toLowerCase()) && name.toLowerCase() !== signIn.header) headers.set(name, value);
+      // A stack cannot declare these, but a stored declaration may be older than that rule.
+      if (!isReservedHeader(name) && name.toLowerCase() !== signIn.header) headers.set(name, value);
     }
     return headers;
   }

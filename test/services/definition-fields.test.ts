@@ -30,6 +30,24 @@ test("a nested name that disagrees is refused", async () => {
   ]);
 });
 
+test("the shape, the version and the status are read before members are omitted", async () => {
+  const { it } = await thing(
+    {
+      read: { shape: { folder: "meta.folder" }, omit: ["meta"] },
+      version_field: "meta.revision",
+      polling: { style: "resource", status: "meta.status" },
+    },
+    { spec: { title: "t" }, meta: { folder: "f", revision: 7, status: "failed" } },
+  );
+  expect(await it.read()).toEqual({
+    state: "present",
+    body: { folder: "f", spec: { title: "t" } },
+    raw: { spec: { title: "t" } },
+    version: "7",
+    failed: "its status is failed",
+  });
+});
+
 test("a header that would not be sent is refused with the stack", async () => {
   const { catalogue, url } = await thing({ auth: { kind: "api_key", header: "X-Api-Key", env: "ACME_KEY" } });
   for (const header of ["If-Match", "if-none-match", "Cookie", "Sync-Token", "X-HTTP-Method-Override", "x-api-key"]) {

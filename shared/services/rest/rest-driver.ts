@@ -38,17 +38,17 @@ export function createRestDriver(definition: Definition, send: Send, logic: () =
     const { omit, shape } = definition.read;
     const raw = omit.length > 0 ? without(answered, omit) : answered;
     const body = Object.entries(shape).reduce(
-      (shaped, [name, field]) => replaced(shaped, [name], fieldOf(raw, field)),
+      (shaped, [name, field]) => replaced(shaped, [name], fieldOf(answered, field)),
       logic().toBody?.(raw) ?? raw,
     );
     const live: Present = { state: "present", body };
     if (body !== raw) live.raw = raw;
-    const version = versionIn(raw, answer);
+    const version = versionIn(answered, answer);
     if (version !== undefined) live.version = version;
-    if (idField) live.remoteId = textOf(raw, idField);
-    const state = watchesResource && stateOf(definition, raw);
+    if (idField) live.remoteId = textOf(answered, idField);
+    const state = watchesResource && stateOf(definition, answered);
     if (state === "running") live.busy = { goal: "written", link: null } satisfies Operation;
-    if (state === "failed") live.failed = `its status is ${textOf(raw, polling?.status ?? []) ?? "failed"}`;
+    if (state === "failed") live.failed = `its status is ${textOf(answered, polling?.status ?? []) ?? "failed"}`;
     return live;
   }
 
