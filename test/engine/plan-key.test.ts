@@ -1,12 +1,14 @@
 // The plan key is no way to read what Trimtab's identity can, nor to test a guess at a secret.
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import type { Plan } from "../../shared/api/views.ts";
+import { writesTo } from "../services/end-to-end.ts";
+import { SERVICES } from "../services/estate.ts";
 import { startDeployment, type Deployment } from "../support/deployment.ts";
 import { actions, key, secret, urls } from "./stacks.ts";
 
 let app: Deployment;
 beforeAll(async () => {
-  app = await startDeployment();
+  app = await startDeployment({ simulator: { operationMs: 0, retryAfterSeconds: 0 } });
 });
 afterAll(() => app.stop());
 
@@ -183,6 +185,23 @@ describe("a guess at a secret", () => {
     const sent = app.simulator.log.slice(before).filter(({ host }) => host.startsWith("past."));
     expect(sent.map(({ headers }) => headers["accept-datetime"])).toEqual([undefined]);
   });
+
+  it.concurrent.each(SERVICES)(
+    "causes no refusal, replacement or write where nothing changed: $prefix",
+    async (service) => {
+      const { prefix, host, cases } = service;
+      const resources = cases.map(({ type, version = service.version, below = "", name, body }, i) => [
+        `r${i}`,
+        { type: `${prefix}/${type}@${version || "preview"}`, parent_id: host + below, name, body },
+      ]);
+      const stack = { stack: prefix.replace(/\W/g, "-"), resources: Object.fromEntries(resources) };
+      expect((await app.apply(stack)).status).toBe("succeeded");
+      const plan = await planWithPlanKey(stack);
+      expect(plan.summary).toMatchObject({ create: 0, replace: 0, conflict: 0, unknown: 0 });
+      const applied = async () => expect((await applySaved(plan)).status).toBe("succeeded");
+      expect(await writesTo(app, host, applied)).toEqual([]);
+    },
+  );
 
   it("leaves what holds no secret to be planned exactly", async () => {
     const resources = { s: secret("exact", "s", "hidden"), a: key("exact", "a", "1"), b: key("exact", "b", "1") };
