@@ -96,6 +96,19 @@ it("masks another resource's secret in a message's run and in a service's error"
   expect(JSON.stringify(seen)).not.toContain("canary");
 });
 
+it("masks what was recorded before the stack gained the secret", async () => {
+  const stack = { stack: "later", resources: { a: key("later", "a", "open") }, outputs: { copy: "canary-later" } };
+  await app.apply(stack);
+  await paste("later", "a", { value: "canary-later" });
+  await app.drift("later");
+  expect((await app.state("later")).resources[0]?.drift?.[0]?.before).toBe("canary-later");
+  await request("later", "db", secret("later", "db", "canary-later"));
+  const answers = await Promise.all(
+    ["", "/outputs", "/resource?key=a"].map((path) => app.get(`/api/stacks/later${path}`)),
+  );
+  expect(JSON.stringify(answers)).not.toContain("canary");
+});
+
 it("masks a secret in the run that deletes it", async () => {
   const kept = { b: key("leaving", "b", "open"), c: key("leaving", "c", "open") };
   const db = secret("leaving", "db", "canary-leaving");

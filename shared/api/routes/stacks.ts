@@ -6,6 +6,7 @@ import { listPlans, openBook } from "../../engine/plans.ts";
 import { newSubmission, submitRun } from "../../engine/runs.ts";
 import type { Book } from "../../engine/stack/book.ts";
 import { RUNS } from "../../engine/stack/model.ts";
+import { stackScrubber } from "../../engine/stack/secrets.ts";
 import type { StackHead } from "../../engine/stack/stack-actor.ts";
 import {
   changingIn,
@@ -77,10 +78,11 @@ export const stacks: Route = {
   },
 };
 
-export const stack = reading("", (book): StackState => {
+export const stack = reading("", (book, { engine }): StackState => {
+  const secrets = stackScrubber(book, engine.catalogue);
   const changing = changingIn(book);
-  const resources = book.entries().map((entry) => showResourceSummary(book, entry, changing));
-  return { ...showStackSummary(book), resources, outputs: stackOutputs(book).outputs };
+  const resources = book.entries().map((entry) => showResourceSummary(book, entry, changing, secrets));
+  return { ...showStackSummary(book), resources, outputs: stackOutputs(book, false, secrets).outputs };
 });
 
 async function resourceIn(book: Book, { engine, query: { key } }: ApiRequest<ResourceQuery>): Promise<Resource> {
@@ -93,9 +95,12 @@ async function resourceIn(book: Book, { engine, query: { key } }: ApiRequest<Res
 
 export const resource = reading("/resource", resourceIn, resourceQuery);
 
-function outputsOf(book: Book, { query: { reveal = false }, role }: ApiRequest<OutputsQuery>): Pick<Run, "outputs"> {
+function outputsOf(
+  book: Book,
+  { engine, query: { reveal = false }, role }: ApiRequest<OutputsQuery>,
+): Pick<Run, "outputs"> {
   if (reveal && role !== "operator") throw new HttpError(403, "The plan key cannot reveal secrets.");
-  return { outputs: stackOutputs(book, reveal).outputs };
+  return { outputs: stackOutputs(book, reveal, stackScrubber(book, engine.catalogue)).outputs };
 }
 
 export const outputs = reading("/outputs", outputsOf, outputsQuery);

@@ -161,7 +161,7 @@ export function showResourceSummary(
   book: Book,
   entry: Entry,
   changing: Set<string | undefined>,
-  secrets = NO_SECRETS,
+  secrets: Scrubber,
 ): ResourceSummary {
   const { id, type, label } = addressOf(entry);
   const { key, dependsOn = [] } = entry.declaration;
