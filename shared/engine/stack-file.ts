@@ -2,6 +2,7 @@
 import { formatPath, sameJson, type Json, type JsonObject, type Path } from "../core/json.ts";
 import { echoPaths, secretPathsOf } from "../planning/mask.ts";
 import type { Catalogue } from "../services/contract.ts";
+import { fitsSchema } from "../stack/body-check.ts";
 import { literal } from "../stack/literal.ts";
 import { holdsMask } from "../stack/masks.ts";
 import type { Spec } from "../stack/model.ts";
@@ -92,7 +93,13 @@ export function stackFileOf(book: Book, catalogue: Catalogue): JsonObject {
     const needs = needsOf(entry)
       .flatMap((need) => [need, ...book.members(need)])
       .flatMap((need) => keys.get(need) ?? []);
-    const declared = { ...argumentsOf(spec), depends_on: needs.length > 0 ? needs : undefined };
+    const written = argumentsOf(spec);
+    const fits = fitsSchema(type?.bodySchema, { type: String(written.type), name: spec.address.name, body: spec.body });
+    const declared = {
+      ...written,
+      schema_validation_enabled: fits ? undefined : false,
+      depends_on: needs.length > 0 ? needs : undefined,
+    };
     return [key, literal(JSON.parse(JSON.stringify(declared)) as Json, inputFor)];
   });
   return {

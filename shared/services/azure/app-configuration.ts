@@ -11,6 +11,7 @@ import { FLAG_MEDIA_TYPE, FLAG_PREFIX } from "./app-configuration-flags.ts";
 import { createKeyLister } from "./app-configuration-listing.ts";
 import { KEY_VALUE_BODY } from "./app-configuration-schema.ts";
 import { family } from "./azure-type.ts";
+import { vaultObjectsIn } from "./vault-references.ts";
 
 const FLAG_CONTENT_TYPE = `${FLAG_MEDIA_TYPE};charset=utf-8`;
 const WRITABLE = ["value", "content_type", "tags", "description"];
@@ -74,6 +75,7 @@ function keyValues({ send: plainSend, rest }: Toolkit): TypeLogic {
     ...createKeyLister(send, rest),
     prepare,
     rules: (address, body) => (holdsJson(address, body) ? { json: [["value"]] } : undefined),
+    references: (_, body) => vaultObjectsIn(body.value),
     toDeclaration({ body }) {
       const untagged = isObject(body.tags) && Object.keys(body.tags).length === 0;
       return without(only(body, WRITABLE), untagged ? ["tags"] : []);
