@@ -151,9 +151,11 @@ describe("plan and apply", () => {
   });
 
   test("Markdown fits in a comment and keeps the delete in it", async () => {
-    await deployment.apply(settings("long", { zzz: "1" }));
+    await deployment.apply(settings("long", { kept: "1", zzz: "1" }));
     const many = Object.fromEntries(Array.from({ length: 60 }, (_, i) => [`k${i}`, "x".repeat(1500)]));
-    const { stdout } = await (await folderWith(settings("long", many))).run("plan stack.yaml --markdown");
+    const { stdout } = await (
+      await folderWith(settings("long", { kept: "1", ...many }))
+    ).run("plan stack.yaml --markdown");
     expect(stdout.length).toBeLessThan(65_536);
     expect(stdout).toMatch(/60 to create, 1 to delete[^]*- delete zzz[^]*more items did not fit/);
   });

@@ -51,6 +51,7 @@ function scene(stack: string, domain: string, version: string) {
     (await trimtab.drift(stack)).resources.flatMap(({ diff }) => diff.map(({ path }) => path));
   return { host, of, stranger, apply, drifted };
 }
+const CONSENT = { allow_data_loss: ["*"] };
 const store = (stack: string) => scene(stack, "azconfig.io", "1.0");
 const keyVault = (stack: string) => scene(stack, "vault.azure.net", "7.4");
 const searchService = (stack: string) => scene(stack, "search.windows.net", "2026-04-01");
@@ -423,7 +424,7 @@ describe.concurrent("Key Vault", () => {
       attributes: { enabled: true },
     });
     expect(await drifted()).toEqual([]);
-    expect(await apply(of({}))).toEqual(["DELETE /secrets/db-pass", "DELETE /deletedsecrets/db-pass"]);
+    expect(await apply(of({}, CONSENT))).toEqual(["DELETE /secrets/db-pass", "DELETE /deletedsecrets/db-pass"]);
   });
 
   test("a disabled key, which cannot be read, is managed without a second version", async () => {
@@ -496,7 +497,7 @@ describe.concurrent("Key Vault", () => {
     expect((await stranger("GET", "/certificates/web-tls")).x5t).not.toBe(first.x5t);
     expectEmpty(await trimtab.plan(of({ certificate: imported(renewed!) })));
 
-    await apply(of({}));
+    await apply(of({}, CONSENT));
     const again = await apply(of({ certificate: imported(third!) }));
     expect(again).toEqual(["POST /deletedcertificates/web-tls/recover", "POST /certificates/web-tls/import"]);
   });
@@ -577,16 +578,20 @@ describe.concurrent("Synapse", () => {
   });
 
   test("F16: a delete that fails after its 202 keeps the pipeline managed, and the caller goes first", async () => {
-    const { of, apply } = workspace("f16");
+    const { of, apply, stranger } = workspace("f16");
     const calls = {
       name: "run",
       type: "ExecutePipeline",
       typeProperties: { pipeline: { type: "PipelineReference", referenceName: "Inner" } },
     };
     await apply(of({ caller: pipeline("outer", [calls]), called: pipeline("inner") }));
-    expect(await errorOf(of({ caller: pipeline("outer", [calls]) }))).toMatch(/referenced by outer/);
+    expect(await errorOf(of({ caller: pipeline("outer", [calls]) }))).toMatch(/still used by caller/);
+    await stranger("PUT", "/pipelines/theirs", { properties: { activities: [calls] } });
+    expect(await errorOf(of({ caller: pipeline("outer") }))).toMatch(/referenced by theirs/);
+    await stranger("DELETE", "/pipelines/theirs");
+    await apply(of({ caller: pipeline("outer", [calls]), called: pipeline("inner") }));
     expect((await trimtab.state("f16")).resources.map(({ key }) => key).sort()).toEqual(["called", "caller"]);
-    expect(await apply(of({}))).toEqual(["DELETE /pipelines/outer", "DELETE /pipelines/inner"]);
+    expect(await apply(of({}, CONSENT))).toEqual(["DELETE /pipelines/outer", "DELETE /pipelines/inner"]);
   });
 
   test("a started trigger is stopped for an update and started again, even when the update fails", async () => {
@@ -600,7 +605,7 @@ describe.concurrent("Synapse", () => {
     trimtab.simulator.fault({ kind: "failed-operation", host, method: "PUT", count: 1 });
     expect(await errorOf(trigger("three"))).toMatch(/then failed.*apply again/s);
     expect(await state()).toEqual({ description: "two", runtimeState: "Started" });
-    expect(await apply(of({}))).toEqual(["POST /triggers/t/stop", "DELETE /triggers/t"]);
+    expect(await apply(of({}, CONSENT))).toEqual(["POST /triggers/t/stop", "DELETE /triggers/t"]);
   });
 
   test("a started trigger runs again after a failed delete and after a replace", async () => {
@@ -609,7 +614,7 @@ describe.concurrent("Synapse", () => {
     await apply(d);
     await stranger("POST", "/triggers/t/start");
     trimtab.simulator.fault({ kind: "failed-operation", host, method: "DELETE", count: 1 });
-    await errorOf(of({}));
+    await errorOf(of({}, CONSENT));
     expect((await stranger("GET", "/triggers/t")).properties.runtimeState).toBe("Started");
     await apply(d, { replace: ["trigger"] });
     expect((await stranger("GET", "/triggers/t")).properties.runtimeState).toBe("Started");

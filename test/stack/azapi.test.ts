@@ -135,7 +135,7 @@ describe.concurrent("AzAPI's arguments", () => {
       });
       if (operation === "update" || operation === "delete") await apply(at("1"));
       simulator.fault({ ...refusal, host: store, method: operation === "read" ? "GET" : ["PUT", "DELETE"] });
-      const run = await attempt(operation === "delete" ? {} : at("2"));
+      const run = await attempt(operation === "delete" ? {} : at("2"), { allow_data_loss: ["*"] });
       expect(run.status).toBe("failed");
       expect(run.resources[0]!.error!.message).toMatch(/Timed out|Warming Up/);
     },
@@ -153,9 +153,13 @@ describe.concurrent("AzAPI's arguments", () => {
     async (way) => {
       const { apply, send, key, calls } = fresh();
       for (const resource of [key("a", "1", maps), key("a", "2", maps), undefined]) {
-        expect((await (way === "stack" ? apply(resource ? { a: resource } : {}) : send("a", resource))).status).toBe(
-          "succeeded",
-        );
+        expect(
+          (
+            await (way === "stack"
+              ? apply(resource ? { a: resource } : {}, { allow_data_loss: ["*"] })
+              : send("a", resource))
+          ).status,
+        ).toBe("succeeded");
       }
       const seen = calls().map(({ method, headers, url }) =>
         [method, headers["x-operation"], ...new URL(url).searchParams.getAll("operation")].join(" "),
