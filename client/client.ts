@@ -20,6 +20,8 @@ import { Transport, TrimtabError, type Answer, type Connection } from "./transpo
 const LONGEST_POLL_SECONDS = 20;
 /** How long a wait outlasts a deployment that is restarting, or a request that is still in the queue. */
 const PATIENCE_MS = 120_000;
+/** Well inside what the Functions host lets into one request. */
+const BACKUP_PART_LENGTH = 16 * 2 ** 20;
 const PASSING_STATUSES = [undefined, 429, 500, 502, 503, 504];
 
 export interface WaitOptions {
@@ -135,8 +137,16 @@ export class TrimtabClient {
     return this.#get(route`stacks/${stack}/export`);
   }
 
-  restore(stack: string, { sealed }: RestoreInput): Promise<Run> {
-    return this.#post(route`stacks/${stack}/restore`, { sealed });
+  /** A large backup goes in pieces, and is still restored in one run. */
+  async restore(stack: string, { sealed }: RestoreInput): Promise<Run> {
+    const parts: string[] = [];
+    let rest = sealed;
+    while (rest.length > BACKUP_PART_LENGTH) {
+      const part = { sealed: rest.slice(0, BACKUP_PART_LENGTH) };
+      parts.push((await this.#post<{ id: string }>(route`stacks/${stack}/restore/parts`, part)).id);
+      rest = rest.slice(BACKUP_PART_LENGTH);
+    }
+    return this.#post(route`stacks/${stack}/restore`, { sealed: rest, parts });
   }
 
   discover(input: DiscoverInput): Promise<Discovery> {

@@ -1,5 +1,6 @@
+import { randomBytes } from "node:crypto";
 import fc from "fast-check";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { yamlOf } from "../../cli/render/yaml.ts";
 import { sameJson, type Json } from "../../shared/core/json.ts";
 import { literal } from "../../shared/stack/literal.ts";
@@ -106,4 +107,21 @@ it("imports a stack's own secrets as places to leave alone, never as masks", asy
   expect(stdout).not.toMatch(/\(sensitive\)|canary/);
   expect((await app.apply(stdout)).status).toBe("succeeded");
   expect((await app.simulator.request("GET", urls.key("own", "db"))).body.value).toBe("canary-own");
+});
+
+it("restores a backup in pieces, where the host would not take it in one request", async () => {
+  // Random text does not compress, and a backup holds each body twice.
+  const resources = many(2, (i) => holding("large", `d${i}`, randomBytes(3_500_000).toString("base64")));
+  expect((await app.apply({ stack: "large", resources })).status).toBe("succeeded");
+  const backup = await app.get("/api/stacks/large/export");
+  const limit = 17 * 2 ** 20;
+  expect(backup.sealed.length).toBeGreaterThan(limit);
+
+  const settings = { FUNCTIONS_REQUEST_BODY_SIZE_LIMIT: String(limit) };
+  const other = await startDeployment({ simulator: app.simulator, settings });
+  onTestFinished(() => other.stop());
+  const folder = await openFolder(other);
+  await folder.write("backup.json", backup);
+  expect((await folder.json("restore backup.json")).document).toMatchObject({ summary: { record: 2 } });
+  expect(sameJson((await other.get("/api/stacks/large/export")).declarations, backup.declarations)).toBe(true);
 });
