@@ -1,6 +1,6 @@
 // A slip of the keyboard can leave a secret where a file, name or flag belongs, and errors quote those.
-import { SENSITIVE } from "../shared/planning/scrubber.ts";
-import { SHORT } from "../shared/planning/spellings.ts";
+import { SENSITIVE } from "../shared/planning/secrets/scrubber.ts";
+import { SHORT } from "../shared/planning/secrets/spellings.ts";
 
 const VAR_FLAG = /^--?var$/;
 const FLAG_WITH_VALUE = /^--?[a-z-]+=/;

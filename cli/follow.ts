@@ -1,6 +1,6 @@
 import { TrimtabError } from "../client/transport.ts";
-import type { Run } from "../shared/api/views.ts";
 import { messageOf } from "../shared/core/problems.ts";
+import type { Run } from "../shared/model/run.ts";
 import { runCommandHints } from "./hints.ts";
 import { hasFailed, progressLines, runLines } from "./render/run.ts";
 import { Interruption, type Session } from "./session.ts";

@@ -2,7 +2,7 @@ import { constants } from "node:buffer";
 import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import type { Json } from "../shared/core/json.ts";
-import { decodeText } from "../shared/stack/text.ts";
+import { decodeText } from "../shared/language/parse/text.ts";
 
 /** The most that Node holds in one string, and so the most that an export can be. */
 const LARGEST_MEGABYTES = Math.ceil(constants.MAX_STRING_LENGTH / 2 ** 20);

@@ -1,6 +1,6 @@
 import { TrimtabClient } from "../client/client.ts";
 import type { Connection } from "../client/transport.ts";
-import type { Run } from "../shared/api/views.ts";
+import type { Run } from "../shared/model/run.ts";
 import type { LocalRuns } from "./local-runs.ts";
 
 /** The client of an engine on this machine. Only a call that asks for a change takes the host off hold. */

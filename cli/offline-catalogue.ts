@@ -1,5 +1,5 @@
 import { readSettings } from "../shared/core/settings.ts";
-import { loadCatalogue, type ServiceCatalogue } from "../shared/services/catalogue.ts";
+import { loadCatalogue, type ServiceCatalogue } from "../shared/services/catalogue/catalogue.ts";
 
 /** The types, for commands that only ask about them and call no service. */
 export async function withCatalogue<T>(work: (catalogue: ServiceCatalogue) => T | Promise<T>): Promise<T> {

@@ -1,7 +1,7 @@
 // The file from `plan --out` is the plan as the API shows it, secrets masked. What gets applied stays on the server.
 import { stat, writeFile } from "node:fs/promises";
-import type { Plan } from "../shared/api/views.ts";
 import { isObject } from "../shared/core/json.ts";
+import type { Plan } from "../shared/model/plan.ts";
 import { readJsonFile } from "./json-file.ts";
 import { jsonText } from "./render/text.ts";
 

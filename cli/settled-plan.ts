@@ -1,8 +1,9 @@
 // A plan made during an apply sees it half done: what that apply has just written looks like a stranger's.
 import { TrimtabError } from "../client/transport.ts";
-import type { RunOptions } from "../shared/api/inputs.ts";
-import type { Plan, RunSummary } from "../shared/api/views.ts";
 import type { JsonObject } from "../shared/core/json.ts";
+import type { RunOptions } from "../shared/model/options.ts";
+import type { Plan } from "../shared/model/plan.ts";
+import type { RunSummary } from "../shared/model/run.ts";
 import { waitFor } from "./follow.ts";
 import type { Session } from "./session.ts";
 

@@ -1,19 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { DiscoverInput, DriftInput, RestoreInput, RunOptions, SavedPlanInput } from "../shared/api/inputs.ts";
-import type {
-  Diagnosis,
-  Discovery,
-  Health,
-  Plan,
-  PlanList,
-  Resource,
-  Run,
-  RunList,
-  StackExport,
-  StackList,
-  StackState,
-} from "../shared/api/views.ts";
+import type { RestoreInput, SavedPlanInput } from "../shared/api/inputs.ts";
+import type { Health, PlanList, RunList } from "../shared/api/views.ts";
 import type { JsonObject } from "../shared/core/json.ts";
+import type { DiscoverInput, DriftInput, RunOptions } from "../shared/model/options.ts";
+import type { Plan } from "../shared/model/plan.ts";
+import type { Run } from "../shared/model/run.ts";
+import type { Diagnosis, Discovery, Resource, StackExport, StackList, StackState } from "../shared/model/status.ts";
 import type { ResourceMessage } from "./enqueue.ts";
 import { Transport, TrimtabError, type Answer, type Connection } from "./transport.ts";
 

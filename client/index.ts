@@ -1,23 +1,10 @@
 export { TrimtabClient, type WaitOptions } from "./client.ts";
 export { enqueue, type QueueAccount, type ResourceMessage } from "./enqueue.ts";
 export { TrimtabError, type Connection } from "./transport.ts";
-export type { DiscoverInput, DriftInput, RestoreInput, RunOptions } from "../shared/api/inputs.ts";
-export type {
-  Action,
-  Change,
-  Diagnosis,
-  Discovery,
-  FieldDiff,
-  Health,
-  Plan,
-  PlanList,
-  Problem,
-  Resource,
-  Run,
-  RunList,
-  RunResource,
-  StackExport,
-  StackList,
-  StackState,
-} from "../shared/api/views.ts";
+export type { RestoreInput } from "../shared/api/inputs.ts";
+export type { Health, PlanList, Problem, RunList } from "../shared/api/views.ts";
+export type { DiscoverInput, DriftInput, RunOptions } from "../shared/model/options.ts";
+export type { Action, Change, FieldDiff, Plan } from "../shared/model/plan.ts";
+export type { Run, RunResource } from "../shared/model/run.ts";
+export type { Diagnosis, Discovery, Resource, StackExport, StackList, StackState } from "../shared/model/status.ts";
 export type { Json, JsonObject } from "../shared/core/json.ts";

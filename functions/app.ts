@@ -5,8 +5,8 @@ import type { Route } from "../shared/api/http.ts";
 import { serveRoute } from "../shared/api/serve-route.ts";
 import type { QueueName } from "../shared/core/names.ts";
 import type { Engine } from "../shared/engine/engine.ts";
-import { ownMessage, postpone, type Resend } from "../shared/engine/postponing.ts";
-import { handlePoisonedSignal, handleSignal } from "../shared/engine/signals.ts";
+import { ownMessage, postpone, type Resend } from "../shared/engine/commands/postponing.ts";
+import { handlePoisonedSignal, handleSignal } from "../shared/engine/commands/signals.ts";
 import { Worker } from "../shared/worker.ts";
 
 const invocation = new AsyncLocalStorage<InvocationContext>();

@@ -1,9 +1,9 @@
 // Resource messages from users.
 import type { InvocationContext } from "@azure/functions";
 import { QUEUES } from "../shared/core/names.ts";
-import { inEnvelope, type Delivery } from "../shared/engine/delivery.ts";
-import { takeRequest } from "../shared/engine/intake.ts";
-import { invoke } from "../shared/engine/signals.ts";
+import { inEnvelope, type Delivery } from "../shared/engine/commands/delivery.ts";
+import { takeRequest } from "../shared/engine/commands/intake.ts";
+import { invoke } from "../shared/engine/commands/signals.ts";
 import { onQueue } from "./app.ts";
 
 function onRequests(name: string, queueName: string, mark?: Pick<Delivery, "poisoned">): void {

@@ -1,6 +1,6 @@
 import { QUEUES } from "../shared/core/names.ts";
-import { ownMessage } from "../shared/engine/postponing.ts";
-import { deliverWebhook } from "../shared/engine/webhook.ts";
+import { ownMessage } from "../shared/engine/commands/postponing.ts";
+import { deliverWebhook } from "../shared/engine/commands/webhook.ts";
 import { onQueue } from "./app.ts";
 
 onQueue("webhook", QUEUES.webhook, {

@@ -9,7 +9,7 @@ import { stackLines } from "../cli/render/state.ts";
 import { loadStack } from "../cli/stack-files/load.ts";
 import { Terminal } from "../cli/terminal.ts";
 import { TrimtabClient } from "../client/client.ts";
-import type { Run } from "../shared/api/views.ts";
+import type { Run } from "../shared/model/run.ts";
 import type { HostStatus } from "./host/host.ts";
 import { serve, type Serving } from "./serve.ts";
 import { untilSignal } from "./signals.ts";

@@ -1,7 +1,7 @@
 import { chmod, cp, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { loadCatalogue } from "../shared/services/catalogue.ts";
+import { loadCatalogue } from "../shared/services/catalogue/catalogue.ts";
 
 /**
  * Copies the operator's types into the deployable package, apart from hidden files. They are first loaded from a

@@ -3,8 +3,8 @@ import type { TokenCredential } from "@azure/core-auth";
 import { createLog, type Level, type Log } from "./core/log.ts";
 import { readQueueSettings, readSettings, type Settings } from "./core/settings.ts";
 import { createEngine, type Engine } from "./engine/engine.ts";
-import { loadCatalogue } from "./services/catalogue.ts";
-import { createHttpClient, type Environment } from "./services/http-client.ts";
+import { loadCatalogue } from "./services/catalogue/catalogue.ts";
+import { createHttpClient, type Environment } from "./services/http/http-client.ts";
 import { connectQueues, connectStorage } from "./storage/connect.ts";
 import type { Queues } from "./storage/queues.ts";
 

@@ -1,8 +1,8 @@
 // init, validate, types and schema: the commands that need no server.
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { compileStack } from "../../shared/stack/compile.ts";
-import { stackJsonSchema } from "../../shared/stack/json-schema.ts";
+import { compileStack } from "../../shared/language/compile/compile.ts";
+import { stackJsonSchema } from "../../shared/language/compile/json-schema.ts";
 import { withCatalogue } from "../offline-catalogue.ts";
 import { counted, jsonText } from "../render/text.ts";
 import { typeLines, typeListLines } from "../render/types.ts";

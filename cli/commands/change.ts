@@ -1,8 +1,8 @@
 // plan, apply and destroy.
-import type { RunOptions } from "../../shared/api/inputs.ts";
-import type { Plan } from "../../shared/api/views.ts";
 import type { JsonObject } from "../../shared/core/json.ts";
 import { InputError } from "../../shared/core/problems.ts";
+import type { RunOptions } from "../../shared/model/options.ts";
+import type { Plan } from "../../shared/model/plan.ts";
 import { exitCode, follow, type ExitOptions } from "../follow.ts";
 import { savedPlanId, writePlanFile } from "../plan-file.ts";
 import { changesOf, isBlocked, planLines, planMarkdown } from "../render/plan.ts";

@@ -2,9 +2,9 @@
 import type { JsonObject } from "../../shared/core/json.ts";
 import { describeProblem, InputError } from "../../shared/core/problems.ts";
 import { AZURE_TYPES } from "../../shared/services/azure/index.ts";
-import { fitsSchema } from "../../shared/stack/body-check.ts";
-import { compileStack } from "../../shared/stack/compile.ts";
-import { isStackName, STACK_NAME_RULE } from "../../shared/stack/names.ts";
+import { fitsSchema } from "../../shared/language/resolve/body-check.ts";
+import { compileStack } from "../../shared/language/compile/compile.ts";
+import { isStackName, STACK_NAME_RULE } from "../../shared/language/names.ts";
 import type { Found } from "../import/found.ts";
 import { stackOf, type WriterOptions } from "../import/stack-writer.ts";
 import { readInstances } from "../import/terraform-state.ts";

@@ -1,7 +1,7 @@
 // `azapi_data_plane_resource`, whose arguments a stack takes under the same names.
 import { createHash } from "node:crypto";
 import { isObject, member, type Json, type JsonObject, type Path } from "../../shared/core/json.ts";
-import { parsePath } from "../../shared/stack/paths.ts";
+import { parsePath } from "../../shared/language/parse/paths.ts";
 import { parsedOrUndefined } from "../json-file.ts";
 import { filled, KEY_VALUES, textIn, Uncarried, type Converted } from "./found.ts";
 import type { Instance } from "./terraform-state.ts";

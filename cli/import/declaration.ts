@@ -1,8 +1,8 @@
 // One found resource as the arguments of a declaration, with its secrets taken out.
 import { formatPath, startsWith, valueAt, type JsonObject, type Path } from "../../shared/core/json.ts";
 import { replaced } from "../../shared/services/field-patterns.ts";
-import { literal } from "../../shared/stack/literal.ts";
-import { maskedPaths } from "../../shared/stack/masks.ts";
+import { literal } from "../../shared/language/literal.ts";
+import { maskedPaths } from "../../shared/language/masks.ts";
 import { filled, type Found } from "./found.ts";
 
 /** Gives the name of the sensitive value that will fill a place, or undefined to leave the place to the service. */

@@ -1,11 +1,11 @@
 // From Terraform's instances to resources that a stack can adopt, and to the blocks that make Terraform let them go.
 import { valueAt, type Path } from "../../shared/core/json.ts";
 import { InputError } from "../../shared/core/problems.ts";
-import { echoPaths, secretPathsOf, secretsOfValues } from "../../shared/planning/mask.ts";
-import { Scrubber } from "../../shared/planning/scrubber.ts";
-import type { Catalogue } from "../../shared/services/contract.ts";
-import { maskedPaths } from "../../shared/stack/masks.ts";
-import { isExactNumber } from "../../shared/stack/numbers.ts";
+import { echoPaths, secretPathsOf, secretsOfValues } from "../../shared/planning/secrets/mask.ts";
+import { Scrubber } from "../../shared/planning/secrets/scrubber.ts";
+import type { Catalogue } from "../../shared/model/driver.ts";
+import { maskedPaths } from "../../shared/language/masks.ts";
+import { isExactNumber } from "../../shared/language/parse/numbers.ts";
 import { counted } from "../render/text.ts";
 import { fromDataPlaneResource } from "./azapi.ts";
 import { fromConfigurationKey, fromFeature, fromVaultSecret } from "./azurerm.ts";

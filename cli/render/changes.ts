@@ -1,5 +1,5 @@
-import type { Action, Change, FieldDiff } from "../../shared/api/views.ts";
 import type { Json, JsonObject } from "../../shared/core/json.ts";
+import type { Action, Change, FieldDiff } from "../../shared/model/plan.ts";
 import { counted, type Line, type Tone } from "./text.ts";
 
 const MARKS: Record<Action, [mark: string, tone: Tone]> = {

@@ -1,4 +1,4 @@
-import type { Change, Plan } from "../../shared/api/views.ts";
+import type { Change, Plan } from "../../shared/model/plan.ts";
 import { changeLines, footerLines } from "./changes.ts";
 import { counted, tally, textOf, type Line } from "./text.ts";
 

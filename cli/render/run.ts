@@ -1,4 +1,4 @@
-import type { Failure, Run, RunResource, RunSummary } from "../../shared/api/views.ts";
+import type { Failure, Run, RunResource, RunSummary } from "../../shared/model/run.ts";
 import { changeLines, footerLines } from "./changes.ts";
 import { tally, type Line } from "./text.ts";
 

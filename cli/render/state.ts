@@ -1,4 +1,4 @@
-import type { Diagnosis, StackList, StackState, StackSummary } from "../../shared/api/views.ts";
+import type { Diagnosis, StackList, StackState, StackSummary } from "../../shared/model/status.ts";
 import { fieldLines, footerLines, placeOf } from "./changes.ts";
 import { columns, tally, type Line } from "./text.ts";
 

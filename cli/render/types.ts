@@ -1,4 +1,4 @@
-import type { TypeDescription } from "../../shared/services/description.ts";
+import type { TypeDescription } from "../../shared/services/catalogue/description.ts";
 import { columns, type Line } from "./text.ts";
 
 export function typeListLines(types: TypeDescription[]): Line[] {

@@ -1,8 +1,8 @@
 // Reads appsettings.json the way .NET's JsonConfigurationFileParser does, as of .NET 8 and 9.
 import { parseTree, type Node } from "jsonc-parser";
 import { InputError } from "../../shared/core/problems.ts";
-import { jsonProblem } from "../../shared/stack/json-syntax.ts";
-import { positionAt } from "../../shared/stack/positions.ts";
+import { jsonProblem } from "../../shared/language/parse/json-syntax.ts";
+import { positionAt } from "../../shared/language/parse/positions.ts";
 
 /** Keyed without regard to case. A key keeps the spelling of the first file that has it. */
 export type Settings = Map<string, { key: string; value: string | null }>;

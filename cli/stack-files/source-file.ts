@@ -1,9 +1,9 @@
 import { readFile, stat } from "node:fs/promises";
 import type { Json, Path } from "../../shared/core/json.ts";
 import { InputError, messageOf, type InputProblem } from "../../shared/core/problems.ts";
-import { LIMITS, megabytes } from "../../shared/stack/limits.ts";
-import { positionsIn, type Position } from "../../shared/stack/positions.ts";
-import { decodeText, parseText } from "../../shared/stack/text.ts";
+import { LIMITS, megabytes } from "../../shared/language/limits.ts";
+import { positionsIn, type Position } from "../../shared/language/parse/positions.ts";
+import { decodeText, parseText } from "../../shared/language/parse/text.ts";
 
 const REASONS: Record<string, string> = {
   ENOENT: "there is no such file",

@@ -2,8 +2,8 @@
 import { distance } from "fastest-levenshtein";
 import { isObject, member, setMember, type Json, type JsonObject } from "../../shared/core/json.ts";
 import { InputError } from "../../shared/core/problems.ts";
-import { suggestion } from "../../shared/stack/names.ts";
-import { parseText } from "../../shared/stack/text.ts";
+import { suggestion } from "../../shared/language/names.ts";
+import { parseText } from "../../shared/language/parse/text.ts";
 import type { Assembly } from "./assembly.ts";
 import { problemsOf, readSource } from "./source-file.ts";
 

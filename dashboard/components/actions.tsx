@@ -1,8 +1,10 @@
 // Everything that the dashboard can set in motion.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { DriftInput, SavedPlanInput } from "../../shared/api/inputs.ts";
-import type { Plan, Run } from "../../shared/api/views.ts";
+import type { SavedPlanInput } from "../../shared/api/inputs.ts";
+import type { DriftInput } from "../../shared/model/options.ts";
+import type { Plan } from "../../shared/model/plan.ts";
+import type { Run } from "../../shared/model/run.ts";
 import { api, post } from "../api/client.ts";
 import { formatCount, plural, visible } from "../model/format.ts";
 import { links } from "../model/routes.ts";

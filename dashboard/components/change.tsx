@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { Change } from "../../shared/api/views.ts";
+import type { Change } from "../../shared/model/plan.ts";
 import { shortType, visible } from "../model/format.ts";
 import { Icon } from "./icon.tsx";
 

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import type { FieldDiff } from "../../shared/api/views.ts";
 import type { Json } from "../../shared/core/json.ts";
+import type { FieldDiff } from "../../shared/model/plan.ts";
 import type { FieldRow } from "../model/fields.ts";
 import { visible } from "../model/format.ts";
 import { Icon } from "./icon.tsx";

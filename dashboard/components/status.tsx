@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
-import type { Action, Failure, RunSummary } from "../../shared/api/views.ts";
+import type { Action } from "../../shared/model/plan.ts";
+import type { Failure, RunSummary } from "../../shared/model/run.ts";
 import { formatCount, visible } from "../model/format.ts";
-import { ACTION, checksDrift, type Look, stepLooks } from "../model/status.ts";
+import { ACTION, checksDrift, stepLooks, type Look } from "../model/status.ts";
 import { Icon } from "./icon.tsx";
 import { Notice } from "./page.tsx";
 

@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import type { VNode } from "preact";
-import type { RunSummary } from "../../shared/api/views.ts";
+import type { RunSummary } from "../../shared/model/run.ts";
 import { formatDuration, formatMoment, formatRelative } from "../model/format.ts";
 
 const tick = signal(Date.now());

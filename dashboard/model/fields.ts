@@ -1,6 +1,7 @@
-import type { FieldDiff, Resource } from "../../shared/api/views.ts";
 import { formatPath, type Json, type Path } from "../../shared/core/json.ts";
-import { childrenOf, isNamed, nameOf } from "../../shared/planning/values.ts";
+import type { FieldDiff } from "../../shared/model/plan.ts";
+import type { Resource } from "../../shared/model/status.ts";
+import { childrenOf, isNamed, nameOf } from "../../shared/planning/compare/values.ts";
 
 export interface FieldRow extends FieldDiff {
   differs: boolean;

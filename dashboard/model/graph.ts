@@ -1,5 +1,5 @@
 // Turns any number of resources into a graph that is small enough to lay out and to read.
-import type { ResourceStatus, ResourceSummary } from "../../shared/api/views.ts";
+import type { ResourceStatus, ResourceSummary } from "../../shared/model/status.ts";
 import { byStatus } from "./status.ts";
 
 export interface GraphNode {

@@ -1,13 +1,6 @@
 // How each state of the API is worded, coloured and ranked.
-import type {
-  HistoryItem,
-  Phase,
-  ResourceStatus,
-  RunResource,
-  RunStatus,
-  RunSummary,
-  StackSummary,
-} from "../../shared/api/views.ts";
+import type { Phase, RunResource, RunStatus, RunSummary } from "../../shared/model/run.ts";
+import type { HistoryItem, ResourceStatus, StackSummary } from "../../shared/model/status.ts";
 import { compareNames } from "./format.ts";
 
 export type Tone = "good" | "warn" | "bad" | "busy" | "unsure" | "plain";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { StackList, StackSummary } from "../../shared/api/views.ts";
+import type { StackList, StackSummary } from "../../shared/model/status.ts";
 import { api } from "../api/client.ts";
 import { refreshWhile, useQuery } from "../api/use-query.ts";
 import { Icon } from "../components/icon.tsx";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Change, Plan } from "../../shared/api/views.ts";
+import type { Change, Plan } from "../../shared/model/plan.ts";
 import { api } from "../api/client.ts";
 import { useQuery } from "../api/use-query.ts";
 import { ApplyButton } from "../components/actions.tsx";

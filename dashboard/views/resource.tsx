@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import type { HistoryItem, Resource } from "../../shared/api/views.ts";
 import { isObject } from "../../shared/core/json.ts";
+import type { HistoryItem, Resource } from "../../shared/model/status.ts";
 import { api } from "../api/client.ts";
 import { refreshWhile, useQuery } from "../api/use-query.ts";
 import { CheckButton, RepairButton } from "../components/actions.tsx";

@@ -1,7 +1,7 @@
 // One resource in a run: its timeline, why it waits or failed, and on request what it changes.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Phase, Run, RunResource } from "../../shared/api/views.ts";
+import type { Phase, Run, RunResource } from "../../shared/model/run.ts";
 import { Identity } from "../components/change.tsx";
 import { DiffTable } from "../components/fields.tsx";
 import { Icon } from "../components/icon.tsx";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import type { Run, RunResource } from "../../shared/api/views.ts";
+import type { Run, RunResource } from "../../shared/model/run.ts";
 import { api } from "../api/client.ts";
-import { type Refresh, useQuery } from "../api/use-query.ts";
+import { useQuery, type Refresh } from "../api/use-query.ts";
 import { CancelButton } from "../components/actions.tsx";
 import { OutputTable } from "../components/fields.tsx";
 import { Chips, Paged, Search } from "../components/list.tsx";

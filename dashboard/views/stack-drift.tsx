@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { StackState } from "../../shared/api/views.ts";
+import type { StackState } from "../../shared/model/status.ts";
 import { RepairButton } from "../components/actions.tsx";
 import { ChangeCard } from "../components/change.tsx";
 import { DiffTable } from "../components/fields.tsx";

@@ -1,14 +1,14 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import type { StackState } from "../../shared/api/views.ts";
+import type { StackState } from "../../shared/model/status.ts";
 import { Icon } from "../components/icon.tsx";
 import { Search } from "../components/list.tsx";
 import { Empty } from "../components/page.tsx";
 import { formatCount, matcher, plural, shortType, sum, visible } from "../model/format.ts";
-import { byInterest, chooseNodes, degree, foldGroups, type GraphNode, groupOf, neighbours } from "../model/graph.ts";
+import { byInterest, chooseNodes, degree, foldGroups, groupOf, neighbours, type GraphNode } from "../model/graph.ts";
 import { draw, NODE_SIZE } from "../model/layout.ts";
 import { links } from "../model/routes.ts";
-import { type Look, RESOURCE_STATUS } from "../model/status.ts";
+import { RESOURCE_STATUS, type Look } from "../model/status.ts";
 import { param } from "../navigation.ts";
 
 const MAX_MATCHES = 12;

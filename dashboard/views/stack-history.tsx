@@ -1,6 +1,8 @@
 // A stack's runs and its saved plans.
 import type { VNode } from "preact";
-import type { PlanList, RunList, RunSummary, StackState } from "../../shared/api/views.ts";
+import type { PlanList, RunList } from "../../shared/api/views.ts";
+import type { RunSummary } from "../../shared/model/run.ts";
+import type { StackState } from "../../shared/model/status.ts";
 import { api } from "../api/client.ts";
 import { refreshWhile, useQuery } from "../api/use-query.ts";
 import { Paged, Table } from "../components/list.tsx";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import type { ResourceSummary, StackState } from "../../shared/api/views.ts";
+import type { ResourceSummary, StackState } from "../../shared/model/status.ts";
 import { Identity, TypeName } from "../components/change.tsx";
 import { Chips, Paged, Search, Table } from "../components/list.tsx";
 import { Empty } from "../components/page.tsx";

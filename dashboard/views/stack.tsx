@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { StackState } from "../../shared/api/views.ts";
+import type { StackState } from "../../shared/model/status.ts";
 import { api } from "../api/client.ts";
 import { refreshWhile, useQuery } from "../api/use-query.ts";
 import { CheckButton, RepairAllButton } from "../components/actions.tsx";

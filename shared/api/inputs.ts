@@ -1,19 +1,6 @@
-// What the HTTP API takes, apart from stacks and resource messages, which `shared/stack/` validates.
+// What the HTTP API takes, apart from stacks and resource messages, which `shared/language/` validates.
 import { z } from "zod";
-
-const item = z.string().regex(/\S/, "cannot be empty");
-
-/** Leaving it out means everything, so an empty one, as from an unset variable, must not pass for that. */
-const selection = z.array(item).min(1, "is empty; name at least one, or leave it out to mean all");
-
-/** Members that may stand beside a stack's own in the body of plan and apply. */
-export const runOptions = z.object({
-  target: selection.optional().describe("Keys or globs; what they depend on comes too"),
-  replace: z.array(item).optional().describe("Keys or globs to replace even if unchanged"),
-  allow_data_loss: z.array(item).optional().describe("Keys or globs that may lose data"),
-  destroy: z.boolean().optional().describe("Remove everything in the stack; only its name is needed"),
-});
-export type RunOptions = z.infer<typeof runOptions>;
+import { filledText, runOptions } from "../model/options.ts";
 
 export const savedPlanInput = z.strictObject({
   plan_id: z.string(),
@@ -25,27 +12,15 @@ export const savedPlanInput = z.strictObject({
 });
 export type SavedPlanInput = z.infer<typeof savedPlanInput>;
 
-export const driftInput = z.strictObject({
-  repair: z.boolean().optional().describe("True repairs all drift and false none; by default on_drift decides"),
-  target: runOptions.shape.target,
+export const restorePartInput = z.strictObject({
+  sealed: filledText.describe("The next piece of a backup's sealed text"),
 });
-export type DriftInput = z.infer<typeof driftInput>;
-
-export const discoverInput = z.strictObject({
-  endpoint: item.describe("A parent_id"),
-  types: selection.optional().describe("By default, every type that the host's service can list"),
-  name: item.optional().describe("A glob"),
-  label: z.string().optional().describe("A glob; the empty string is no label"),
-});
-export type DiscoverInput = z.infer<typeof discoverInput>;
-
-export const restorePartInput = z.strictObject({ sealed: item.describe("The next piece of a backup's sealed text") });
 
 const forPeople = z.unknown().optional().describe("Not read; an export may be sent back as it is");
 
 export const restoreInput = z.strictObject({
-  sealed: item.describe("The backup's sealed text, or with parts, the end of it"),
-  parts: z.array(item).optional().describe("The ids of the pieces that come before sealed, in order"),
+  sealed: filledText.describe("The backup's sealed text, or with parts, the end of it"),
+  parts: z.array(filledText).optional().describe("The ids of the pieces that come before sealed, in order"),
   format: forPeople,
   stack: forPeople,
   exported_at: forPeople,
@@ -74,7 +49,7 @@ export const followQuery = z.strictObject({
 });
 export type FollowQuery = z.infer<typeof followQuery>;
 
-export const resourceQuery = z.strictObject({ key: item.describe("The resource's key in the stack") });
+export const resourceQuery = z.strictObject({ key: filledText.describe("The resource's key in the stack") });
 export type ResourceQuery = z.infer<typeof resourceQuery>;
 
 export const outputsQuery = z.strictObject({

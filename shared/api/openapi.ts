@@ -1,41 +1,60 @@
 // The HTTP API as an OpenAPI 3.1 document. Every schema comes from the validator or view that the API itself uses.
 import { z } from "zod";
 import type { JsonObject } from "../core/json.ts";
-import { typeDescription } from "../services/description.ts";
-import { messageSchema, stackSchema } from "../stack/json-schema.ts";
-import * as inputs from "./inputs.ts";
-import * as views from "./views.ts";
+import { messageSchema, stackSchema } from "../language/compile/json-schema.ts";
+import { discoverInput, driftInput, runOptions } from "../model/options.ts";
+import { changeSchema, fieldDiffSchema, planSchema } from "../model/plan.ts";
+import { failureSchema, runSchema, runSummarySchema } from "../model/run.ts";
+import {
+  diagnosisSchema,
+  discoverySchema,
+  resourceSchema,
+  stackExportSchema,
+  stackListSchema,
+  stackStateSchema,
+} from "../model/status.ts";
+import { typeDescription } from "../services/catalogue/description.ts";
+import {
+  followQuery,
+  noInput,
+  outputsQuery,
+  resourceQuery,
+  restoreInput,
+  restorePartInput,
+  savedPlanInput,
+} from "./inputs.ts";
+import { healthSchema, planListSchema, problemSchema, runListSchema } from "./views.ts";
 
 const VIEWS = {
-  Plan: views.plan,
-  Change: views.change,
-  FieldDiff: views.fieldDiff,
-  Failure: views.failure,
-  PlanList: views.planList,
-  Run: views.run,
-  RunSummary: views.runSummary,
-  RunList: views.runList,
-  StackList: views.stackList,
-  StackState: views.stackState,
-  Resource: views.resource,
-  Outputs: views.run.pick({ outputs: true }),
-  StackExport: views.stackExport,
+  Plan: planSchema,
+  Change: changeSchema,
+  FieldDiff: fieldDiffSchema,
+  Failure: failureSchema,
+  PlanList: planListSchema,
+  Run: runSchema,
+  RunSummary: runSummarySchema,
+  RunList: runListSchema,
+  StackList: stackListSchema,
+  StackState: stackStateSchema,
+  Resource: resourceSchema,
+  Outputs: runSchema.pick({ outputs: true }),
+  StackExport: stackExportSchema,
   RestorePart: z.object({ id: z.string() }),
-  Discovery: views.discovery,
+  Discovery: discoverySchema,
   TypeList: z.object({ types: z.array(typeDescription) }),
-  Diagnosis: views.diagnosis,
-  Health: views.health,
-  Problem: views.problem,
+  Diagnosis: diagnosisSchema,
+  Health: healthSchema,
+  Problem: problemSchema,
 };
 
 const BODIES = {
-  Stack: stackSchema.extend(inputs.runOptions.shape),
-  SavedPlan: inputs.savedPlanInput,
+  Stack: stackSchema.extend(runOptions.shape),
+  SavedPlan: savedPlanInput,
   ResourceMessage: messageSchema,
-  DriftInput: inputs.driftInput,
-  RestoreInput: inputs.restoreInput,
-  RestorePartInput: inputs.restorePartInput,
-  DiscoverInput: inputs.discoverInput,
+  DriftInput: driftInput,
+  RestoreInput: restoreInput,
+  RestorePartInput: restorePartInput,
+  DiscoverInput: discoverInput,
 };
 
 interface Route {
@@ -59,13 +78,13 @@ const ROUTES: Record<string, Route> = {
     takes: ["Stack", "SavedPlan"],
     accepted: "Run",
   },
-  getRun: { call: "get /api/runs/{id}", summary: "A run", query: inputs.followQuery, ok: "Run" },
-  cancel: { call: "post /api/runs/{id}/cancel", summary: "Cancel a run", query: inputs.followQuery, accepted: "Run" },
+  getRun: { call: "get /api/runs/{id}", summary: "A run", query: followQuery, ok: "Run" },
+  cancel: { call: "post /api/runs/{id}/cancel", summary: "Cancel a run", query: followQuery, accepted: "Run" },
   request: { call: "post /api/requests", summary: "Change one resource", takes: ["ResourceMessage"], accepted: "Run" },
   getRequest: {
     call: "get /api/requests/{request_id}",
     summary: "A message's outcome",
-    query: inputs.followQuery,
+    query: followQuery,
     ok: "Run",
   },
   listStacks: { call: "get /api/stacks", summary: "All stacks", ok: "StackList" },
@@ -73,13 +92,13 @@ const ROUTES: Record<string, Route> = {
   getResource: {
     call: "get /api/stacks/{stack}/resource",
     summary: "One resource",
-    query: inputs.resourceQuery,
+    query: resourceQuery,
     ok: "Resource",
   },
   getOutputs: {
     call: "get /api/stacks/{stack}/outputs",
     summary: "Outputs",
-    query: inputs.outputsQuery,
+    query: outputsQuery,
     ok: "Outputs",
   },
   listRuns: { call: "get /api/stacks/{stack}/runs", summary: "Runs, newest first", ok: "RunList" },
@@ -118,7 +137,7 @@ function content(mediaTypes: string[], names: string[]): object {
 }
 
 function operationOf(operationId: string, route: Route): object {
-  const { call, summary, takes, query = inputs.noInput, ok, accepted, withoutKey } = route;
+  const { call, summary, takes, query = noInput, ok, accepted, withoutKey } = route;
   const json = ["application/json"];
   const inPath = Array.from(call.matchAll(/\{(\w+)\}/g), ([, name]) => ({
     name,

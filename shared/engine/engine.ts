@@ -2,7 +2,7 @@ import type { HttpClient } from "@azure/core-rest-pipeline";
 import type { Log } from "../core/log.ts";
 import type { Settings } from "../core/settings.ts";
 import { SECOND } from "../core/time.ts";
-import type { ServiceCatalogue } from "../services/catalogue.ts";
+import type { ServiceCatalogue } from "../services/catalogue/catalogue.ts";
 import type { Storage } from "../storage/connect.ts";
 import { Directory } from "../storage/directory.ts";
 import { Documents } from "../storage/documents.ts";
@@ -10,12 +10,12 @@ import { Partitions } from "../storage/partitions.ts";
 import type { Queues } from "../storage/queues.ts";
 import { Records } from "../storage/records.ts";
 import { Sealer } from "../storage/sealing.ts";
-import { Alarms } from "./actors/alarms.ts";
-import { parseActor, type Behaviour, type Turn } from "./actors/behaviour.ts";
-import { Runner } from "./actors/runner.ts";
+import { Alarms } from "./runtime/alarms.ts";
+import { parseActor, type Behaviour, type Turn } from "./runtime/behaviour.ts";
+import { Runner } from "./runtime/runner.ts";
 import { EndpointActor } from "./endpoint/endpoint-actor.ts";
 import { createPacers, type Pacer } from "./endpoint/pacer.ts";
-import { LocksActor } from "./locks.ts";
+import { LocksActor } from "./locks/locks-actor.ts";
 import { StackActor } from "./stack/stack-actor.ts";
 
 export interface Supplies {

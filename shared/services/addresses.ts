@@ -1,8 +1,8 @@
 // From a type, a parent and a name to one checked address, and from an address to the paths of its calls.
 import { InputError, type InputProblem } from "../core/problems.ts";
-import type { Address, AddressInput } from "./contract.ts";
-import type { Definition } from "./definition.ts";
-import { tidyEndpoint, type HostPolicy } from "./hosts.ts";
+import type { Address, AddressInput } from "../model/driver.ts";
+import type { Definition } from "./catalogue/definition.ts";
+import { tidyEndpoint, type HostPolicy } from "./http/hosts.ts";
 
 /** The values of a template's `{placeholders}`. */
 export type Placeholders = Record<string, string | undefined>;

@@ -1,9 +1,9 @@
 // What a body may hold, for services that drop an unknown member without a word.
 import { z } from "zod";
 import type { JsonObject, Path } from "../core/json.ts";
-import { nearest } from "../stack/names.ts";
-import type { Complain } from "../stack/report.ts";
-import type { PathPattern } from "./contract.ts";
+import { nearest } from "../language/names.ts";
+import type { Complain } from "../language/report.ts";
+import type { PathPattern } from "../model/driver.ts";
 
 /** A body as it is declared. What is not known until apply holds null. */
 export interface Draft {

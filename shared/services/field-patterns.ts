@@ -1,5 +1,5 @@
 import { isObject, member, type Json, type Path } from "../core/json.ts";
-import type { PathPattern } from "./contract.ts";
+import type { PathPattern } from "../model/driver.ts";
 
 /** Reads a field of a definition, in which a step of digits is an index when it meets a list. */
 export function fieldOf(value: Json | undefined, field: PathPattern): Json | undefined {

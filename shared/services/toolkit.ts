@@ -2,11 +2,11 @@
 import type { JsonObject } from "../core/json.ts";
 import type { InputError } from "../core/problems.ts";
 import type { Placeholders } from "./addresses.ts";
-import type { Answer } from "./answers.ts";
-import type { Address, Call, Driver, Present, ResourceType, ServiceError } from "./contract.ts";
-import type { Definition } from "./definition.ts";
-import type { Environment } from "./http-client.ts";
-import type { Send } from "./transport.ts";
+import type { Answer } from "./http/answers.ts";
+import type { Address, Call, Driver, Present, ResourceType, ServiceError } from "../model/driver.ts";
+import type { Definition } from "./catalogue/definition.ts";
+import type { Environment } from "./http/http-client.ts";
+import type { Send } from "./http/transport.ts";
 
 /** One item of a listing. */
 export interface Listed {

@@ -2,7 +2,7 @@
 // therefore costs what it changes, and since segments never change, a process that has read one need not again.
 import { randomId } from "../core/ids.ts";
 import { DocumentGone, overflowOf, type Documents } from "./documents.ts";
-import { State, touch, type Shelves, type Touched } from "./state.ts";
+import { State, touch, type Collections, type Touched } from "./state.ts";
 import type { Row, RowKey } from "./table.ts";
 
 export const SEGMENT_ROWS: [string, string] = ["j-", "j."];
@@ -24,7 +24,7 @@ interface Segment {
 
 export interface Journal {
   segments: Segment[];
-  shelves: Shelves;
+  shelves: Collections;
 }
 
 export const EMPTY_JOURNAL: Journal = { segments: [], shelves: new Map() };
@@ -81,7 +81,7 @@ export async function readJournal(
 }
 
 /** Whether most of what a cold reader would fetch is out of date. */
-export function isBloated({ segments }: Journal, shelves: Shelves): boolean {
+export function isBloated({ segments }: Journal, shelves: Collections): boolean {
   const [base] = segments;
   const length = lengthOf(segments);
   if (base === undefined || length < SMALL_JOURNAL) return false;
@@ -108,11 +108,11 @@ export interface Appended {
 }
 
 /** Prepares the next segment. It counts once the head that lists it is written. */
-export async function append(
+export async function appendSegment(
   documents: Documents,
   actor: string,
   { segments }: Journal,
-  { shelves, touched }: { shelves: Shelves; touched: Touched },
+  { shelves, touched }: { shelves: Collections; touched: Touched },
   rewrite: boolean,
 ): Promise<Appended> {
   const keep = rewrite ? 0 : segmentsToKeep(segments);

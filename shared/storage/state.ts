@@ -1,14 +1,14 @@
 /** Names a map inside an actor's state, and the type of its values. */
-export interface Shelf<T> {
+export interface Collection<T> {
   readonly name: string;
   readonly values?: T;
 }
 
-export function shelf<T>(name: string): Shelf<T> {
+export function collection<T>(name: string): Collection<T> {
   return { name };
 }
 
-export type Shelves = ReadonlyMap<string, ReadonlyMap<string, unknown>>;
+export type Collections = ReadonlyMap<string, ReadonlyMap<string, unknown>>;
 /** Keys by shelf. */
 export type Touched = Map<string, Set<string>>;
 
@@ -23,11 +23,11 @@ export function touch(touched: Touched, name: string, key: string): void {
  * copied on its first change, so readers of an earlier snapshot are not disturbed.
  */
 export class State {
-  #shelves: Shelves;
+  #shelves: Collections;
   #copies = new Map<string, Map<string, unknown>>();
   #touched: Touched = new Map();
 
-  constructor(shelves: Shelves) {
+  constructor(shelves: Collections) {
     this.#shelves = shelves;
   }
 
@@ -36,19 +36,19 @@ export class State {
   }
 
   /** May not show changes that are made while the caller iterates. */
-  all<T>({ name }: Shelf<T>): ReadonlyMap<string, T> {
+  all<T>({ name }: Collection<T>): ReadonlyMap<string, T> {
     return (this.#copies.get(name) ?? this.#shelves.get(name) ?? EMPTY) as ReadonlyMap<string, T>;
   }
 
-  get<T>(from: Shelf<T>, key: string): T | undefined {
+  get<T>(from: Collection<T>, key: string): T | undefined {
     return this.all(from).get(key);
   }
 
-  set<T>({ name }: Shelf<T>, key: string, value: NoInfer<T>): void {
+  set<T>({ name }: Collection<T>, key: string, value: NoInfer<T>): void {
     this.#copy(name, key).set(key, value);
   }
 
-  delete<T>(from: Shelf<T>, key: string): void {
+  delete<T>(from: Collection<T>, key: string): void {
     const { name } = from;
     if (!this.all(from).has(key)) return;
     this.#copy(name, key).delete(key);
@@ -57,7 +57,7 @@ export class State {
   }
 
   /** Freezes what has changed so far. */
-  cut(): { shelves: Shelves; touched: Touched } {
+  cut(): { shelves: Collections; touched: Touched } {
     const touched = this.#touched;
     if (touched.size > 0) {
       this.#shelves = new Map([...new Map([...this.#shelves, ...this.#copies])].filter(([, map]) => map.size > 0));

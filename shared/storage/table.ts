@@ -23,7 +23,7 @@ export class StorageError extends Error {
 }
 
 /** Storage is away, or the state key or the release is not the right one: the work is fine, and must wait. */
-export function isPassing(error: unknown): error is Error {
+export function isRetryable(error: unknown): error is Error {
   return error instanceof StorageError || error instanceof SettingsError || error instanceof FormatError;
 }
 

@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { load } from "js-yaml";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { bundle } from "../../scripts/bundles.ts";
-import * as views from "../../shared/api/views.ts";
+import { planSchema } from "../../shared/model/plan.ts";
+import { runSchema } from "../../shared/model/run.ts";
 import { startDeployment, type Deployment } from "../support/deployment.ts";
 import { examplesIn, INDEX, openFolder, repositoryFile, SECRET, settings } from "./program.ts";
 
@@ -42,7 +43,7 @@ describe("plan and apply", () => {
 
     const again = await folder.json("plan stack.yaml --detailed-exitcode");
     expect(again.code).toBe(0);
-    expect(views.plan.parse(again.document).summary.none).toBe(3);
+    expect(planSchema.parse(again.document).summary.none).toBe(3);
   });
 
   test("only a yes applies, and no answer names --auto-approve", async () => {
@@ -56,7 +57,10 @@ describe("plan and apply", () => {
 
     const approved = await folder.json("apply stack.yaml", { input: "yes\r\n" });
     expect(approved.stderr).toContain("+ create a");
-    expect(views.run.parse(approved.document)).toMatchObject({ status: "succeeded", plan_id: expect.any(String) });
+    expect(runSchema.parse(approved.document)).toMatchObject({
+      status: "succeeded",
+      plan_id: expect.any(String),
+    });
     expect(await liveValue("ask", "a")).toBe("1");
   });
 

@@ -3,7 +3,7 @@
 import { format } from "prettier";
 import { expect, test } from "vitest";
 import { openApiDocument } from "../../shared/api/openapi.ts";
-import { stackJsonSchema } from "../../shared/stack/json-schema.ts";
+import { stackJsonSchema } from "../../shared/language/compile/json-schema.ts";
 
 const pretty = (document: unknown) => format(JSON.stringify(document), { parser: "json", printWidth: 120 });
 

@@ -5,7 +5,7 @@ import { formatDuration, formatRelative, shortType, visible } from "../../dashbo
 import { chooseNodes, degree, foldGroups, MAX_EDGES, MAX_NODES } from "../../dashboard/model/graph.ts";
 import { draw, NODE_SIZE } from "../../dashboard/model/layout.ts";
 import { links, parseFragment, routeOf } from "../../dashboard/model/routes.ts";
-import type { Resource, ResourceSummary } from "../../shared/api/views.ts";
+import type { Resource, ResourceSummary } from "../../shared/model/status.ts";
 
 const seeded = { seed: 20, numRuns: 100 };
 const anyText = fc.string({ unit: "grapheme" });

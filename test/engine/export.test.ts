@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { yamlOf } from "../../cli/render/yaml.ts";
 import { sameJson, type Json } from "../../shared/core/json.ts";
-import { literal } from "../../shared/stack/literal.ts";
+import { literal } from "../../shared/language/literal.ts";
 import { openFolder } from "../cli/program.ts";
 import { compile } from "../stack/support.ts";
 import { startDeployment, type Deployment } from "../support/deployment.ts";

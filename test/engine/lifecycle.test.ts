@@ -1,6 +1,8 @@
 import { QueueClient } from "@azure/storage-queue";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import * as views from "../../shared/api/views.ts";
+import { planSchema } from "../../shared/model/plan.ts";
+import { runSchema } from "../../shared/model/run.ts";
+import { stackStateSchema } from "../../shared/model/status.ts";
 import { vendorClients } from "../simulator/vendor-clients.ts";
 import { startDeployment } from "../support/deployment.ts";
 import { actions, dataset, index, key, secret, urls } from "./stacks.ts";
@@ -33,12 +35,12 @@ describe.concurrent.each([
 
   it("creates, updates, replaces, removes, finds and repairs drift, and destroys", async () => {
     const { simulator } = app;
-    const plan = views.plan.parse(await app.plan(stack(first)));
+    const plan = planSchema.parse(await app.plan(stack(first)));
     expect(plan.summary.create).toBe(6);
     expect(plan.changes.find(({ key }) => key === "ref")?.diff).toMatchObject([{ path: "value", unknown: true }]);
     expect(writes()).toEqual([]);
 
-    const created = views.run.parse(await app.apply(stack(first)));
+    const created = runSchema.parse(await app.apply(stack(first)));
     expect(created).toMatchObject({ status: "succeeded", summary: { create: 6 } });
     expect(created.resources.find(({ key }) => key === "orders")?.timeline.map(({ phase }) => phase)).toContain("poll");
     const clients = vendorClients(simulator);
@@ -76,7 +78,7 @@ describe.concurrent.each([
     await simulator.request("PUT", urls.key("shop", "Limit"), { body: { value: "99" } });
     await simulator.request("DELETE", urls.key("shop", "Color"));
     await app.sweep();
-    const state = views.stackState.parse(await app.state("shop"));
+    const state = stackStateSchema.parse(await app.state("shop"));
     expect(state.counts).toMatchObject({ in_sync: 4, drifted: 1 });
     expect(state.resources.find(({ key }) => key === "limit")?.drift).toEqual([
       { path: "value", before: "99", after: "10" },

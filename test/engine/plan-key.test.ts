@@ -1,6 +1,6 @@
 // The plan key is no way to read what Trimtab's identity can, nor to test a guess at a secret.
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import type { Plan } from "../../shared/api/views.ts";
+import type { Plan } from "../../shared/model/plan.ts";
 import { writesTo } from "../services/end-to-end.ts";
 import { SERVICES } from "../services/estate.ts";
 import { startDeployment, type Deployment } from "../support/deployment.ts";

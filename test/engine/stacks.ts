@@ -1,5 +1,6 @@
 // Small declarations that the engine's tests build their stacks from.
-import type { Plan, Run } from "../../shared/api/views.ts";
+import type { Plan } from "../../shared/model/plan.ts";
+import type { Run } from "../../shared/model/run.ts";
 
 type Members = Record<string, any>;
 

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import type { Run } from "../../shared/api/views.ts";
+import type { Run } from "../../shared/model/run.ts";
 import { startDeployment, type Deployment } from "../support/deployment.ts";
 import { eventually } from "./eventually.ts";
 import { actions, dataset, key, many, secret, statuses, urls } from "./stacks.ts";

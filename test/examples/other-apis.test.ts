@@ -7,8 +7,9 @@ import { loadStack } from "../../cli/stack-files/load.ts";
 import { HOSTS, startServers, type Servers } from "../../examples/other-apis/servers/index.ts";
 import { BALANCER_LABEL } from "../../examples/other-apis/servers/kubernetes.ts";
 import type { FaultRule } from "../../local/simulator/simulator.ts";
-import type { Plan, Run } from "../../shared/api/views.ts";
-import { loadCatalogue } from "../../shared/services/catalogue.ts";
+import type { Plan } from "../../shared/model/plan.ts";
+import type { Run } from "../../shared/model/run.ts";
+import { loadCatalogue } from "../../shared/services/catalogue/catalogue.ts";
 import { builtCli, cleanEnvironment, startDeployment, type Deployment } from "../support/deployment.ts";
 
 const FOLDER = join(import.meta.dirname, "../../examples/other-apis");

@@ -3,15 +3,15 @@ import assert from "node:assert/strict";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { randomId } from "../../shared/core/ids.ts";
-import { ACTORS } from "../../shared/engine/actors/behaviour.ts";
+import { ACTORS } from "../../shared/engine/runtime/behaviour.ts";
 import { OWNERS } from "../../shared/engine/endpoint/task.ts";
 import type { Engine } from "../../shared/engine/engine.ts";
-import { runIdOfRequest } from "../../shared/engine/intake.ts";
-import { lockHolders } from "../../shared/engine/locks.ts";
-import { openBook } from "../../shared/engine/plans.ts";
-import { followRun, newSubmission, submitRun } from "../../shared/engine/runs.ts";
+import { runIdOfRequest } from "../../shared/engine/commands/intake.ts";
+import { lockHolders } from "../../shared/engine/locks/locks-actor.ts";
+import { openInventory } from "../../shared/engine/commands/plans.ts";
+import { followRun, newSubmission, submitRun } from "../../shared/engine/commands/runs.ts";
 import { showStackSummary } from "../../shared/engine/stack/views.ts";
-import { compileStack } from "../../shared/stack/compile.ts";
+import { compileStack } from "../../shared/language/compile/compile.ts";
 import { dataset, index, key, secret, urls } from "../engine/stacks.ts";
 import { LEASE_MS, type World } from "./world.ts";
 
@@ -148,7 +148,7 @@ export async function playEpisode(world: World, seed: number, pointsIn?: number[
 
 async function checkAtRest(engine: Engine, stack: string, endpoint: string, managed: number) {
   const { partitions } = engine;
-  const { counts } = showStackSummary(await openBook(engine, stack));
+  const { counts } = showStackSummary(await openInventory(engine, stack));
   assert.deepEqual(counts, { in_sync: managed, drifted: 0, changing: 0, failed: 0, unknown: 0 });
   assert.equal((await partitions.snapshot(ACTORS.endpoint(endpoint))).state.all(OWNERS).size, managed, "claims");
   assert.equal(lockHolders((await partitions.snapshot(ACTORS.locks)).state).size, 0, "a lock is left");

@@ -1,17 +1,17 @@
 // These need the clock to jump by days, so they run the engine in this process.
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { apply } from "../../shared/api/routes/plans.ts";
-import type { Plan } from "../../shared/api/views.ts";
 import { QUEUES } from "../../shared/core/names.ts";
 import { DAY } from "../../shared/core/time.ts";
-import { ACTORS } from "../../shared/engine/actors/behaviour.ts";
+import { runIdOfRequest, takeRequest } from "../../shared/engine/commands/intake.ts";
+import { makePlan, openInventory, readPlan } from "../../shared/engine/commands/plans.ts";
+import { followRun } from "../../shared/engine/commands/runs.ts";
+import { handlePoisonedSignal, invoke, sweep } from "../../shared/engine/commands/signals.ts";
 import type { Engine } from "../../shared/engine/engine.ts";
-import { runIdOfRequest, takeRequest } from "../../shared/engine/intake.ts";
-import { makePlan, openBook, readPlan } from "../../shared/engine/plans.ts";
-import { followRun } from "../../shared/engine/runs.ts";
-import { handlePoisonedSignal, invoke, sweep } from "../../shared/engine/signals.ts";
-import { STAMPS } from "../../shared/engine/stack/model.ts";
-import { compileStack } from "../../shared/stack/compile.ts";
+import { ACTORS } from "../../shared/engine/runtime/behaviour.ts";
+import { STAMPS } from "../../shared/engine/stack/state.ts";
+import { compileStack } from "../../shared/language/compile/compile.ts";
+import type { Plan } from "../../shared/model/plan.ts";
 import { FORMAT } from "../../shared/storage/format.ts";
 import { key } from "../engine/stacks.ts";
 import { openWorld, type World } from "./world.ts";
@@ -39,7 +39,7 @@ it("keeps plans for seven days, and outcomes and tombstones for thirty", async (
   await world.calmly(() => world.enqueue({ action: "delete", stack: "aging", key: "k", request_id: "gone" }));
   const stack = compileStack({ stack: "aging", resources: { other: key("aging", "other", "v") } }, world.catalogue);
   const { id } = (await on((engine) => makePlan(engine, "aging", { stack, options: {} }))) as Plan;
-  const tombstones = async () => (await on((engine) => openBook(engine, "aging"))).state.all(STAMPS).size;
+  const tombstones = async () => (await on((engine) => openInventory(engine, "aging"))).state.all(STAMPS).size;
 
   world.skip(7.5 * DAY);
   const body = Buffer.from(JSON.stringify({ plan_id: id }));

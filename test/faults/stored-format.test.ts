@@ -1,16 +1,16 @@
 // test/fixtures/format-1.json is a deployment's storage as format 1 wrote it. It is never written again.
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import type { Plan } from "../../shared/api/views.ts";
 import { QUEUES, TABLES } from "../../shared/core/names.ts";
-import { openBackup } from "../../shared/engine/backup.ts";
+import { openBackup } from "../../shared/engine/commands/backup.ts";
+import { runIdOfRequest } from "../../shared/engine/commands/intake.ts";
+import { applyPlan, makePlan, openInventory, readPlan } from "../../shared/engine/commands/plans.ts";
+import { followRun, newSubmission, submitRun } from "../../shared/engine/commands/runs.ts";
+import { handleSignal } from "../../shared/engine/commands/signals.ts";
 import type { Engine } from "../../shared/engine/engine.ts";
-import { runIdOfRequest } from "../../shared/engine/intake.ts";
-import { applyPlan, makePlan, openBook, readPlan } from "../../shared/engine/plans.ts";
-import { followRun, newSubmission, submitRun } from "../../shared/engine/runs.ts";
-import { handleSignal } from "../../shared/engine/signals.ts";
 import { stackOutputs } from "../../shared/engine/stack/views.ts";
-import { compileStack } from "../../shared/stack/compile.ts";
+import { compileStack } from "../../shared/language/compile/compile.ts";
+import type { Plan } from "../../shared/model/plan.ts";
 import { actions, key, urls } from "../engine/stacks.ts";
 import { storedRows, tableOf } from "../engine/stored.ts";
 import { openWorld, type World } from "./world.ts";
@@ -42,7 +42,7 @@ it("finishes the work that was under way, unread or postponed", async () => {
 });
 
 it("has the declarations, secrets, protection and order of requests that it had", async () => {
-  const book = await on((engine) => openBook(engine, "kept"));
+  const book = await on((engine) => openInventory(engine, "kept"));
   expect(stackOutputs(book, true).outputs).toEqual({ password: "fixture-password", zones: ["zone:a", "zone:b"] });
   // This simulator is empty, so a repair has to make everything again from what was stored.
   await world.calmly(() => on((engine) => submitRun(engine, "kept", newSubmission(), { kind: "drift" })));
@@ -78,7 +78,7 @@ it("refuses a newer row or message, and changes nothing", async () => {
     format: 2,
   });
   const before = await storedRows(world.storage());
-  await expect(on((engine) => openBook(engine, "kept"))).rejects.toThrow(
+  await expect(on((engine) => openInventory(engine, "kept"))).rejects.toThrow(
     "has format 2, and this release reads format 1",
   );
   const messages = [

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startSimulator, type LoggedRequest } from "../../local/simulator/simulator.ts";
-import type { Run } from "../../shared/api/views.ts";
+import type { Run } from "../../shared/model/run.ts";
 import { actions, key, many, secret, urls } from "../engine/stacks.ts";
 import { freshStorage, startDeployment } from "../support/deployment.ts";
 

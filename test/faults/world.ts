@@ -5,10 +5,10 @@ import { startSimulator } from "../../local/simulator/simulator.ts";
 import type { Log } from "../../shared/core/log.ts";
 import { QUEUES, type QueueName } from "../../shared/core/names.ts";
 import type { Engine } from "../../shared/engine/engine.ts";
-import { takeRequest } from "../../shared/engine/intake.ts";
-import { handleSignal, invoke } from "../../shared/engine/signals.ts";
-import { loadCatalogue } from "../../shared/services/catalogue.ts";
-import { createHttpClient } from "../../shared/services/http-client.ts";
+import { takeRequest } from "../../shared/engine/commands/intake.ts";
+import { handleSignal, invoke } from "../../shared/engine/commands/signals.ts";
+import { loadCatalogue } from "../../shared/services/catalogue/catalogue.ts";
+import { createHttpClient } from "../../shared/services/http/http-client.ts";
 import { freshStorage } from "../support/storage.ts";
 import { TestWorker } from "./worker.ts";
 

@@ -2,7 +2,7 @@ import { SecretClient } from "@azure/keyvault-secrets";
 import { expect, onTestFinished, test } from "vitest";
 import { startSimulator } from "../../local/simulator/simulator.ts";
 import { createMissingKeys } from "../../scripts/vault-keys.ts";
-import { createHttpClient } from "../../shared/services/http-client.ts";
+import { createHttpClient } from "../../shared/services/http/http-client.ts";
 
 const ALL = ["trimtab-state-key", "trimtab-key", "trimtab-plan-key"];
 

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import type { JsonObject } from "../../shared/core/json.ts";
-import { applyUnblockingUpdate } from "../../shared/planning/blocked-delete.ts";
-import { alterations, decideRemoval, matchesIntent } from "../../shared/planning/decide.ts";
-import type { Observation, ResourceType } from "../../shared/services/contract.ts";
-import type { Spec } from "../../shared/stack/model.ts";
+import { applyUnblockingUpdate } from "../../shared/planning/decide/blocked-delete.ts";
+import { alterations, decideRemoval, matchesIntent } from "../../shared/planning/decide/decide.ts";
+import type { Observation, ResourceType } from "../../shared/model/driver.ts";
+import type { Spec } from "../../shared/model/stack.ts";
 import { decided, present, situationOf, specOf, typeWith, type Case } from "./support.ts";
 
 const same = { declared: { x: 1 } };
@@ -149,7 +149,7 @@ describe("deciding", () => {
     ["the same version", { ...same, both: { secretVersions: [{ path: ["x"], version: "1" }] } }, "none none"],
   ])("%s", (_, given, outcome, reason = "") => {
     const decision = decided(given);
-    expect(`${decision.action} ${decision.steps}${decision.dataLoss ? " loss" : ""}`).toBe(outcome);
+    expect(`${decision.action} ${decision.requests}${decision.dataLoss ? " loss" : ""}`).toBe(outcome);
     expect(decision.reason).toContain(reason);
   });
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { decide } from "../../shared/planning/decide.ts";
-import { mask, scrub, secretOutputPaths, secretPathsOf, showDifferences } from "../../shared/planning/mask.ts";
+import { decide } from "../../shared/planning/decide/decide.ts";
+import { mask, scrub, secretOutputPaths, secretPathsOf, showDifferences } from "../../shared/planning/secrets/mask.ts";
 import { situationOf, specOf, typeWith, type Case } from "./support.ts";
 
 const HIDDEN = "(sensitive)";

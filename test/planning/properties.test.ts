@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { isObject, type Json, type JsonObject, type Path } from "../../shared/core/json.ts";
-import { decide, matchesIntent } from "../../shared/planning/decide.ts";
-import { mask, scrub, secretOutputPaths, showDifferences } from "../../shared/planning/mask.ts";
+import { decide, matchesIntent } from "../../shared/planning/decide/decide.ts";
+import { mask, scrub, secretOutputPaths, showDifferences } from "../../shared/planning/secrets/mask.ts";
 import { decided, situationOf } from "./support.ts";
 
 const runs = { seed: 20_270_102, numRuns: 300 };

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../shared/core/json.ts";
-import { decide, type Situation } from "../../shared/planning/decide.ts";
-import type { FieldRules, Present, ResourceType } from "../../shared/services/contract.ts";
-import type { Spec } from "../../shared/stack/model.ts";
+import { decide, type Situation } from "../../shared/planning/decide/decide.ts";
+import type { FieldRules, Present, ResourceType } from "../../shared/model/driver.ts";
+import type { Spec } from "../../shared/model/stack.ts";
 
 const noCalls = () => Promise.reject(new Error("planning must not call a service"));
 

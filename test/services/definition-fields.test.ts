@@ -1,6 +1,6 @@
 // Members of a definition that name a place in a body, and headers that a resource may not set.
 import { expect, test } from "vitest";
-import { compileStack } from "../../shared/stack/compile.ts";
+import { compileStack } from "../../shared/language/compile/compile.ts";
 import { refusal } from "../stack/support.ts";
 import { folderOf, served } from "./support.ts";
 

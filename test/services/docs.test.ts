@@ -2,7 +2,7 @@ import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { format, resolveConfig } from "prettier";
 import { expect, test } from "vitest";
-import { typeDescription, type TypeDescription } from "../../shared/services/description.ts";
+import { typeDescription, type TypeDescription } from "../../shared/services/catalogue/description.ts";
 import { catalogueFor } from "./support.ts";
 
 const PAGE = join(import.meta.dirname, "../../docs/types.md");

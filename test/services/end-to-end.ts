@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect } from "vitest";
-import type { Plan, Run } from "../../shared/api/views.ts";
+import type { Plan } from "../../shared/model/plan.ts";
+import type { Run } from "../../shared/model/run.ts";
 import { startDeployment, type Deployment, type DeploymentOptions } from "../support/deployment.ts";
 
 /** One deployment for the file's tests, on services that finish their operations at once. */

@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startSimulator, type Simulator } from "../../local/simulator/simulator.ts";
-import { loadCatalogue, type ServiceCatalogue } from "../../shared/services/catalogue.ts";
+import { loadCatalogue, type ServiceCatalogue } from "../../shared/services/catalogue/catalogue.ts";
 import { KEY_VALUE, newSession, reaching, resource, search, vault } from "./support.ts";
 
 let simulator: Simulator;

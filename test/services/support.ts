@@ -7,8 +7,12 @@ import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import type { Simulator } from "../../local/simulator/simulator.ts";
-import { loadCatalogue, type CatalogueOptions, type ServiceCatalogue } from "../../shared/services/catalogue.ts";
-import type { Call, EndpointSession, Observation, Progress } from "../../shared/services/contract.ts";
+import {
+  loadCatalogue,
+  type CatalogueOptions,
+  type ServiceCatalogue,
+} from "../../shared/services/catalogue/catalogue.ts";
+import type { Call, EndpointSession, Observation, DriverAnswer } from "../../shared/model/driver.ts";
 
 export const KEY_VALUE = "Microsoft.AppConfiguration/configurationStores/keyValues@1.0";
 export const vault = (kind: string) => `Microsoft.KeyVault/vaults/${kind}@7.4`;
@@ -61,7 +65,7 @@ export function resource(catalogue: ServiceCatalogue, type: string, parent_id: s
       }),
     remove: (live: Observation, purge = false): Promise<any> => driver.remove(call, { live, purge }),
     /** Polls to the end, through JSON as the engine's store would. */
-    async follow(started: Progress | Promise<Progress>): Promise<any> {
+    async follow(started: DriverAnswer | Promise<DriverAnswer>): Promise<any> {
       let progress = await started;
       while (progress.kind === "pending")
         progress = await driver.poll(call, JSON.parse(JSON.stringify(progress.operation)));

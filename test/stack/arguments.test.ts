@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { matchesPattern } from "../../shared/stack/patterns.ts";
+import { matchesPattern } from "../../shared/language/parse/patterns.ts";
 import { compile, key, KEY, problems, refusal, secret, specOf, stackNameOf } from "./support.ts";
 
 describe("arguments", () => {

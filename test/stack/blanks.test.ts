@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { compileRequest, parseRequest } from "../../shared/stack/request.ts";
+import { compileRequest, parseRequest } from "../../shared/language/compile/request.ts";
 import { catalogue, key } from "./support.ts";
 
 it("refuses a message that reads a sensitive value which its stack has stored as empty text", () => {

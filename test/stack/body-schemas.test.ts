@@ -1,6 +1,6 @@
 // Slips in bodies that App Configuration and Key Vault would take without a word.
 import { describe, expect, it } from "vitest";
-import { parseRequest, compileRequest } from "../../shared/stack/request.ts";
+import { parseRequest, compileRequest } from "../../shared/language/compile/request.ts";
 import { CANARY, catalogue, compile, declared, key, problems, refusal, resolved, scopeOf, secret } from "./support.ts";
 
 const REFERENCE = "application/vnd.microsoft.appconfig.keyvaultref+json;charset=utf-8";

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { checkConditions } from "../../shared/stack/conditions.ts";
-import { exportOutput } from "../../shared/stack/exports.ts";
-import { evaluateOutputs } from "../../shared/stack/outputs.ts";
+import { checkConditions } from "../../shared/language/resolve/conditions.ts";
+import { exportOutput } from "../../shared/language/resolve/exports.ts";
+import { evaluateOutputs } from "../../shared/language/resolve/outputs.ts";
 import { compile, declared, key, KEY, problems, resolved, scopeOf, secret, SECRET, specOf } from "./support.ts";
 
 const value = (text: unknown, more: object = {}) => ({ body: { value: text }, ...more });

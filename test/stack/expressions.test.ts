@@ -2,7 +2,7 @@ import fc from "fast-check";
 import jmespath from "jmespath";
 import { describe, expect, it } from "vitest";
 import { InputError } from "../../shared/core/problems.ts";
-import { evaluateOutputs } from "../../shared/stack/outputs.ts";
+import { evaluateOutputs } from "../../shared/language/resolve/outputs.ts";
 import { compile, problems, scopeOf } from "./support.ts";
 
 const values = {

@@ -1,6 +1,6 @@
 // Corners of the JMESPath specification that are easy to get wrong.
 import { expect, it } from "vitest";
-import { evaluateOutputs } from "../../shared/stack/outputs.ts";
+import { evaluateOutputs } from "../../shared/language/resolve/outputs.ts";
 import { compile, scopeOf } from "./support.ts";
 
 const sizes = [2, 1, 2, 1].map((size, id) => ({ id, size }));

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import Ajv from "ajv";
 import { afterAll, describe, expect, it } from "vitest";
 import { loadStack } from "../../cli/stack-files/load.ts";
-import { RESOURCE_ARGUMENTS, RESOURCE_LIFECYCLE } from "../../shared/stack/arguments.ts";
-import { messageSchema, stackJsonSchema, stackSchema } from "../../shared/stack/json-schema.ts";
-import { parseText } from "../../shared/stack/text.ts";
+import { RESOURCE_ARGUMENTS, RESOURCE_LIFECYCLE } from "../../shared/language/arguments.ts";
+import { messageSchema, stackJsonSchema, stackSchema } from "../../shared/language/compile/json-schema.ts";
+import { parseText } from "../../shared/language/parse/text.ts";
 import { compile, key, resolved, SECRET } from "./support.ts";
 
 const manual = readFileSync(new URL("../../docs/stacks.md", import.meta.url), "utf8");

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { compileRequest, parseRequest } from "../../shared/stack/request.ts";
+import { compileRequest, parseRequest } from "../../shared/language/compile/request.ts";
 import { CANARY, catalogue, compile, key, KEY, refusal } from "./support.ts";
 
 const message = (more: object = {}) =>

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { checkConditions } from "../../shared/stack/conditions.ts";
-import { exportOutput } from "../../shared/stack/exports.ts";
-import { evaluateOutputs } from "../../shared/stack/outputs.ts";
+import { checkConditions } from "../../shared/language/resolve/conditions.ts";
+import { exportOutput } from "../../shared/language/resolve/exports.ts";
+import { evaluateOutputs } from "../../shared/language/resolve/outputs.ts";
 import { CANARY, compile, declared, key, problems, resolved, scopeOf, secret, specOf } from "./support.ts";
 
 const given = {

@@ -1,10 +1,10 @@
 import { describeProblem, InputError, type InputProblem } from "../../shared/core/problems.ts";
-import { loadCatalogue } from "../../shared/services/catalogue.ts";
-import { compileDestroy, compileStack } from "../../shared/stack/compile.ts";
-import type { Exposed, Scope, Stack } from "../../shared/stack/model.ts";
-import { splitKey } from "../../shared/stack/names.ts";
-import { resolve } from "../../shared/stack/resolve.ts";
-import { parseText } from "../../shared/stack/text.ts";
+import { loadCatalogue } from "../../shared/services/catalogue/catalogue.ts";
+import { compileDestroy, compileStack } from "../../shared/language/compile/compile.ts";
+import type { Exposed, Scope, Stack } from "../../shared/model/stack.ts";
+import { splitKey } from "../../shared/language/names.ts";
+import { resolve } from "../../shared/language/resolve/resolve.ts";
+import { parseText } from "../../shared/language/parse/text.ts";
 
 export const catalogue = await loadCatalogue({
   credential: { getToken: () => Promise.reject(new Error("The language calls no service.")) },

@@ -2,11 +2,11 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { InputError } from "../../shared/core/problems.ts";
 import { formatPath } from "../../shared/core/json.ts";
-import { parseDuration } from "../../shared/stack/duration.ts";
-import { LIMITS } from "../../shared/stack/limits.ts";
-import { parsePath } from "../../shared/stack/paths.ts";
-import { positionsIn } from "../../shared/stack/positions.ts";
-import { decodeText, parseText } from "../../shared/stack/text.ts";
+import { parseDuration } from "../../shared/language/parse/duration.ts";
+import { LIMITS } from "../../shared/language/limits.ts";
+import { parsePath } from "../../shared/language/parse/paths.ts";
+import { positionsIn } from "../../shared/language/parse/positions.ts";
+import { decodeText, parseText } from "../../shared/language/parse/text.ts";
 import { CANARY, compile, key, problems, problemsFrom, refusal } from "./support.ts";
 
 const inBody = (yaml: string) => `resources:\n  a:\n    body: ${yaml}\n`;

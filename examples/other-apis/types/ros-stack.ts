@@ -9,7 +9,7 @@ import {
   type GetStackResponseBody,
 } from "@alicloud/ros20190910";
 import type { JsonObject } from "../../../shared/core/json.ts";
-import type { Call, Observation, Progress, WriteRequest } from "../../../shared/services/contract.ts";
+import type { Call, Observation, DriverAnswer, WriteRequest } from "../../../shared/model/driver.ts";
 import type { Toolkit, TypeLogic } from "../../../shared/services/toolkit.ts";
 import { codeOf, connect } from "./ros-client.ts";
 
@@ -78,7 +78,7 @@ export default function rosStack(toolkit: Toolkit): TypeLogic {
     };
   }
 
-  async function write(call: Call, { body, live, token }: WriteRequest): Promise<Progress> {
+  async function write(call: Call, { body, live, token }: WriteRequest): Promise<DriverAnswer> {
     const parameters = Object.entries((body.Parameters ?? {}) as JsonObject).filter(([, value]) => value !== null);
     const content = {
       templateBody: body.TemplateBody,

@@ -1,9 +1,9 @@
 // Routes about the deployment and what it can reach, rather than about one stack.
-import { diagnose } from "../../engine/doctor.ts";
-import { discoverResources } from "../../engine/discovery.ts";
-import { ServiceError } from "../../services/contract.ts";
+import { discoverResources } from "../../engine/commands/discovery.ts";
+import { diagnose } from "../../engine/commands/doctor.ts";
+import { ServiceError } from "../../model/driver.ts";
+import { discoverInput } from "../../model/options.ts";
 import { documentOf, HttpError, reply, validated, type Route } from "../http.ts";
-import { discoverInput } from "../inputs.ts";
 
 export const types: Route = {
   method: "GET",

@@ -1,21 +1,28 @@
 import { isObject, type Json, type JsonObject } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
+import {
+  applyPlan,
+  isKnownStack,
+  makePlan,
+  readPlan,
+  runOfPlan,
+  type PlanRecord,
+} from "../../engine/commands/plans.ts";
+import { newSubmission, submitRun } from "../../engine/commands/runs.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { applyPlan, isKnownStack, makePlan, readPlan, runOfPlan, type PlanRecord } from "../../engine/plans.ts";
-import { newSubmission, submitRun } from "../../engine/runs.ts";
-import type { StackOrder } from "../../engine/stack/model.ts";
-import { completeStack } from "../../stack/awaited.ts";
-import { compileDestroy, compileForPlan, compileStack } from "../../stack/compile.ts";
+import type { ApplyInstruction } from "../../engine/stack/state.ts";
+import { completeStack } from "../../language/compile/awaited.ts";
+import { compileDestroy, compileForPlan, compileStack } from "../../language/compile/compile.ts";
+import { runOptions } from "../../model/options.ts";
+import type { Run } from "../../model/run.ts";
 import { accepted, documentOf, HttpError, reply, validated, type Reply, type Route } from "../http.ts";
-import { runOptions } from "../inputs.ts";
 import { namesSavedPlan, refuseEditedAnswer, savedPlanInputOf } from "../saved-plan.ts";
-import type { Run } from "../views.ts";
 
 async function orderOf(
   engine: Engine,
   document: Json,
   purpose: "plan" | "apply",
-): Promise<{ name: string; order: StackOrder }> {
+): Promise<{ name: string; order: ApplyInstruction }> {
   const { catalogue } = engine;
   if (!isObject(document))
     throw new InputError([{ path: [], message: "a stack is a map, with stack and resources in it" }]);

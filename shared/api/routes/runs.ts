@@ -1,10 +1,11 @@
 import { randomId } from "../../core/ids.ts";
-import { SECOND } from "../../core/time.ts";
-import { acceptRequest, rejectRequest, ReusedRequestId, runIdOfRequest } from "../../engine/intake.ts";
-import { wholeSecond } from "../../engine/queue-time.ts";
-import { cancelRun, followRun } from "../../engine/runs.ts";
 import { InputError } from "../../core/problems.ts";
-import { parseRequest } from "../../stack/request.ts";
+import { SECOND } from "../../core/time.ts";
+import { acceptRequest, rejectRequest, ReusedRequestId, runIdOfRequest } from "../../engine/commands/intake.ts";
+import { wholeSecond } from "../../engine/commands/queue-time.ts";
+import { cancelRun, followRun } from "../../engine/commands/runs.ts";
+import { parseRequest } from "../../language/compile/request.ts";
+import type { Run } from "../../model/run.ts";
 import {
   accepted,
   documentOf,
@@ -16,7 +17,6 @@ import {
   type Route,
 } from "../http.ts";
 import { followQuery, noInput, type FollowQuery } from "../inputs.ts";
-import type { Run } from "../views.ts";
 
 const LONGEST_WAIT_SECONDS = 20;
 

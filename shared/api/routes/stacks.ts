@@ -1,13 +1,13 @@
 import pLimit from "p-limit";
-import { ACTORS } from "../../engine/actors/behaviour.ts";
-import { exportStack, joinBackupParts, keepBackupPart, openBackup } from "../../engine/backup.ts";
-import { lockHolders } from "../../engine/locks.ts";
-import { listPlans, openBook } from "../../engine/plans.ts";
-import { newSubmission, submitRun } from "../../engine/runs.ts";
-import type { Book } from "../../engine/stack/book.ts";
-import { RUNS } from "../../engine/stack/model.ts";
+import { exportStack, joinBackupParts, keepBackupPart, openBackup } from "../../engine/commands/backup.ts";
+import { listPlans, openInventory } from "../../engine/commands/plans.ts";
+import { newSubmission, submitRun } from "../../engine/commands/runs.ts";
+import { lockHolders } from "../../engine/locks/locks-actor.ts";
+import { ACTORS } from "../../engine/runtime/behaviour.ts";
+import type { Inventory } from "../../engine/stack/inventory.ts";
 import { stackScrubber } from "../../engine/stack/secrets.ts";
 import type { StackHead } from "../../engine/stack/stack-actor.ts";
+import { RUNS } from "../../engine/stack/state.ts";
 import {
   changingIn,
   listRuns,
@@ -16,7 +16,10 @@ import {
   showStackSummary,
   stackOutputs,
 } from "../../engine/stack/views.ts";
-import { isStackName } from "../../stack/names.ts";
+import { isStackName } from "../../language/names.ts";
+import { driftInput } from "../../model/options.ts";
+import type { Run } from "../../model/run.ts";
+import type { Resource, StackList, StackState } from "../../model/status.ts";
 import {
   accepted,
   documentOrNothing,
@@ -28,7 +31,6 @@ import {
   type Route,
 } from "../http.ts";
 import {
-  driftInput,
   outputsQuery,
   resourceQuery,
   restoreInput,
@@ -36,7 +38,6 @@ import {
   type OutputsQuery,
   type ResourceQuery,
 } from "../inputs.ts";
-import type { Resource, Run, StackList, StackState } from "../views.ts";
 
 const LISTED_RUNS = 100;
 
@@ -45,15 +46,15 @@ function stackNamed({ name }: ApiRequest): string {
   throw new HttpError(404, "That is not the name of a stack.");
 }
 
-async function bookOf(request: ApiRequest): Promise<Book> {
-  const book = await openBook(request.engine, stackNamed(request));
+async function bookOf(request: ApiRequest): Promise<Inventory> {
+  const book = await openInventory(request.engine, stackNamed(request));
   if (book.meta.generation > 0) return book;
   throw new HttpError(404, `There is no stack called ${book.name}.`);
 }
 
 function reading<Query>(
   path: string,
-  answer: (book: Book, request: ApiRequest<Query>) => unknown,
+  answer: (book: Inventory, request: ApiRequest<Query>) => unknown,
   query?: Route<Query>["query"],
 ): Route<Query> {
   return {
@@ -85,7 +86,7 @@ export const stack = reading("", (book, { engine }): StackState => {
   return { ...showStackSummary(book), resources, outputs: stackOutputs(book, false, secrets).outputs };
 });
 
-async function resourceIn(book: Book, { engine, query: { key } }: ApiRequest<ResourceQuery>): Promise<Resource> {
+async function resourceIn(book: Inventory, { engine, query: { key } }: ApiRequest<ResourceQuery>): Promise<Resource> {
   const entry = book.under(key) ?? book.allUnder(key)[0];
   if (entry === undefined) throw new HttpError(404, `The stack ${book.name} has no resource with that key.`);
   const holders = entry.applied?.spec.locks ? lockHolders((await engine.partitions.snapshot(ACTORS.locks)).state) : [];
@@ -96,7 +97,7 @@ async function resourceIn(book: Book, { engine, query: { key } }: ApiRequest<Res
 export const resource = reading("/resource", resourceIn, resourceQuery);
 
 function outputsOf(
-  book: Book,
+  book: Inventory,
   { engine, query: { reveal = false }, role }: ApiRequest<OutputsQuery>,
 ): Pick<Run, "outputs"> {
   if (reveal && role !== "operator") throw new HttpError(403, "The plan key cannot reveal secrets.");

@@ -2,14 +2,9 @@
 import { digest } from "../../core/ids.ts";
 import { sameJson, type JsonObject } from "../../core/json.ts";
 import { SECOND } from "../../core/time.ts";
-import { applyUnblockingUpdate } from "../../planning/blocked-delete.ts";
-import type {
-  EndpointSession,
-  Observation,
-  Progress as DriverProgress,
-  ResourceType,
-} from "../../services/contract.ts";
-import type { Operation } from "../../stack/model.ts";
+import { applyUnblockingUpdate } from "../../planning/decide/blocked-delete.ts";
+import type { EndpointSession, Observation, DriverAnswer as DriverProgress, ResourceType } from "../../model/driver.ts";
+import type { CallKind } from "../../model/stack.ts";
 import { callFor, readCall, type Reading } from "./line.ts";
 import type { Progress, Task } from "./task.ts";
 
@@ -35,7 +30,7 @@ export function readingFor(task: Task, type: ResourceType, progress: Progress): 
   return { type, spec: task.spec, remoteId: progress.remoteId, readOnly };
 }
 
-function operationOf({ stage, live }: Progress): Operation {
+function operationOf({ stage, live }: Progress): CallKind {
   if (stage === "clear" || stage === "remove") return "delete";
   return live?.state === "present" ? "update" : "create";
 }

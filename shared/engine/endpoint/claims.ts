@@ -1,6 +1,6 @@
 // One resource has one owner. The claim is made in the same commit as the intent, and lasts as long as the record.
 import { sameJson, type Path } from "../../core/json.ts";
-import { forMasking, unitePaths } from "../../planning/applied.ts";
+import { forMasking, unitePaths } from "../../planning/decide/applied.ts";
 import type { State } from "../../storage/state.ts";
 import { OWNERS, type Outcome, type Result, type Task } from "./task.ts";
 

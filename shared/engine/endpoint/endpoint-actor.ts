@@ -2,14 +2,14 @@
 import { QUEUES } from "../../core/names.ts";
 import { atMost, iso, SECOND } from "../../core/time.ts";
 import { traced } from "../../core/tracing.ts";
-import type { ResourceType } from "../../services/contract.ts";
-import { timeoutOf } from "../../stack/model.ts";
-import { shelf } from "../../storage/state.ts";
-import { ACTORS, type Behaviour, type Next, type Turn } from "../actors/behaviour.ts";
-import { MAIL_CHECK_MS } from "../actors/runner.ts";
+import type { ResourceType } from "../../model/driver.ts";
+import { timeoutOf } from "../../model/stack.ts";
+import { collection } from "../../storage/state.ts";
+import { ACTORS, type Behaviour, type Next, type Turn } from "../runtime/behaviour.ts";
+import { MAIL_CHECK_MS } from "../runtime/runner.ts";
 import type { Engine } from "../engine.ts";
-import type { LocksMail } from "../locks.ts";
-import type { StackMail } from "../stack/model.ts";
+import type { LocksMail } from "../locks/locks-actor.ts";
+import type { StackMail } from "../stack/state.ts";
 import { act, readingFor, type Answer } from "./calls.ts";
 import { reclaim, updateClaim } from "./claims.ts";
 import { Line, type EndpointSummary } from "./line.ts";
@@ -21,8 +21,8 @@ import { Reporter } from "./reporter.ts";
 import { OWNERS, type Cancellation, type EndpointMail, type Outcome, type Progress } from "./task.ts";
 import type { Situation, Task } from "./task.ts";
 
-const TASKS = shelf<Task>("task");
-const PROGRESS = shelf<Progress>("progress");
+const TASKS = collection<Task>("task");
+const PROGRESS = collection<Progress>("progress");
 
 const MOST_IN_FLIGHT = 600;
 /** A slow call is left in flight after this long, so that it holds back nobody else's result. */

@@ -1,17 +1,17 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import pLimit from "p-limit";
+import { append } from "../../core/collections.ts";
 import { SECOND } from "../../core/time.ts";
-import { append } from "../../planning/values.ts";
 import {
   ServiceError,
   type Call,
   type EndpointSession,
   type Observation,
   type ResourceType,
-} from "../../services/contract.ts";
-import { CONNECTIONS_PER_HOST } from "../../services/http-client.ts";
-import type { Operation, Spec } from "../../stack/model.ts";
+} from "../../model/driver.ts";
+import type { CallKind, Spec } from "../../model/stack.ts";
+import { CONNECTIONS_PER_HOST } from "../../services/http/http-client.ts";
 import type { Pacer, Throttling } from "./pacer.ts";
 
 // Concurrency starts low and grows with each success, so that an endpoint's first refusal costs few requests.
@@ -46,7 +46,7 @@ export interface Reading {
   awaited?: boolean;
 }
 
-export function callFor(spec: Spec, operation: Operation, session: EndpointSession, remoteId?: string): Call {
+export function callFor(spec: Spec, operation: CallKind, session: EndpointSession, remoteId?: string): Call {
   return {
     address: spec.address,
     session,

@@ -1,7 +1,7 @@
 // The ways in which a task moves on: to another phase, to a wait, or to its end.
-import type { Failure, Phase } from "../../api/views.ts";
 import { iso, MINUTE } from "../../core/time.ts";
-import { forMasking, type Applied } from "../../planning/applied.ts";
+import type { Failure, Phase } from "../../model/run.ts";
+import { forMasking, type Applied } from "../../planning/decide/applied.ts";
 import type { Outcome, Progress, Result, Situation } from "./task.ts";
 
 const LONGEST_TIMELINE = 24;

@@ -1,12 +1,12 @@
 // Which failures are waited out, for how long, and what the operator is told when they are not.
-import type { Failure } from "../../api/views.ts";
 import { messageOf } from "../../core/problems.ts";
 import { backOff, SECOND } from "../../core/time.ts";
-import { forMasking } from "../../planning/applied.ts";
-import { scrub } from "../../planning/mask.ts";
-import { ServiceError, type ResourceType } from "../../services/contract.ts";
-import { timeoutOf, type RetryPolicy, type Spec } from "../../stack/model.ts";
-import { matchesPattern } from "../../stack/patterns.ts";
+import { matchesPattern } from "../../language/parse/patterns.ts";
+import { ServiceError, type ResourceType } from "../../model/driver.ts";
+import type { Failure } from "../../model/run.ts";
+import { timeoutOf, type RetryPolicy, type Spec } from "../../model/stack.ts";
+import { forMasking } from "../../planning/decide/applied.ts";
+import { scrub } from "../../planning/secrets/mask.ts";
 import { NotYet } from "./line.ts";
 import { begin, giveUp, mustStop, wait } from "./moves.ts";
 import type { Outcome, Progress, Situation } from "./task.ts";

@@ -1,11 +1,17 @@
 // What follows from a read: the first decision, the reckoning after a write whose fate is unknown, and the read-back.
 import { sameJson } from "../../core/json.ts";
 import { backOff } from "../../core/time.ts";
-import { alterations, matchesIntent } from "../../planning/decide.ts";
-import { judge, outputOf, remembered, type Case, type Judgement } from "../../planning/judge.ts";
-import { ServiceError, type Observation, type Present } from "../../services/contract.ts";
+import { alterations, matchesIntent } from "../../planning/decide/decide.ts";
+import {
+  planResource,
+  outputOf,
+  remembered,
+  type ResourceFacts,
+  type ResourcePlan,
+} from "../../planning/decide/plan-resource.ts";
+import { ServiceError, type Observation, type Present } from "../../model/driver.ts";
 import { findAll } from "../../services/field-patterns.ts";
-import { timeoutOf } from "../../stack/model.ts";
+import { timeoutOf } from "../../model/stack.ts";
 import { isUnchanged } from "./calls.ts";
 import { begin, conflict, end, endInFailure, enter, giveUp, wait } from "./moves.ts";
 import { describeFailure } from "./on-error.ts";
@@ -39,12 +45,16 @@ export function onRead(situation: Situation, before: Progress, live: Observation
   }
 }
 
-function judgeNow({ task, type, owner }: Situation, live: Observation, overrides?: Partial<Case>): Judgement {
+function judgeNow(
+  { task, type, owner }: Situation,
+  live: Observation,
+  overrides?: Partial<ResourceFacts>,
+): ResourcePlan {
   const goal = task.goal.kind === "converge" ? task.goal : undefined;
-  return judge({ ...goal, stack: task.stack, type, spec: task.spec, live, owner: owner?.stack, ...overrides });
+  return planResource({ ...goal, stack: task.stack, type, spec: task.spec, live, owner: owner?.stack, ...overrides });
 }
 
-function intent({ task }: Situation, { decision }: Judgement, live: Observation): Partial<Progress> {
+function intent({ task }: Situation, { decision }: ResourcePlan, live: Observation): Partial<Progress> {
   const differences = live.state === "present" ? decision.differences : [];
   return { live, differences, body: decision.body === task.spec.body ? undefined : decision.body };
 }
@@ -74,13 +84,13 @@ function onFirstRead(situation: Situation, progress: Progress, live: Observation
   const { verdict, decision } = judgement;
   const decided = { ...progress, verdict, first: live };
   if (verdict.action === "conflict") return conflict(situation, decided, verdict.reason);
-  if (decision.steps === "none") {
+  if (decision.requests === "none") {
     if (live.state === "present" && live.busy !== undefined) return watch(situation, progress, live);
     return end(decided, { applied: remembered(type, spec, goal.applied, live) });
   }
   const deadline = situation.now + timeoutOf(spec, live.state === "present" ? "update" : "create");
   const planned = { ...intent(situation, judgement, live), deadline };
-  if (decision.steps === "write") return begin(situation, decided, "put", { ...planned, stage: "write" });
+  if (decision.requests === "write") return begin(situation, decided, "put", { ...planned, stage: "write" });
   if (goal.obstructed) return end(decided, { obstructed: spec });
   return begin(situation, decided, "delete", { ...planned, stage: "clear" });
 }
@@ -120,7 +130,7 @@ function resumeWrite(situation: Situation, progress: Progress, live: Observation
     const { address, body } = task.spec;
     const hidden = situation.type.rules(address, body).writeOnly.flatMap((pattern) => findAll(body, pattern));
     if (expected.state !== "present" && hidden.length > 0) return begin(situation, next, "put", { differences: [] });
-    return judgement.decision.steps === "none" ? afterWrite(situation, next, {}) : begin(situation, next, "put", {});
+    return judgement.decision.requests === "none" ? afterWrite(situation, next, {}) : begin(situation, next, "put", {});
   }
   if (isUnchanged(expected, live)) return enter(situation, progress, "put", { live });
 
@@ -134,7 +144,7 @@ function resumeWrite(situation: Situation, progress: Progress, live: Observation
   }
   if (task.pinned || expected.state !== "present") return changedMeanwhile(situation, progress);
   const judgement = judgeNow(situation, live);
-  if (judgement.decision.steps === "none" && judgement.verdict.action !== "conflict") {
+  if (judgement.decision.requests === "none" && judgement.verdict.action !== "conflict") {
     return afterWrite(situation, { ...progress, ...intent(situation, judgement, live) }, {});
   }
   // Their change is to fields that we do not manage, such as a flag's toggle.

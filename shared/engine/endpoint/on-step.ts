@@ -1,6 +1,6 @@
 // What follows from a write, delete or poll that the service did not refuse.
 import { backOff } from "../../core/time.ts";
-import type { Progress as DriverProgress } from "../../services/contract.ts";
+import type { DriverAnswer as DriverProgress } from "../../model/driver.ts";
 import { begin, end, endInFailure, enter, wait } from "./moves.ts";
 import { afterDelete, afterWrite } from "./on-read.ts";
 import type { Outcome, Progress, Situation } from "./task.ts";

@@ -2,7 +2,7 @@
 import { LRUCache } from "lru-cache";
 import { SettingsError } from "../../core/settings.ts";
 import { HOUR, SECOND } from "../../core/time.ts";
-import type { RateClass } from "../../services/contract.ts";
+import type { RateClass } from "../../model/driver.ts";
 
 /** Without a setting, an endpoint is not paced until it first refuses, and then at this share of its published limit. */
 const DEFAULT_SHARE = 0.96;

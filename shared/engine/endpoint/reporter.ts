@@ -1,8 +1,8 @@
-import { shelf } from "../../storage/state.ts";
-import { ACTORS, type Turn } from "../actors/behaviour.ts";
+import { collection } from "../../storage/state.ts";
+import { ACTORS, type Turn } from "../runtime/behaviour.ts";
 import type { Report, Task } from "./task.ts";
 
-const HELD = shelf<{ stack: string; report: Report }>("report");
+const HELD = collection<{ stack: string; report: Report }>("report");
 const LONGEST_HOLD_MS = 250;
 const WORTH_A_LETTER = 100;
 

@@ -1,10 +1,11 @@
 // What a stack asks of an endpoint, how far it has got, and what comes back.
-import type { Change, Failure, Phase, RunResource } from "../../api/views.ts";
 import type { Json, JsonObject, Path } from "../../core/json.ts";
-import type { Applied } from "../../planning/applied.ts";
-import type { Difference, Observation, ResourceType } from "../../services/contract.ts";
-import type { Output, Spec } from "../../stack/model.ts";
-import { shelf } from "../../storage/state.ts";
+import type { Difference, Observation, ResourceType } from "../../model/driver.ts";
+import type { Verdict } from "../../model/plan.ts";
+import type { Failure, Phase, RunResource } from "../../model/run.ts";
+import type { Output, Spec } from "../../model/stack.ts";
+import type { Applied } from "../../planning/decide/applied.ts";
+import { collection } from "../../storage/state.ts";
 import type { Throttling } from "./pacer.ts";
 
 export type Goal =
@@ -55,8 +56,6 @@ export type Stage =
   | "refresh"
   /** After a failed create: is anything left that must be remembered? */
   | "inspect";
-
-export type Verdict = Pick<Change, "action" | "reason" | "diff" | "data_loss">;
 
 export interface Progress {
   phase: Phase;
@@ -130,7 +129,7 @@ export interface Owner {
   secretPaths?: Path[];
 }
 
-export const OWNERS = shelf<Owner>("owner");
+export const OWNERS = collection<Owner>("owner");
 
 /** What the pure steps of a task look at. */
 export interface Situation {

@@ -1,20 +1,20 @@
 // All of a stack's secrets, so that each is masked wherever in the stack it turns up.
 import { LRUCache } from "lru-cache";
 import { MINUTE } from "../../core/time.ts";
-import { secretsOfApplied } from "../../planning/applied.ts";
-import { secretsOfOutput, secretsOfResource, secretsOfValues } from "../../planning/mask.ts";
-import type { Scrubbers } from "../../planning/scrubbed.ts";
-import { NO_SECRETS, Scrubber } from "../../planning/scrubber.ts";
-import { SpellingIndex } from "../../planning/spellings.ts";
-import type { Catalogue } from "../../services/contract.ts";
-import type { Context } from "../../stack/compile.ts";
-import type { StackContext } from "../../stack/model.ts";
-import { shelf } from "../../storage/state.ts";
-import type { Book } from "./book.ts";
-import { ENTRIES, FILE, LOOKUPS, ONLY, type Entry, type Order } from "./model.ts";
+import { secretsOfApplied } from "../../planning/decide/applied.ts";
+import { secretsOfOutput, secretsOfResource, secretsOfValues } from "../../planning/secrets/mask.ts";
+import type { Scrubbers } from "../../planning/secrets/scrubbed.ts";
+import { NO_SECRETS, Scrubber } from "../../planning/secrets/scrubber.ts";
+import { SpellingIndex } from "../../planning/secrets/spellings.ts";
+import type { Catalogue } from "../../model/driver.ts";
+import type { Context } from "../../language/compile/compile.ts";
+import type { StackContext } from "../../model/stack.ts";
+import { collection } from "../../storage/state.ts";
+import type { Inventory } from "./inventory.ts";
+import { ENTRIES, FILE, LOOKUPS, ONLY, type Entry, type Instruction } from "./state.ts";
 
 /** By run: the secrets that it brings or takes away. Services hold them before an entry does, and after. */
-export const RUN_SECRETS = shelf<string[]>("run secret");
+export const RUN_SECRETS = collection<string[]>("run secret");
 
 // Spelling out a large stack's secrets takes too long to do for each message. An entry is replaced, never changed.
 const secretsByEntry = new WeakMap<Entry, string[]>();
@@ -29,12 +29,12 @@ const indexes = new LRUCache<string, SpellingIndex>({
  * Knows the secrets that the stack has when it is first asked, and costs nothing until then. Only text from a service
  * or from the stack's records may be put to it: a caller whose own text was tested would learn when a guess is right.
  */
-export function stackScrubber(book: Book, catalogue: Catalogue): Scrubber {
+export function stackScrubber(book: Inventory, catalogue: Catalogue): Scrubber {
   return new Scrubber("stack", () => secretsOfStack(book, catalogue), indexes.memo(book.name));
 }
 
 /** A message gives only its resource's secrets, which the endpoint knows. A check or repair has no text of a caller's. */
-export function scrubbersOfRun(book: Book, catalogue: Catalogue, kind: Order["kind"]): Scrubbers {
+export function scrubbersOfRun(book: Inventory, catalogue: Catalogue, kind: Instruction["kind"]): Scrubbers {
   const all = stackScrubber(book, catalogue);
   if (kind === "request") return { all, given: NO_SECRETS };
   if (kind !== "apply") return { all, given: all };
@@ -42,7 +42,11 @@ export function scrubbersOfRun(book: Book, catalogue: Catalogue, kind: Order["ki
 }
 
 /** `origin` leaves out the resources that came the other way. */
-export function* secretsOfStack({ state }: Book, catalogue: Catalogue, origin?: Entry["origin"]): Generator<string> {
+export function* secretsOfStack(
+  { state }: Inventory,
+  catalogue: Catalogue,
+  origin?: Entry["origin"],
+): Generator<string> {
   yield* sensitiveValuesIn(state.get(FILE, ONLY)?.context);
   for (const secrets of state.all(RUN_SECRETS).values()) yield* secrets;
   for (const { output } of state.all(LOOKUPS).values()) yield* secretsOfOutput(output);

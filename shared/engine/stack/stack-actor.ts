@@ -1,19 +1,25 @@
 // Takes a stack's runs from submission to record. Applies run one at a time; requests and drift checks go on beside them.
-import type { Failure, StackSummary } from "../../api/views.ts";
 import { randomId } from "../../core/ids.ts";
 import { QUEUES } from "../../core/names.ts";
 import { InputError, messageOf } from "../../core/problems.ts";
-
 import { RETENTION, SECOND } from "../../core/time.ts";
 import { traced } from "../../core/tracing.ts";
-import { isPassing } from "../../storage/table.ts";
-import { ACTORS, type Behaviour, type Next, type Turn } from "../actors/behaviour.ts";
+import type { Failure } from "../../model/run.ts";
+import type { StackSummary } from "../../model/status.ts";
+import { isRetryable } from "../../storage/table.ts";
+import { readRun } from "../commands/runs.ts";
 import type { Cancellation } from "../endpoint/task.ts";
 import type { Engine } from "../engine.ts";
-import { readRun } from "../runs.ts";
-import { advance } from "./advance.ts";
-import { Book } from "./book.ts";
-import { archive, conclude } from "./conclude.ts";
+import { ACTORS, type Behaviour, type Next, type Turn } from "../runtime/behaviour.ts";
+import { Inventory } from "./inventory.ts";
+import { RunContext } from "./run-context.ts";
+import { archive, conclude } from "./run/conclude.ts";
+import { takeReport } from "./run/reports.ts";
+import { advance } from "./run/scheduler.ts";
+import { Workload } from "./run/workload.ts";
+import { startByReading } from "./start/by-reading.ts";
+import { placeOf } from "./start/precedence.ts";
+import { startRequest, startRestore } from "./start/request.ts";
 import {
   DECIDED,
   isOver,
@@ -22,24 +28,18 @@ import {
   RUNS,
   STAMPS,
   type ActiveRun,
-  type Order,
+  type Instruction,
   type StackMail,
   type Submission,
-} from "./model.ts";
-import { placeOf } from "./precedence.ts";
-import { takeReport } from "./reports.ts";
-import { RunDesk } from "./run-desk.ts";
-import { startBySurvey } from "./start-by-survey.ts";
-import { startRequest, startRestore } from "./start-request.ts";
+} from "./state.ts";
 import { showStackSummary } from "./views.ts";
-import { Workload } from "./workload.ts";
 
 export interface StackHead {
   exists: boolean;
   view: StackSummary;
 }
 
-type RequestOrder = Extract<Order, { kind: "request" }>;
+type RequestOrder = Extract<Instruction, { kind: "request" }>;
 
 const UNORDERED: Failure = {
   message:
@@ -54,13 +54,13 @@ const isExclusive = ({ kind }: ActiveRun): boolean => kind === "apply" || kind =
 export class StackActor implements Behaviour {
   readonly #turn: Turn;
   readonly #engine: Engine;
-  readonly #book: Book;
-  #desks = new Map<string, RunDesk>();
+  readonly #book: Inventory;
+  #desks = new Map<string, RunContext>();
 
   constructor(turn: Turn, engine: Engine, name: string) {
     this.#turn = turn;
     this.#engine = engine;
-    this.#book = new Book(name, turn.state);
+    this.#book = new Inventory(name, turn.state);
   }
 
   summary(): StackHead {
@@ -127,13 +127,13 @@ export class StackActor implements Behaviour {
     return [...this.#book.state.all(RUNS).values()].sort((a, b) => a.generation - b.generation);
   }
 
-  #desk(id: string): RunDesk {
-    const desk = this.#desks.get(id) ?? new RunDesk(this.#book, this.#engine.catalogue, this.#turn, id);
+  #desk(id: string): RunContext {
+    const desk = this.#desks.get(id) ?? new RunContext(this.#book, this.#engine.catalogue, this.#turn, id);
     this.#desks.set(id, desk);
     return desk;
   }
 
-  #open(submission: Submission, order: Order, changes?: Partial<ActiveRun>): RunDesk {
+  #open(submission: Submission, order: Instruction, changes?: Partial<ActiveRun>): RunContext {
     const generation = this.#book.meta.generation + 1;
     const run = { ...submission, kind: order.kind, generation, revision: 1, unchanged: 0, skipped: [], ...changes };
     this.#book.note({ generation });
@@ -143,7 +143,7 @@ export class StackActor implements Behaviour {
   }
 
   /** The same submission may come twice, even after its run has ended. */
-  async #submit(submission: Submission, order: Order): Promise<void> {
+  async #submit(submission: Submission, order: Instruction): Promise<void> {
     const { state, meta } = this.#book;
     const hasEnded = async (): Promise<boolean> => (await readRun(this.#engine, submission.id))?.view.done === true;
     if (state.get(RUNS, submission.id) !== undefined) return;
@@ -166,7 +166,7 @@ export class StackActor implements Behaviour {
     return [...this.#book.state.all(RUNS).values()].some((run) => !run.started && (run.cutoff ?? 0) > stamp.insertedAt);
   }
 
-  #startRequest(desk: RunDesk, order: RequestOrder): void {
+  #startRequest(desk: RunContext, order: RequestOrder): void {
     const { state } = this.#book;
     const latest = state.get(STAMPS, order.request.key);
     const place = latest === undefined ? "later" : placeOf(order.stamp, latest);
@@ -187,11 +187,11 @@ export class StackActor implements Behaviour {
     const now = Date.now();
     // The request that was cut off may still be on its way to the service.
     const survey = { at: now + SECOND, fruitless: 0, since: now };
-    const recheck: Order = { kind: "repair", repair: true, identities: [identity] };
+    const recheck: Instruction = { kind: "repair", repair: true, identities: [identity] };
     this.#open({ id: randomId(), createdAt: now }, recheck, { scheduled: true, survey });
   }
 
-  #stop(desk: RunDesk, why: "cancelled" | "superseded"): void {
+  #stop(desk: RunContext, why: "cancelled" | "superseded"): void {
     if (!desk.run.started) {
       desk.end(why);
       return;
@@ -205,7 +205,7 @@ export class StackActor implements Behaviour {
   }
 
   /** What a rebuild took away is still put back. A request that was only superseded also removes what it replaced. */
-  #skipUnstarted(desk: RunDesk): void {
+  #skipUnstarted(desk: RunContext): void {
     for (const [name, node] of desk.nodes()) {
       const followsOn =
         node.aside && !node.makesWayFor && (node.goal !== "remove" || desk.run.stopping === "superseded");
@@ -224,24 +224,24 @@ export class StackActor implements Behaviour {
     return !isExclusive(run) || !this.#runs().some(ahead);
   }
 
-  async #start(desk: RunDesk, workload: Workload): Promise<void> {
-    const order = this.#book.state.get(ORDERS, desk.id) as Order;
+  async #start(desk: RunContext, workload: Workload): Promise<void> {
+    const order = this.#book.state.get(ORDERS, desk.id) as Instruction;
     if (order.kind === "restore") startRestore(desk, order.backup);
     else if (order.kind === "request") this.#startRequest(desk, order);
     else {
       const about = { "trimtab.stack": this.#book.name, "trimtab.run": desk.id };
       await traced(`trimtab ${order.kind}`, desk.run.trace, about, () =>
-        startBySurvey(this.#engine, desk, order, workload),
+        startByReading(this.#engine, desk, order, workload),
       );
     }
   }
 
   /** A run that cannot start ends with the reason, rather than holding up the stack for ever. */
-  async #guarded(desk: RunDesk, start: () => void | Promise<void>): Promise<void> {
+  async #guarded(desk: RunContext, start: () => void | Promise<void>): Promise<void> {
     try {
       await start();
     } catch (error) {
-      if (isPassing(error)) throw error;
+      if (isRetryable(error)) throw error;
       const bad = error instanceof InputError;
       desk.end(bad ? "rejected" : "failed", { message: messageOf(error), code: bad ? "BadRequest" : "InternalError" });
     }

@@ -1,19 +1,20 @@
 // Turns a stack's state into answers of the API. This is where its secrets are masked.
-import { action, resourceStatus, runResource } from "../../api/views.ts";
-import type { Action, Resource, ResourceSummary, Run, RunSummary, StackSummary } from "../../api/views.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
 import { iso } from "../../core/time.ts";
-import { forMasking } from "../../planning/applied.ts";
-import { namesOf } from "../../planning/levels.ts";
-import { echoPaths, mask, maskField, secretPathsOf, SENSITIVE } from "../../planning/mask.ts";
-import { scrubDiff, scrubFailure, scrubOutput } from "../../planning/scrubbed.ts";
-import { NO_SECRETS, type Scrubber } from "../../planning/scrubber.ts";
-import type { Catalogue } from "../../services/contract.ts";
-import type { Scope } from "../../stack/model.ts";
-import { evaluateOutputs } from "../../stack/outputs.ts";
-import { addressOf, type Book } from "./book.ts";
-import { FILE, isOver, nodesOf, ONLY, RECENT, RUNS, type ActiveRun, type Entry, type Submission } from "./model.ts";
+import { evaluateOutputs } from "../../language/resolve/outputs.ts";
+import type { Catalogue } from "../../model/driver.ts";
+import { actionSchema, type Action } from "../../model/plan.ts";
+import { runResourceSchema, type Run, type RunSummary } from "../../model/run.ts";
+import type { Scope } from "../../model/stack.ts";
+import { resourceStatusSchema, type Resource, type ResourceSummary, type StackSummary } from "../../model/status.ts";
+import { forMasking } from "../../planning/decide/applied.ts";
+import { namesOf } from "../../planning/decide/levels.ts";
+import { echoPaths, mask, maskField, secretPathsOf, SENSITIVE } from "../../planning/secrets/mask.ts";
+import { scrubDiff, scrubFailure, scrubOutput } from "../../planning/secrets/scrubbed.ts";
+import { NO_SECRETS, type Scrubber } from "../../planning/secrets/scrubber.ts";
+import { addressOf, type Inventory } from "./inventory.ts";
 import { stackScrubber } from "./secrets.ts";
+import { FILE, isOver, itemsOf, ONLY, RECENT, RUNS, type ActiveRun, type Entry, type Submission } from "./state.ts";
 
 const NOT_KNOWN = "(known after apply)";
 
@@ -25,7 +26,7 @@ function tally<K extends string>(keys: readonly K[], items: K[]): Record<K, numb
 
 export function summarize(changes: { action: Action }[]): Record<Action, number> {
   return tally(
-    action.options,
+    actionSchema.options,
     changes.map((change) => change.action),
   );
 }
@@ -46,7 +47,7 @@ export function showOutputs(
   return { outputs: Object.fromEntries(shown), problems };
 }
 
-export function stackOutputs(book: Book, reveal = false, secrets?: Scrubber): ReturnType<typeof showOutputs> {
+export function stackOutputs(book: Inventory, reveal = false, secrets?: Scrubber): ReturnType<typeof showOutputs> {
   return showOutputs(book.state.get(FILE, ONLY)?.outputs ?? {}, book, reveal, secrets);
 }
 
@@ -61,7 +62,7 @@ export function queuedRun(stack: string, kind: Run["kind"], submission: Submissi
     request_id: submission.requestId,
     plan_id: submission.planId,
     summary: summarize([]),
-    counts: tally(runResource.shape.status.options, []),
+    counts: tally(runResourceSchema.shape.status.options, []),
     created_at: iso(submission.createdAt),
     revision: 0,
     resources: [],
@@ -70,9 +71,9 @@ export function queuedRun(stack: string, kind: Run["kind"], submission: Submissi
   };
 }
 
-export function showRun(book: Book, run: ActiveRun): Run {
+export function showRun(book: Inventory, run: ActiveRun): Run {
   const { ended } = run;
-  const nodes = [...book.state.all(nodesOf(run.id)).values()];
+  const nodes = [...book.state.all(itemsOf(run.id)).values()];
   const counted = nodes.filter(({ aside, goal, view }) => !aside && (goal !== "lookup" || view.action !== "none"));
   const summary = summarize(counted.map(({ view }) => view));
   const open = new Set(nodes.flatMap((node) => (isOver(node) ? [] : namesOf(node.declaration))));
@@ -91,7 +92,7 @@ export function showRun(book: Book, run: ActiveRun): Run {
     done: ended !== undefined,
     summary: { ...summary, none: summary.none + run.unchanged },
     counts: tally(
-      runResource.shape.status.options,
+      runResourceSchema.shape.status.options,
       resources.map(({ status }) => status),
     ),
     error: ended?.error,
@@ -108,13 +109,13 @@ export function runSummaryOf(run: Run): RunSummary {
   return { id, stack, kind, status, done, request_id, plan_id, summary, counts, error, created_at, ended_at };
 }
 
-function shownRuns(book: Book): ActiveRun[] {
+function shownRuns(book: Inventory): ActiveRun[] {
   return [...book.state.all(RUNS).values()].filter((run) => run.kind !== "plan" && (!run.scheduled || run.news));
 }
 
 const newestFirst = (a: RunSummary, b: RunSummary): number => b.created_at.localeCompare(a.created_at);
 
-export function listRuns(book: Book, most: number): RunSummary[] {
+export function listRuns(book: Inventory, most: number): RunSummary[] {
   const active = shownRuns(book)
     .sort((a, b) => b.generation - a.generation)
     .slice(0, most);
@@ -126,10 +127,10 @@ export function listRuns(book: Book, most: number): RunSummary[] {
 }
 
 /** The identities that some run has yet to finish with. */
-export function changingIn(book: Book): Set<string | undefined> {
+export function changingIn(book: Inventory): Set<string | undefined> {
   const changing = new Set<string | undefined>();
   for (const id of book.state.all(RUNS).keys()) {
-    for (const node of book.state.all(nodesOf(id)).values()) {
+    for (const node of book.state.all(itemsOf(id)).values()) {
       if (node.goal !== "lookup" && node.goal !== "pass" && !isOver(node)) changing.add(node.identity);
     }
   }
@@ -142,13 +143,13 @@ function statusOf(entry: Entry, changing: Set<string | undefined>): ResourceSumm
   return entry.drift?.status ?? "in_sync";
 }
 
-export function showStackSummary(book: Book): StackSummary {
+export function showStackSummary(book: Inventory): StackSummary {
   const changing = changingIn(book);
   const { lastSweep } = book.meta;
   return {
     stack: book.name,
     counts: tally(
-      resourceStatus.options,
+      resourceStatusSchema.options,
       book.entries().map((entry) => statusOf(entry, changing)),
     ),
     last_sweep: lastSweep === undefined ? undefined : iso(lastSweep),
@@ -158,7 +159,7 @@ export function showStackSummary(book: Book): StackSummary {
 
 /** What was recorded is scrubbed again, since the stack may have gained a secret that it holds. */
 export function showResourceSummary(
-  book: Book,
+  book: Inventory,
   entry: Entry,
   changing: Set<string | undefined>,
   secrets: Scrubber,
@@ -182,7 +183,7 @@ export function showResourceSummary(
 }
 
 export function showResource(
-  book: Book,
+  book: Inventory,
   catalogue: Catalogue,
   entry: Entry,
   changing: Set<string | undefined>,

@@ -1,9 +1,9 @@
 // A feature flag's value, after the schemas in microsoft/FeatureManagement: FeatureFlag 2.0.0 and the built-in filters.
 import { z } from "zod";
 import { member, valueAt, type Json } from "../../core/json.ts";
-import { nearest } from "../../stack/names.ts";
-import { within, type Complain } from "../../stack/report.ts";
-import { validate } from "../../stack/validate.ts";
+import { nearest } from "../../language/names.ts";
+import { within, type Complain } from "../../language/report.ts";
+import { validate } from "../../language/validate.ts";
 import { members, nearestNote, oneOf, textMap, type Draft } from "../body-schema.ts";
 import { findAll, textOf } from "../field-patterns.ts";
 

@@ -3,14 +3,14 @@
 // A key counts as absent only when a listing that covers it has been followed to its end. Nothing rests on the order of
 // items or on what a link holds, since the service promises neither.
 import pLimit from "p-limit";
+import { append } from "../../core/collections.ts";
 import type { JsonObject } from "../../core/json.ts";
-import { append } from "../../planning/values.ts";
-import { ServiceError, type Call, type Observation } from "../contract.ts";
+import { ServiceError, type Call, type Observation } from "../../model/driver.ts";
 import { textOf } from "../field-patterns.ts";
+import { resolveLink, type Send } from "../http/transport.ts";
 import { itemsIn, listable, loopGuard } from "../rest/listing.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { RestDriver, TypeLogic } from "../toolkit.ts";
-import { resolveLink, type Send } from "../transport.ts";
 
 /** In a filter, a label that is left out would mean every label. */
 const NO_LABEL = "\0";

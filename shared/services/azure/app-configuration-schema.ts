@@ -1,8 +1,8 @@
 // The body of a key-value. The store takes any text as a value, so a wrong flag or reference shows only in its readers.
 import { z } from "zod";
 import { isObject, type Json } from "../../core/json.ts";
-import { within, type Complain } from "../../stack/report.ts";
-import { validate } from "../../stack/validate.ts";
+import { within, type Complain } from "../../language/report.ts";
+import { validate } from "../../language/validate.ts";
 import { members, textMap, type BodySchema, type Draft } from "../body-schema.ts";
 import { textOf } from "../field-patterns.ts";
 import { checkFlag, FLAG_MEDIA_TYPE, FLAG_PREFIX, flagValue } from "./app-configuration-flags.ts";

@@ -1,12 +1,12 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { InputError, type InputProblem } from "../../core/problems.ts";
-import { ServiceError, type Address, type Call, type Observation } from "../contract.ts";
+import { ServiceError, type Address, type Call, type Observation } from "../../model/driver.ts";
 import { only, textOf, without } from "../field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { withKept } from "../rest/patches.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
-import type { Send, ServiceRequest } from "../transport.ts";
+import type { Send, ServiceRequest } from "../http/transport.ts";
 import { FLAG_MEDIA_TYPE, FLAG_PREFIX } from "./app-configuration-flags.ts";
 import { createKeyLister } from "./app-configuration-listing.ts";
 import { KEY_VALUE_BODY } from "./app-configuration-schema.ts";

@@ -1,6 +1,6 @@
-import type { DefinitionInput } from "../definition.ts";
-import type { TypeDescription } from "../description.ts";
-import type { BuiltIn } from "../operator-types.ts";
+import type { DefinitionInput } from "../catalogue/definition.ts";
+import type { TypeDescription } from "../catalogue/description.ts";
+import type { BuiltIn } from "../catalogue/operator-types.ts";
 
 export interface AzureType extends BuiltIn {
   /** Claimed only where a test in test/services does it. */

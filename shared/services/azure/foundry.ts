@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
-import type { Call, Difference, Present, Progress, WriteRequest } from "../contract.ts";
+import type { Call, Difference, Present, DriverAnswer, WriteRequest } from "../../model/driver.ts";
 import { only, textOf, without } from "../field-patterns.ts";
 import { mergePatchFor, touches, withKept } from "../rest/patches.ts";
 import { pending } from "../rest/polling.ts";
@@ -43,7 +43,7 @@ function toDeclaration(live: Present): JsonObject {
 }
 
 function agents({ rest, send, definition }: Toolkit): TypeLogic {
-  async function addVersion(call: Call, request: WriteRequest): Promise<Progress> {
+  async function addVersion(call: Call, request: WriteRequest): Promise<DriverAnswer> {
     if (touches(request.differences, "definition")) return rest.write(call, request);
 
     // An update makes no version of an unchanged definition, and so may drop a new description or leave a failure.
@@ -55,7 +55,7 @@ function agents({ rest, send, definition }: Toolkit): TypeLogic {
       : pending({ goal: "written", link: null }, answer);
   }
 
-  async function update(call: Call, request: WriteRequest, live: Present): Promise<Progress> {
+  async function update(call: Call, request: WriteRequest, live: Present): Promise<DriverAnswer> {
     const { body, differences } = request;
     // Only a create takes `state` in its body. Nothing is served that was not meant to be: disable first, enable last.
     const wanted = body.state ?? "enabled";
@@ -71,7 +71,7 @@ function agents({ rest, send, definition }: Toolkit): TypeLogic {
       };
       await send(call, { step: "update", method: "PATCH", headers, body: patch });
     }
-    const progress: Progress = needsVersion(live, differences) ? await addVersion(call, request) : { kind: "done" };
+    const progress: DriverAnswer = needsVersion(live, differences) ? await addVersion(call, request) : { kind: "done" };
     if (switches && wanted === "enabled") {
       await send(call, { step: "update", method: "POST", path: "/agents/{name}:enable" });
     }

@@ -1,6 +1,6 @@
 import { valueAt, type JsonObject } from "../../core/json.ts";
-import type { Answer } from "../answers.ts";
-import { ServiceError, type Call, type Present, type Progress, type WriteRequest } from "../contract.ts";
+import type { Answer } from "../http/answers.ts";
+import { ServiceError, type Call, type Present, type DriverAnswer, type WriteRequest } from "../../model/driver.ts";
 import { only, replaced, textOf } from "../field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { touches, withKept } from "../rest/patches.ts";
@@ -13,7 +13,7 @@ import {
   removesAt,
   stayingUndeclared,
   withVersion,
-  type Change,
+  type VersionChange,
 } from "./key-vault-versions.ts";
 
 const PENDING_PATH = "/certificates/{name}/pending";
@@ -36,7 +36,7 @@ function whyNotIssued(operation: Answer): string {
 }
 
 /** The policy governs only the next version, so a change to what a certificate says has to issue one. */
-function needsVersion({ body, differences }: Change): boolean {
+function needsVersion({ body, differences }: VersionChange): boolean {
   if (touches(differences, "preserveCertOrder")) return true;
   if (body.value !== undefined) return touches(differences, "value", "pwd");
   return differences.some(
@@ -45,7 +45,7 @@ function needsVersion({ body, differences }: Change): boolean {
 }
 
 /** The vault's defaults for those sections of the policy that this change removes. */
-function restoredSections(change: Change): JsonObject {
+function restoredSections(change: VersionChange): JsonObject {
   const { body, live } = change;
   const issuerIn = (certificate: JsonObject): string | undefined => textOf(certificate, ["policy", "issuer", "name"]);
   const issuer = issuerIn(body) ?? (live.state === "present" ? issuerIn(live.body) : undefined) ?? "Unknown";
@@ -61,7 +61,7 @@ function restoredSections(change: Change): JsonObject {
 }
 
 /** A request leaves the sections that it omits as they are, so those that are removed are sent as their defaults. */
-function withRestoredSections(body: JsonObject, change: Change): JsonObject {
+function withRestoredSections(body: JsonObject, change: VersionChange): JsonObject {
   return Object.entries(restoredSections(change)).reduce(
     (restored, [section, value]) => replaced(restored, ["policy", section], value),
     body,
@@ -87,7 +87,7 @@ export function certificates(toolkit: Toolkit): TypeLogic {
   const { send, rest } = toolkit;
   const operationOf = (call: Call): Promise<Answer> => send(call, { step: "poll", path: PENDING_PATH });
 
-  async function amend(call: Call, request: WriteRequest & { live: Present }): Promise<Progress> {
+  async function amend(call: Call, request: WriteRequest & { live: Present }): Promise<DriverAnswer> {
     const { body, differences, live } = request;
     if (touches(differences, "policy")) {
       const policy = withRestoredSections(body, request).policy ?? {};

@@ -1,5 +1,5 @@
 import { isObject, sameJson, valueAt, type JsonObject } from "../../core/json.ts";
-import type { Call, Observation, Present } from "../contract.ts";
+import type { Call, Observation, Present } from "../../model/driver.ts";
 import { only, textOf, without } from "../field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { withKept } from "../rest/patches.ts";
@@ -7,7 +7,7 @@ import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { vaultObject } from "./key-vault-objects.ts";
 import { isDatedByRotation } from "./key-vault-rotation.ts";
 import { amendment, changesAt, clearsDate, DATES, patchCurrent, readCurrent } from "./key-vault-versions.ts";
-import { removesAt, stayingUndeclared, withVersion, type Change } from "./key-vault-versions.ts";
+import { removesAt, stayingUndeclared, withVersion, type VersionChange } from "./key-vault-versions.ts";
 
 const MATERIAL = ["kty", "key_size", "crv", "public_exponent", "Hsm"];
 const DATE_PLACES = DATES.map((date) => ["attributes", date]);
@@ -35,7 +35,7 @@ const kindOf = (key: JsonObject): string | undefined =>
   (textOf(key, ["kty"]) ?? textOf(key, ["key", "kty"]))?.replace(/-HSM$/, "");
 
 /** What a new version inherits unless it is declared. A size, a curve or an operation suits only one kind of key. */
-function inherited({ body, live }: Change): string[] {
+function inherited({ body, live }: VersionChange): string[] {
   const always = ["tags", "release_policy"];
   if (isObject(body.key) || live.state !== "present") return always;
   const sameKind = (kindOf(body) ?? kindOf(live.body)) === kindOf(live.body);
@@ -43,7 +43,7 @@ function inherited({ body, live }: Change): string[] {
 }
 
 /** A key always has operations, so removing them brings back those that the vault gives a new key of its kind. */
-function restoredOperations(change: Change & { live: Present }): string[] | undefined {
+function restoredOperations(change: VersionChange & { live: Present }): string[] | undefined {
   const { body, live } = change;
   const place = isObject(body.key) ? ["key", "key_ops"] : ["key_ops"];
   if (!removesAt(change, ...place)) return undefined;
@@ -53,7 +53,7 @@ function restoredOperations(change: Change & { live: Present }): string[] | unde
 const hasRotationDates = ({ unreadable = [] }: Present): boolean =>
   unreadable.some((place) => sameJson(place, ["attributes", "exp"]));
 
-function needsVersion(change: Change & { live: Present }): boolean {
+function needsVersion(change: VersionChange & { live: Present }): boolean {
   const { body, live, differences } = change;
   const changesMaterial = differences.some(({ path: [top, inner], after }) => {
     const isMaterial = MATERIAL.includes(String(top)) || (top === "key" && inner !== "key_ops");
@@ -67,7 +67,7 @@ function needsVersion(change: Change & { live: Present }): boolean {
   return changesMaterial || changesExport || dropsReleasePolicy || (clearsDate(change) && !hasRotationDates(live));
 }
 
-function removalNotes(change: Change & { live: Present }): string[] {
+function removalNotes(change: VersionChange & { live: Present }): string[] {
   const operations = restoredOperations(change);
   const notes = operations ? [`key_ops goes back to the vault's default (${operations.join(", ")})`] : [];
   if (clearsDate(change) && !needsVersion(change)) notes.push("the expiry that its rotation policy gave it stays");

@@ -1,14 +1,14 @@
 // What secrets, keys and certificates have in common: soft delete, and lists that hold no content.
 import { valueAt, type Json, type JsonObject } from "../../core/json.ts";
 import { iso, SECOND } from "../../core/time.ts";
-import { ServiceError } from "../contract.ts";
-import type { Call, Cost, Observation, Present, Progress, WriteRequest } from "../contract.ts";
+import { ServiceError } from "../../model/driver.ts";
+import type { Call, Cost, Observation, Present, DriverAnswer, WriteRequest } from "../../model/driver.ts";
 import { textOf } from "../field-patterns.ts";
 import { ignoreRefusal, listable } from "../rest/listing.ts";
 import { pending } from "../rest/polling.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Page, Toolkit, TypeLogic } from "../toolkit.ts";
-import { hasCode, undeclaredAttributes, withAttributes, type Change } from "./key-vault-versions.ts";
+import { hasCode, undeclaredAttributes, withAttributes, type VersionChange } from "./key-vault-versions.ts";
 
 const SOFT_DELETED: Observation = { state: "soft-deleted" };
 const PROBES = 3;
@@ -35,12 +35,12 @@ export interface VaultObject {
   /** The attributes that a new version takes from this one unless they are declared. The vault passes none on. */
   inheritedAttributes(live: Present): string[];
   /** For the plan: what becomes of members that are no longer declared, where they do not simply go. */
-  removalNotes?(change: Change & { live: Present }): string[];
+  removalNotes?(change: VersionChange & { live: Present }): string[];
   /** Whether these differences need new content. None at all is a forced replacement, which always does. */
-  needsVersion(change: Change & { live: Present }): boolean;
-  addVersion(call: Call, request: WriteRequest): Promise<Progress>;
-  amend(call: Call, request: WriteRequest & { live: Present }): Promise<Progress>;
-  poll?(call: Call, operation: Json): Promise<Progress>;
+  needsVersion(change: VersionChange & { live: Present }): boolean;
+  addVersion(call: Call, request: WriteRequest): Promise<DriverAnswer>;
+  amend(call: Call, request: WriteRequest & { live: Present }): Promise<DriverAnswer>;
+  poll?(call: Call, operation: Json): Promise<DriverAnswer>;
 }
 
 /** Undefined where the list is longer than `pages`. */
@@ -64,7 +64,7 @@ function inheritanceNotes({ enabled, exp, nbf }: JsonObject): string[] {
 
 export function vaultObject({ definition, send, rest }: Toolkit, object: VaultObject): TypeLogic {
   const deletedPath = definition.path.replace("/", "/deleted");
-  const waiting = (step: Waiting["step"], purge = false): Progress =>
+  const waiting = (step: Waiting["step"], purge = false): DriverAnswer =>
     pending({ step, purge, since: Date.now() } satisfies Waiting);
 
   async function deletedState(call: Call): Promise<"deleted" | "none" | "hidden"> {
@@ -112,7 +112,7 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
     return new ServiceError("refused", message, { ...cause.details, next: RECOVERY_CHOICES, cause });
   }
 
-  async function recover(call: Call): Promise<Progress> {
+  async function recover(call: Call): Promise<DriverAnswer> {
     try {
       const answer = await send(call, { step: "update", method: "POST", path: `${deletedPath}/recover` });
       return answer.outcome === "absent" ? { kind: "prepared" } : waiting("recovering");
@@ -123,7 +123,7 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
     }
   }
 
-  async function purge(call: Call): Promise<Progress> {
+  async function purge(call: Call): Promise<DriverAnswer> {
     try {
       const answer = await send(call, { step: "delete", method: "DELETE", path: deletedPath });
       return answer.outcome === "absent" ? { kind: "done" } : waiting("purging");
@@ -136,13 +136,13 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
     }
   }
 
-  const needsVersion = (change: Change & { live: Present }): boolean =>
+  const needsVersion = (change: VersionChange & { live: Present }): boolean =>
     change.differences.length === 0 || change.live.failed !== undefined || object.needsVersion(change);
 
-  const inherited = (change: Change): JsonObject =>
+  const inherited = (change: VersionChange): JsonObject =>
     change.live.state === "present" ? undeclaredAttributes(change, object.inheritedAttributes(change.live)) : {};
 
-  function costOfUpdate(change: Change & { live: Present }): Cost {
+  function costOfUpdate(change: VersionChange & { live: Present }): Cost {
     const removals = object.removalNotes?.(change) ?? [];
     if (!needsVersion(change)) return { note: ["changes the current version", ...removals].join("; ") };
     const note = ["adds a new version", ...inheritanceNotes(inherited(change)), ...removals].join("; ");

@@ -1,12 +1,12 @@
 // A key's rotation policy, and the dates that it gives to new versions.
 import { isObject, member, sameJson, valueAt, type Json, type JsonObject } from "../../core/json.ts";
 import { DAY, MINUTE, SECOND } from "../../core/time.ts";
-import type { Call, Present } from "../contract.ts";
+import type { Call, Present } from "../../model/driver.ts";
 import { findAll, textOf } from "../field-patterns.ts";
 import { ignoreRefusal } from "../rest/listing.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
-import type { Send } from "../transport.ts";
+import type { Send } from "../http/transport.ts";
 
 const DEFAULT_ACTION = { trigger: { timeBeforeExpiry: "P30D" }, action: { type: "Notify" } };
 

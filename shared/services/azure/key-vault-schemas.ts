@@ -1,6 +1,6 @@
 // The bodies of a vault's types, after Azure/azure-rest-api-specs, specification/keyvault/data-plane.
 import { z } from "zod";
-import type { Complain } from "../../stack/report.ts";
+import type { Complain } from "../../language/report.ts";
 import { isoDate, members, oneOf, textMap, type BodySchema, type Draft } from "../body-schema.ts";
 
 const text = z.string();

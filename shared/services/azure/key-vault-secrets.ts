@@ -1,5 +1,5 @@
 import { valueAt, type JsonObject } from "../../core/json.ts";
-import { ServiceError, type Present } from "../contract.ts";
+import { ServiceError, type Present } from "../../model/driver.ts";
 import { objectIn } from "../rest/listing.ts";
 import { touches, withKept } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";

@@ -1,6 +1,6 @@
 // Reading and changing the current version of a secret, key or certificate.
 import { isObject, overlaps, valueAt, type JsonObject } from "../../core/json.ts";
-import { ServiceError } from "../contract.ts";
+import { ServiceError } from "../../model/driver.ts";
 import type {
   Call,
   Difference,
@@ -8,16 +8,16 @@ import type {
   Observation,
   PathPattern,
   Present,
-  Progress,
+  DriverAnswer,
   WriteRequest,
-} from "../contract.ts";
+} from "../../model/driver.ts";
 import { only, textOf } from "../field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit } from "../toolkit.ts";
-import type { Send } from "../transport.ts";
+import type { Send } from "../http/transport.ts";
 
-export type Change = Omit<WriteRequest, "token">;
+export type VersionChange = Omit<WriteRequest, "token">;
 
 export function hasCode(error: unknown, ...codes: string[]): error is ServiceError {
   return error instanceof ServiceError && codes.includes(error.details.code ?? "");
@@ -35,12 +35,12 @@ export function changesAt(differences: Difference[], ...place: string[]): boolea
 }
 
 /** Whether the change takes this place out of the declaration. */
-export function removesAt({ body, live, differences }: Change, ...place: string[]): boolean {
+export function removesAt({ body, live, differences }: VersionChange, ...place: string[]): boolean {
   return live.state === "present" && valueAt(body, place) == null && changesAt(differences, ...place);
 }
 
 /** A PATCH cannot be relied on to clear a date, whereas a new version starts without one. */
-export function clearsDate(change: Change & { live: Present }): boolean {
+export function clearsDate(change: VersionChange & { live: Present }): boolean {
   return DATES.some((date) => valueAt(change.live.body, ["attributes", date]) && removesAt(change, "attributes", date));
 }
 
@@ -50,7 +50,7 @@ export function stayingUndeclared(body: JsonObject, places: PathPattern[]): Pick
 }
 
 /** The attributes among `names` that the current version has, and that are neither declared nor being removed. */
-export function undeclaredAttributes({ body, live, differences }: Change, names: string[]): JsonObject {
+export function undeclaredAttributes({ body, live, differences }: VersionChange, names: string[]): JsonObject {
   if (live.state !== "present" || !isObject(live.body.attributes)) return {};
   const isUndeclared = (name: string): boolean =>
     valueAt(body, ["attributes", name]) == null && !changesAt(differences, "attributes", name);
@@ -63,7 +63,7 @@ export function withAttributes(body: JsonObject, attributes: JsonObject): JsonOb
 }
 
 /** A PATCH keeps what it omits. So only attributes that differ are sent, and what is removed is sent as its default. */
-export function amendment(change: Change, members: string[]): JsonObject {
+export function amendment(change: VersionChange, members: string[]): JsonObject {
   const { body, differences } = change;
   const patch = only(body, members);
   if (removesAt(change, "tags")) patch.tags = {};
@@ -99,7 +99,7 @@ export async function readCurrent(
   }
 }
 
-export async function patchCurrent(send: Send, call: Call, live: Present, body: JsonObject): Promise<Progress> {
+export async function patchCurrent(send: Send, call: Call, live: Present, body: JsonObject): Promise<DriverAnswer> {
   // Two disabled versions can be made in one second, so one that was only taken for the current is not named.
   const guessed = live.unreadable !== undefined && valueAt(live.body, ["attributes", "enabled"]) === false;
   const version = guessed ? undefined : live.version;

@@ -1,6 +1,6 @@
 // Search hides secrets on read and replaces the whole definition on write, so a careless update erases them.
 import { isObject, member, sameJson, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import type { PathPattern, WriteRequest } from "../contract.ts";
+import type { PathPattern, WriteRequest } from "../../model/driver.ts";
 import { findAll, replaced, textOf } from "../field-patterns.ts";
 
 export const REDACTED = "<redacted>";

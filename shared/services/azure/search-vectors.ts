@@ -1,6 +1,6 @@
 // Stored vectors are bound to the algorithm and the compression that their field's profile names.
 import { isObject, member, overlaps, sameJson, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import type { Difference } from "../contract.ts";
+import type { Difference } from "../../model/driver.ts";
 import { textOf } from "../field-patterns.ts";
 
 /** By kind of algorithm. */

@@ -5,10 +5,10 @@ import {
   type Call,
   type Difference,
   type Observation,
-  type Progress,
+  type DriverAnswer,
   type WriteRequest,
-} from "../contract.ts";
-import type { DefinitionInput } from "../definition.ts";
+} from "../../model/driver.ts";
+import type { DefinitionInput } from "../catalogue/definition.ts";
 import { replaced } from "../field-patterns.ts";
 import { touches, withKept } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
@@ -34,7 +34,7 @@ function searchObject({
 }: Toolkit): TypeLogic & Required<Pick<TypeLogic, "cost">> & { put: typeof put } {
   const { secret, kept } = definition.fields;
 
-  async function put(call: Call, request: WriteRequest, query?: Record<string, string>): Promise<Progress> {
+  async function put(call: Call, request: WriteRequest, query?: Record<string, string>): Promise<DriverAnswer> {
     const { live } = request;
     const body = withSecretsKept({ ...request, body: withKept(request, kept) }, secret);
     const condition: Record<string, string> =

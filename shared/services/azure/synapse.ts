@@ -1,18 +1,18 @@
 import { valueAt } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
-import { ServiceError, type Call, type Observation, type Progress } from "../contract.ts";
+import { ServiceError, type Call, type Observation, type DriverAnswer } from "../../model/driver.ts";
 import { findAll, replaced, textOf } from "../field-patterns.ts";
-import { operationIn, pending, type Operation } from "../rest/polling.ts";
+import { operationIn, pending, type PollHandle } from "../rest/polling.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
-import type { Send, ServiceRequest } from "../transport.ts";
+import type { Send, ServiceRequest } from "../http/transport.ts";
 import { family, GUID, type AzureType, type Particular } from "./azure-type.ts";
 
 const PREFIX = "Microsoft.Synapse/workspaces";
 const ENCRYPTED_CREDENTIAL = ["properties", "typeProperties", "encryptedCredential"];
 const LIBRARY_CHUNK_BYTES = 4 * 1024 * 1024;
 
-async function begin(send: Send, call: Call, request: ServiceRequest, goal: Operation["goal"]): Promise<Progress> {
+async function begin(send: Send, call: Call, request: ServiceRequest, goal: PollHandle["goal"]): Promise<DriverAnswer> {
   const answer = await send(call, request);
   const operation = operationIn(call, answer, goal);
   if (operation) return pending(operation, answer);
@@ -49,7 +49,7 @@ function linkedServices(): TypeLogic {
 function triggers({ send, rest }: Toolkit): TypeLogic {
   const started = (live: Observation): boolean =>
     live.state === "present" && textOf(live.body, ["properties", "runtimeState"]) === "Started";
-  const stop = (call: Call): Promise<Progress> =>
+  const stop = (call: Call): Promise<DriverAnswer> =>
     begin(send, call, { step: "update", method: "POST", path: "/triggers/{name}/stop" }, "prepared");
   return {
     ...artifacts(),
@@ -73,7 +73,7 @@ function libraries({ send, rest }: Toolkit): TypeLogic {
   const unfinished = (live: Observation): boolean =>
     live.state === "present" && textOf(live.body, ["properties", "provisioningStatus"]) === "Incomplete";
 
-  async function upload(call: Call, content: Buffer): Promise<Progress> {
+  async function upload(call: Call, content: Buffer): Promise<DriverAnswer> {
     try {
       for (let at = 0; at < content.length; at += LIBRARY_CHUNK_BYTES) {
         const headers = { "content-type": "application/octet-stream", "x-ms-blob-condition-appendpos": String(at) };

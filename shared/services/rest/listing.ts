@@ -1,12 +1,12 @@
 // Walks a list call page by page.
+import { append } from "../../core/collections.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
-import { append } from "../../planning/values.ts";
-import type { Answer } from "../answers.ts";
-import { ServiceError, type Call } from "../contract.ts";
-import type { Definition } from "../definition.ts";
+import { ServiceError, type Call } from "../../model/driver.ts";
+import type { Definition } from "../catalogue/definition.ts";
 import { fieldOf, textOf } from "../field-patterns.ts";
+import type { Answer } from "../http/answers.ts";
+import { resolveLink, type Send, type ServiceRequest } from "../http/transport.ts";
 import type { Listed, Page } from "../toolkit.ts";
-import { resolveLink, type Send, type ServiceRequest } from "../transport.ts";
 
 type List = NonNullable<Definition["list"]>;
 

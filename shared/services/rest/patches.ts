@@ -1,6 +1,6 @@
 // What an update sends, given what differs.
 import { isObject, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import type { Difference, WriteRequest } from "../contract.ts";
+import type { Difference, WriteRequest } from "../../model/driver.ts";
 import { replaced } from "../field-patterns.ts";
 
 export function touches(differences: Difference[], ...members: string[]): boolean {

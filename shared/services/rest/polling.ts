@@ -1,13 +1,13 @@
 // Follows work that a service has accepted and not finished.
 import type { Json, JsonObject } from "../../core/json.ts";
-import { classify, errorFrom, retryAfterMs, type Answer } from "../answers.ts";
-import type { Call, Progress, ServiceError } from "../contract.ts";
-import type { Definition } from "../definition.ts";
+import { classify, errorFrom, retryAfterMs, type Answer } from "../http/answers.ts";
+import type { Call, DriverAnswer, ServiceError } from "../../model/driver.ts";
+import type { Definition } from "../catalogue/definition.ts";
 import { textOf } from "../field-patterns.ts";
-import { resolveLink } from "../transport.ts";
+import { resolveLink } from "../http/transport.ts";
 
 /** Stored between polls, so its members are part of the state format. */
-export interface Operation extends JsonObject {
+export interface PollHandle extends JsonObject {
   /** What the end of it means: the resource is written, is gone, or is ready for the real write. */
   goal: "written" | "gone" | "prepared";
   /** Null where the resource itself is watched. */
@@ -16,7 +16,7 @@ export interface Operation extends JsonObject {
 
 export const AFTER_FAILURE = "Put right what the service objects to, then apply again.";
 
-export function pending(operation: Json, answer?: Answer): Progress {
+export function pending(operation: Json, answer?: Answer): DriverAnswer {
   const wait = answer && retryAfterMs(answer.headers);
   return { kind: "pending", operation, ...(wait !== undefined && { retryAfterMs: wait }) };
 }
@@ -27,7 +27,7 @@ export function stateOf({ polling }: Definition, body: Json | undefined): "runni
 }
 
 /** The operation that an answer started, if it names one. `Location` on a finished 201 is only the resource's URL. */
-export function operationIn(call: Call, answer: Answer, goal: Operation["goal"]): Operation | undefined {
+export function operationIn(call: Call, answer: Answer, goal: PollHandle["goal"]): PollHandle | undefined {
   const { headers, status, url } = answer;
   const link =
     headers.get("operation-location") ??

@@ -1,15 +1,15 @@
 // The driver that a definition gives by itself.
 import { isObject, type Json, type JsonObject } from "../../core/json.ts";
-import type { Answer } from "../answers.ts";
-import { ServiceError, type Call, type Observation, type Present, type Progress } from "../contract.ts";
-import type { WriteRequest } from "../contract.ts";
-import type { Definition } from "../definition.ts";
+import type { Answer } from "../http/answers.ts";
+import { ServiceError, type Call, type Observation, type Present, type DriverAnswer } from "../../model/driver.ts";
+import type { WriteRequest } from "../../model/driver.ts";
+import type { Definition } from "../catalogue/definition.ts";
 import { fieldOf, only, replaced, textOf, without } from "../field-patterns.ts";
 import type { Page, RestDriver, TypeLogic } from "../toolkit.ts";
-import type { Send } from "../transport.ts";
+import type { Send } from "../http/transport.ts";
 import { ignoreRefusal, listable, listPages, objectIn } from "./listing.ts";
 import { jsonPatchFor, mergePatchFor, withKept } from "./patches.ts";
-import { AFTER_FAILURE, operationFailure, operationIn, pending, stateOf, type Operation } from "./polling.ts";
+import { AFTER_FAILURE, operationFailure, operationIn, pending, stateOf, type PollHandle } from "./polling.ts";
 
 export const ABSENT: Observation = { state: "absent" };
 const FEWEST_TO_LIST = 3;
@@ -47,7 +47,7 @@ export function createRestDriver(definition: Definition, send: Send, logic: () =
     if (version !== undefined) live.version = version;
     if (idField) live.remoteId = textOf(answered, idField);
     const state = watchesResource && stateOf(definition, answered);
-    if (state === "running") live.busy = { goal: "written", link: null } satisfies Operation;
+    if (state === "running") live.busy = { goal: "written", link: null } satisfies PollHandle;
     if (state === "failed") live.failed = `its status is ${textOf(answered, polling?.status ?? []) ?? "failed"}`;
     return live;
   }
@@ -119,7 +119,7 @@ export function createRestDriver(definition: Definition, send: Send, logic: () =
   const idOf = (call: Call, live: Observation): string | undefined =>
     (live.state === "present" ? live.remoteId : undefined) ?? call.remoteId;
 
-  async function write(call: Call, request: WriteRequest): Promise<Progress> {
+  async function write(call: Call, request: WriteRequest): Promise<DriverAnswer> {
     const step = request.live.state === "present" ? "update" : "create";
     const how = definition[step];
     if (!how) throw new ServiceError("refused", `the service has no call to ${step} a ${definition.name}`);
@@ -151,7 +151,7 @@ export function createRestDriver(definition: Definition, send: Send, logic: () =
     return { kind: "done", version: versionIn(written, answer), remoteId, once };
   }
 
-  async function remove(call: Call, { live }: { live: Observation }): Promise<Progress> {
+  async function remove(call: Call, { live }: { live: Observation }): Promise<DriverAnswer> {
     const how = definition.delete;
     if (!how) throw new ServiceError("refused", `the service has no call to delete a ${definition.name}`);
     const id = idOf(call, live);
@@ -161,13 +161,13 @@ export function createRestDriver(definition: Definition, send: Send, logic: () =
     if (answer.outcome !== "ok") return { kind: "done" };
     const operation = polling && !watchesResource ? operationIn(call, answer, "gone") : undefined;
     if (operation) return pending(operation, answer);
-    const gone: Operation = { goal: "gone", link: null };
+    const gone: PollHandle = { goal: "gone", link: null };
     if (answer.status === 202) return pending(gone, answer);
     // A resource with states of its own may linger in one of them.
     return watchesResource ? watchResource({ ...call, remoteId: id }, gone) : { kind: "done" };
   }
 
-  async function watchResource(call: Call, operation: Operation): Promise<Progress> {
+  async function watchResource(call: Call, operation: PollHandle): Promise<DriverAnswer> {
     const live = await read(call);
     if (operation.goal === "gone") return live.state === "present" ? pending(operation) : { kind: "done" };
     // What was just accepted may not be visible yet.
@@ -178,8 +178,8 @@ export function createRestDriver(definition: Definition, send: Send, logic: () =
     throw new ServiceError("refused", reason ? `${message}: ${reason}` : message, { next: AFTER_FAILURE });
   }
 
-  async function poll(call: Call, stored: Json): Promise<Progress> {
-    const operation = stored as Operation;
+  async function poll(call: Call, stored: Json): Promise<DriverAnswer> {
+    const operation = stored as PollHandle;
     if (operation.link === null) return watchResource(call, operation);
     const answer = await send(call, { step: "poll", link: operation.link });
     // The service has forgotten the operation, so only a read can tell how it went.

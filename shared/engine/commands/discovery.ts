@@ -1,0 +1,48 @@
+import { valueAt, type JsonObject, type Path } from "../../core/json.ts";
+import { MINUTE } from "../../core/time.ts";
+import type { DiscoverInput } from "../../model/options.ts";
+import type { Discovery } from "../../model/status.ts";
+import { unitePaths } from "../../planning/decide/applied.ts";
+import { echoPaths } from "../../planning/secrets/mask.ts";
+import { Scrubber } from "../../planning/secrets/scrubber.ts";
+import { replaced } from "../../services/field-patterns.ts";
+import { OWNERS } from "../endpoint/task.ts";
+import type { Engine } from "../engine.ts";
+import { ACTORS } from "../runtime/behaviour.ts";
+import { secretsOfStack } from "../stack/secrets.ts";
+import { openInventory } from "./plans.ts";
+
+/** Inside the 230 seconds that an HTTP request may take. */
+const TIME_LIMIT = 3.5 * MINUTE;
+
+function without(body: JsonObject, path: Path): JsonObject {
+  if (path.length === 0) return {};
+  return valueAt(body, path) === undefined ? body : replaced(body, path, undefined);
+}
+
+/** What an endpoint holds, for `import live`, and who manages each resource already. */
+export async function discoverResources(engine: Engine, input: DiscoverInput): Promise<Discovery> {
+  const { catalogue, partitions } = engine;
+  const session = { memory: {}, admit: () => Promise.resolve(), signal: AbortSignal.timeout(TIME_LIMIT) };
+  const found = await catalogue.discover(input, session);
+  const claims = found[0] && (await partitions.snapshot(ACTORS.endpoint(found[0].address.endpoint))).state;
+  // A stack's secret may have been pasted into a neighbour of its resources as well.
+  const stacks = new Set(Array.from(claims?.all(OWNERS).values() ?? [], ({ stack }) => stack));
+  const books = await Promise.all(Array.from(stacks, (stack) => openInventory(engine, stack)));
+  const secrets = new Scrubber("stack", () => books.flatMap((book) => [...secretsOfStack(book, catalogue)]));
+  const resources = found.map(({ address, body, secretPaths }) => {
+    const { type, apiVersion, parent, name, label, identity, plainHttp } = address;
+    const owner = claims?.get(OWNERS, identity);
+    const withheld = [...(owner?.secretPaths ?? []), ...echoPaths(body, secrets)];
+    return {
+      type: apiVersion === "" ? type : `${type}@${apiVersion}`,
+      parent_id: plainHttp ? `http://${parent}` : parent,
+      name,
+      label,
+      body: withheld.reduce(without, body),
+      secret_paths: unitePaths(secretPaths, withheld) ?? [],
+      owner: owner?.stack,
+    };
+  });
+  return { resources };
+}

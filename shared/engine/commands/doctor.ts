@@ -1,0 +1,74 @@
+// Checks what a deployment depends on, and says what to do about each thing that is wrong.
+import pLimit from "p-limit";
+import { QUEUES } from "../../core/names.ts";
+import { messageOf } from "../../core/problems.ts";
+import { SettingsError } from "../../core/settings.ts";
+import type { Diagnosis } from "../../model/status.ts";
+import type { Applied } from "../../planning/decide/applied.ts";
+import { sealedWithOtherThan } from "../../storage/records.ts";
+import { describeFailure } from "../endpoint/on-error.ts";
+import type { Engine } from "../engine.ts";
+import { ACTORS, parseActor } from "../runtime/behaviour.ts";
+import { LiveReads } from "../stack/planner/live-reads.ts";
+import { openInventory } from "./plans.ts";
+
+type Check = Diagnosis["checks"][number];
+
+const ENDPOINT_PATIENCE_MS = 15_000;
+
+async function checkStorage(engine: Engine): Promise<Check[]> {
+  const storage = { name: "storage", ok: true, detail: "Its tables and queues can be read and written" };
+  try {
+    await engine.ready();
+    await engine.directory.proveKey();
+    await engine.alarms.wake(ACTORS.locks, QUEUES.advance);
+  } catch (error) {
+    if (error instanceof SettingsError) return [storage, { name: "state key", ok: false, detail: error.message }];
+    const next = "Check TRIMTAB_STORAGE, and that the identity is Storage Queue and Storage Table Data Contributor.";
+    return [{ name: "storage", ok: false, detail: messageOf(error), next }];
+  }
+  return [
+    storage,
+    { name: "state key", ok: true, detail: `It opens the stored state. ${await rotation(engine)}`.trim() },
+  ];
+}
+
+async function rotation({ settings, storage, sealer }: Engine): Promise<string> {
+  if (settings.TRIMTAB_STATE_KEY.length < 2) return "";
+  let rows = 0;
+  for (const table of [storage.state, storage.records]) {
+    for await (const page of table.pages(sealedWithOtherThan(sealer.keyId), [])) rows += page.length;
+  }
+  if (rows === 0) return "Everything is sealed with the newest key, so the older ones can be removed.";
+  return `${String(rows)} rows still need an older key; the next sweep seals them again.`;
+}
+
+/** Reads one managed resource of each type on each endpoint, since roles are granted by kind of resource. */
+async function checkEndpoints(engine: Engine): Promise<Check[]> {
+  const samples = new Map<string, Applied>();
+  await pLimit(8).map(await engine.directory.actors(ACTORS.stack("")), async (actor) => {
+    for (const { applied } of (await openInventory(engine, parseActor(actor).name)).entries()) {
+      if (applied) samples.set(`${applied.spec.address.endpoint} (${applied.spec.address.type})`, applied);
+    }
+  });
+  const reads = new LiveReads(engine, [], ENDPOINT_PATIENCE_MS);
+  return pLimit(32).map(
+    [...samples].sort(([a], [b]) => a.localeCompare(b)),
+    async ([name, { spec, remoteId }]): Promise<Check> => {
+      const type = engine.catalogue.find(spec.address.type);
+      if (type === undefined) return { name, ok: false, detail: "The type is no longer in TRIMTAB_TYPES" };
+      const reading = { key: name, type, spec, remoteId, readOnly: true };
+      await reads.fetch([reading], new Set());
+      const result = reads.result(reading);
+      if (result.state !== "failed") return { name, ok: true, detail: "It can be read; writing was not tried" };
+      const { message, next } = describeFailure(result.error, type, [spec]);
+      return { name, ok: false, detail: message, next };
+    },
+  );
+}
+
+export async function diagnose(engine: Engine): Promise<Diagnosis> {
+  const checks = await checkStorage(engine);
+  if (checks.every(({ ok }) => ok)) checks.push(...(await checkEndpoints(engine)));
+  return { ok: checks.every(({ ok }) => ok), checks };
+}

@@ -1,0 +1,156 @@
+// Records a resource message as a run of its stack, or as rejected. A bad message is never retried.
+import { digest } from "../../core/ids.ts";
+import { member, type Json } from "../../core/json.ts";
+import { QUEUES } from "../../core/names.ts";
+import { InputError } from "../../core/problems.ts";
+import { DAY, iso, RETENTION, SECOND } from "../../core/time.ts";
+import { parseRequest } from "../../language/compile/request.ts";
+import { isStackName } from "../../language/names.ts";
+import { decodeText, parseText } from "../../language/parse/text.ts";
+import type { Failure, Run } from "../../model/run.ts";
+import type { ResourceRequest } from "../../model/stack.ts";
+import { isRetryable } from "../../storage/table.ts";
+import type { Engine } from "../engine.ts";
+import { announce } from "../outcomes/events.ts";
+import type { Invocation } from "../runtime/runner.ts";
+import type { RequestStamp } from "../stack/state.ts";
+import { queuedRun } from "../stack/views.ts";
+import { firstDelivery, inEnvelope, type Delivery } from "./delivery.ts";
+import { postpone } from "./postponing.ts";
+import { outlastSecond } from "./queue-time.ts";
+import { createRun, newSubmission, sendToStack } from "./runs.ts";
+
+const LONGEST_ID = 256;
+
+export function runIdOfRequest(requestId: string): string {
+  return digest(`request ${requestId}`);
+}
+
+/** A request id was used again for something else. */
+export class ReusedRequestId extends Error {
+  override readonly name = "ReusedRequestId";
+}
+
+function decode(content: unknown, textOf: (bytes: Buffer) => string = decodeText): Json {
+  if (typeof content !== "string") return content as Json;
+  return parseText(/^[\w+/=\s-]+$/.test(content) ? textOf(Buffer.from(content, "base64")) : content);
+}
+
+/** As much as can be made out of a message that will not be applied, so that its sender finds the outcome by its id. */
+function glimpse(content: unknown): Json | undefined {
+  try {
+    return decode(content, (bytes) => bytes.toString());
+  } catch {
+    return undefined;
+  }
+}
+
+function textAt(message: Json | undefined, name: string): string | undefined {
+  const value = member(message, name);
+  return typeof value === "string" && value !== "" && value.length <= LONGEST_ID ? value : undefined;
+}
+
+/** Leaves alone the record of a request that has this id already. */
+export async function rejectRequest(
+  engine: Engine,
+  message: Json | undefined,
+  messageId: string,
+  error: Failure,
+  status: "rejected" | "failed" = "rejected",
+): Promise<void> {
+  const requestId = textAt(message, "request_id") ?? messageId;
+  const stack = textAt(message, "stack") ?? "";
+  const queued = queuedRun(
+    isStackName(stack) ? stack : "",
+    "request",
+    newSubmission({ id: runIdOfRequest(requestId), requestId }),
+  );
+  const view: Run = { ...queued, status, done: true, error, ended_at: iso(Date.now()) };
+  const first = (await createRun(engine, { view }))?.view;
+  const repeat = first === undefined || first.error?.message === error.message;
+  await announce(engine, repeat ? (first ?? view) : { ...view, id: `${view.id}-${digest(messageId)}` }, false);
+}
+
+/**
+ * Whether no other request is waiting, in which case any that comes in the same second is the later one. If not, a
+ * request with no finer time is held to the end of its second: a sender who awaits its outcome then cannot tie with it.
+ */
+async function isAlone({ queues }: Engine, { sequence, insertedAt, sentAt, direct }: RequestStamp): Promise<boolean> {
+  if (sequence !== 0 || Date.now() >= insertedAt + SECOND) return false;
+  const others = (await queues.length(QUEUES.requests)) - (direct ? 0 : 1);
+  if (others > 0 && sentAt === undefined) await outlastSecond(insertedAt);
+  return others <= 0;
+}
+
+/** A repeat of a request keeps the first one's place in the order, and so changes nothing. */
+export async function acceptRequest(
+  engine: Engine,
+  { sentAt, ...request }: ResourceRequest,
+  arrival: Pick<RequestStamp, "messageId" | "insertedAt" | "direct">,
+  invocation?: Invocation,
+): Promise<Run> {
+  const { messageId, insertedAt, direct } = arrival;
+  const place = { sequence: request.sequence, insertedAt, messageId, direct, sentAt: direct ? Date.now() : sentAt };
+  const alone = await isAlone(engine, place);
+  const requestId = request.requestId ?? messageId;
+  const fingerprint = digest(JSON.stringify(request));
+  const submission = newSubmission({ id: runIdOfRequest(requestId), requestId, fingerprint });
+  const record = {
+    view: queuedRun(request.stack, "request", submission),
+    fingerprint,
+    stamp: { ...place, alone },
+  };
+  const { view, stamp, fingerprint: first } = (await createRun(engine, record)) ?? record;
+  if (first !== fingerprint)
+    throw new ReusedRequestId(
+      `The request_id ${JSON.stringify(requestId)} was already used for another request. Give each request its own.`,
+    );
+  if (stamp !== undefined)
+    await sendToStack(
+      engine,
+      request.stack,
+      { kind: "submit", submission, order: { kind: "request", request, stamp } },
+      invocation,
+    );
+  return view;
+}
+
+async function record(engine: Engine, delivery: Delivery, invocation: Invocation): Promise<void> {
+  const { content, messageId, insertedAt } = delivery;
+  try {
+    const request = parseRequest(decode(content), engine.catalogue);
+    if (insertedAt < Date.now() - RETENTION.tombstone) {
+      const days = String(RETENTION.tombstone / DAY);
+      throw new InputError([
+        { path: [], message: `It was sent over ${days} days ago, so its place in the order can no longer be told.` },
+      ]);
+    }
+    await acceptRequest(engine, request, delivery, invocation);
+  } catch (error) {
+    if (!(error instanceof InputError || error instanceof ReusedRequestId)) throw error;
+    await rejectRequest(engine, glimpse(content), messageId, { message: error.message, code: "BadRequest" });
+  }
+}
+
+/** The host has given up on the message. Its first place in the order is lost, so it must not be applied. */
+async function recordPoisoned(engine: Engine, { content, messageId }: Delivery): Promise<void> {
+  engine.log("error", "poison", { queue: QUEUES.requests, message: messageId });
+  const error = {
+    message: "The message could not be taken in, however often it was delivered (poison).",
+    code: "Poison",
+    next: "See the function app's logs, then send it again with a new request_id.",
+  };
+  await rejectRequest(engine, glimpse(content), messageId, error, "failed");
+}
+
+/** While the tables are away or the state key is wrong, the message goes back on its queue with its place in the order. */
+export async function takeRequest(engine: Engine, arrival: Delivery, invocation: Invocation): Promise<void> {
+  const delivery = firstDelivery(arrival);
+  try {
+    await engine.ready();
+    await (delivery.poisoned ? recordPoisoned(engine, delivery) : record(engine, delivery, invocation));
+  } catch (error) {
+    if (!isRetryable(error)) throw error;
+    await postpone(engine, inEnvelope(delivery), error);
+  }
+}

@@ -1,0 +1,13 @@
+// A queue gives its messages' times in whole seconds. Within one second, only an empty queue shows what came first.
+import { setTimeout as delay } from "node:timers/promises";
+import { SECOND } from "../../core/time.ts";
+
+export function wholeSecond(time: number): number {
+  return time - (time % SECOND);
+}
+
+/** So that whatever the caller sends next gets a later time. */
+export async function outlastSecond(second: number): Promise<void> {
+  const left = second + SECOND - Date.now();
+  if (left > 0) await delay(Math.min(left, SECOND) + 1);
+}

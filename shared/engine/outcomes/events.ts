@@ -1,0 +1,51 @@
+// CloudEvents on `trimtab-events`. They come at least once, and a repeat has the same id.
+import { QUEUES } from "../../core/names.ts";
+import type { Run } from "../../model/run.ts";
+import { FORMAT } from "../../storage/format.ts";
+import type { Engine } from "../engine.ts";
+import { runSummaryOf } from "../stack/views.ts";
+
+// These keep an event well inside a queue message's 64 KiB.
+const RESOURCES_NAMED = 20;
+const LONGEST_TEXT = 400;
+
+function eventsOf(run: Run, news: boolean): { type: string; alarming: boolean }[] {
+  const failed = run.status === "failed" || run.status === "rejected";
+  if (run.kind !== "drift" && run.kind !== "repair") {
+    return [{ type: `${run.kind === "request" ? "request" : "run"}.${run.status}`, alarming: failed }];
+  }
+  const drifted = run.resources.filter(({ action }) => action !== "unknown");
+  const happened = {
+    "drift.detected": news && drifted.length > 0,
+    "drift.repaired": drifted.some(({ status }) => status === "succeeded"),
+    "run.failed": failed,
+  };
+  return Object.entries(happened).flatMap(([type, did]) => (did ? [{ type, alarming: true }] : []));
+}
+
+export async function announce({ queues, settings, log }: Engine, run: Run, news: boolean): Promise<void> {
+  const cut = (text: string): string => text.slice(0, LONGEST_TEXT);
+  const troubleFirst = [...run.resources].sort((a, b) => Number(b.status === "failed") - Number(a.status === "failed"));
+  const resources = troubleFirst.slice(0, RESOURCES_NAMED).map(({ key, action, status, error, reason }) => {
+    return { key: cut(key), action, status, reason: cut(error?.message ?? reason) };
+  });
+  const error = run.error && { ...run.error, message: run.error.message.slice(0, 10 * LONGEST_TEXT) };
+  const about = { stack: run.stack, run: run.id, kind: run.kind, status: run.status, request_id: run.request_id };
+  log(run.status === "failed" ? "error" : "info", "run.ended", { ...about, error: error?.message });
+  for (const { type, alarming } of eventsOf(run, news)) {
+    const event = {
+      specversion: "1.0",
+      id: `${run.id}.${type}`,
+      type: `trimtab.${type}`,
+      source: `/api/stacks/${run.stack}`,
+      subject: run.request_id ?? run.id,
+      time: run.ended_at,
+      datacontenttype: "application/json",
+      data: { ...runSummaryOf(run), error, resources },
+    };
+    if (type === "drift.detected") log("warn", type, about);
+    await queues.send(QUEUES.events, event);
+    if (alarming && settings.TRIMTAB_WEBHOOK_URL)
+      await queues.send(QUEUES.webhook, { format: FORMAT, event, tries: 0 });
+  }
+}

@@ -1,0 +1,126 @@
+import { append } from "../../core/collections.ts";
+import { iso } from "../../core/time.ts";
+import type { Address } from "../../model/driver.ts";
+import type { Declaration, Exposed, Scope } from "../../model/stack.ts";
+import type { HistoryItem } from "../../model/status.ts";
+import { namesOf } from "../../planning/decide/levels.ts";
+import type { State } from "../../storage/state.ts";
+import { ENTRIES, GROUPS, LOOKUPS, META, ONLY, type ActiveRun, type Entry, type StackMeta } from "./state.ts";
+
+const HISTORY_ITEMS = 10;
+const HISTORY_FIELDS = 20;
+
+export function addressOf(entry: Entry): Address {
+  return entry.applied?.spec.address ?? (entry.address as Address);
+}
+
+export function declarationOf({ declaration, fixed, applied }: Entry): Declaration {
+  return fixed ? { ...declaration, spec: applied?.spec } : declaration;
+}
+
+/** How a declaration is kept beside an applied spec, which would repeat its own. */
+export function storedDeclaration({ spec, ...declaration }: Declaration): Pick<Entry, "declaration" | "fixed"> {
+  return { declaration, fixed: spec === undefined ? undefined : true };
+}
+
+/** The keys, groups and identities that must outlive it. */
+export function needsOf(entry: Entry): string[] {
+  return [...(entry.declaration.dependsOn ?? []), ...(entry.references ?? [])];
+}
+
+export function withHistory(
+  entry: Entry,
+  run: ActiveRun,
+  action: HistoryItem["action"],
+  diff: { path: string }[],
+  error?: string,
+): Entry {
+  const fields = diff.slice(0, HISTORY_FIELDS).map(({ path }) => path);
+  const item = { at: iso(Date.now()), action, run_id: run.id, request_id: run.requestId, fields, error };
+  return { ...entry, history: [item, ...entry.history.slice(0, HISTORY_ITEMS - 1)] };
+}
+
+/** A stack's state, with its entries found by key as well as by identity. */
+export class Inventory implements Scope {
+  readonly name: string;
+  readonly state: State;
+  /** Identities by key, and by what their bodies name. Made on first use, and may hold some that no longer belong. */
+  #index: Map<string, Set<string>> | undefined;
+
+  constructor(name: string, state: State) {
+    this.name = name;
+    this.state = state;
+  }
+
+  get meta(): StackMeta {
+    return this.state.get(META, ONLY) ?? { generation: 0 };
+  }
+
+  note(changes: Partial<StackMeta>): void {
+    this.state.set(META, ONLY, { ...this.meta, ...changes });
+  }
+
+  entries(): Entry[] {
+    return [...this.state.all(ENTRIES).values()];
+  }
+
+  at(identity: string | undefined): Entry | undefined {
+    return identity === undefined ? undefined : this.state.get(ENTRIES, identity);
+  }
+
+  /** More than one while a key moves from one resource to another. */
+  allUnder(key: string): Entry[] {
+    return this.#indexed(`key ${key}`).filter((entry) => entry.declaration.key === key);
+  }
+
+  /** The entries whose body names this identity. */
+  naming(identity: string): Entry[] {
+    return this.#indexed(identity).filter((entry) => entry.references?.includes(identity));
+  }
+
+  /** The entries that depend on this key or group. */
+  needing(name: string): Entry[] {
+    return this.#indexed(`need ${name}`).filter((entry) => entry.declaration.dependsOn?.includes(name));
+  }
+
+  /** The resource that the key stands for. */
+  under(key: string): Entry | undefined {
+    return this.allUnder(key).find((entry) => entry.applied !== undefined && !entry.retired);
+  }
+
+  put(entry: Entry): void {
+    this.#addToIndex(entry);
+    this.state.set(ENTRIES, addressOf(entry).identity, entry);
+  }
+
+  /** Finds the entries that name a given one, by reference in an expression or in their body. */
+  dependents(): (entry: Entry) => Entry[] {
+    const byNeed = new Map<string, Entry[]>();
+    for (const entry of this.entries()) for (const need of needsOf(entry)) append(byNeed, need, entry);
+    return (entry) => [...namesOf(entry.declaration), addressOf(entry).identity].flatMap((n) => byNeed.get(n) ?? []);
+  }
+
+  get(key: string): Exposed | undefined {
+    const applied = this.under(key)?.applied;
+    return applied ? { address: applied.spec.address, output: applied.output } : this.state.get(LOOKUPS, key);
+  }
+
+  members(group: string): string[] {
+    return this.state.get(GROUPS, group) ?? [];
+  }
+
+  #addToIndex(entry: Entry): void {
+    const { key, dependsOn = [] } = entry.declaration;
+    for (const term of [`key ${key}`, ...dependsOn.map((name) => `need ${name}`), ...(entry.references ?? [])]) {
+      this.#index?.set(term, (this.#index.get(term) ?? new Set<string>()).add(addressOf(entry).identity));
+    }
+  }
+
+  #indexed(term: string): Entry[] {
+    if (this.#index === undefined) {
+      this.#index = new Map();
+      for (const entry of this.state.all(ENTRIES).values()) this.#addToIndex(entry);
+    }
+    return [...(this.#index.get(term) ?? [])].flatMap((identity) => this.at(identity) ?? []);
+  }
+}

@@ -1,0 +1,134 @@
+// The part of a plan that takes resources away: those no longer declared, and those that a key leaves behind.
+import { append } from "../../../core/collections.ts";
+import type { Catalogue } from "../../../model/driver.ts";
+import type { Protection } from "../../../model/stack.ts";
+import { massDeletionDoubt, onDeleteOf, type Extent } from "../../../planning/decide/destruction.ts";
+import { describeFailure } from "../../endpoint/on-error.ts";
+import { addressOf, type Inventory } from "../inventory.ts";
+import type { Entry } from "../state.ts";
+import type { KeyedRead, LiveReads } from "./live-reads.ts";
+import type { PlanItem } from "./planner.ts";
+import { changeAt, removalOf, usersOf, type Consent } from "./rules.ts";
+
+export type ProtectionOf = (entry: Entry) => Protection | undefined;
+
+interface RemovalPlanning {
+  book: Inventory;
+  catalogue: Catalogue;
+  reads: LiveReads;
+  consent: Consent;
+  protectionOf: ProtectionOf;
+  /** Keys and `for_each` resources that the file has, but with no instance. */
+  vacant: string[];
+}
+
+export function readingOf(catalogue: Catalogue, entry: Entry): KeyedRead | undefined {
+  const { applied, declaration } = entry;
+  const type = applied && catalogue.find(applied.spec.address.type);
+  if (!type?.canDelete || applied === undefined || applied.spec.onDelete === "release") return undefined;
+  const { spec, remoteId } = applied;
+  return { key: declaration.key, type, spec, remoteId, readOnly: spec.onDelete !== "purge" };
+}
+
+const isCurrent = (entry: Entry): boolean => entry.applied !== undefined && !entry.retired;
+
+function extentOf({ book, catalogue, protectionOf, vacant }: RemovalPlanning, doomed: Entry[], left: Entry[]): Extent {
+  const managed = book.entries().filter(isCurrent);
+  const dropped = doomed.filter(isCurrent);
+  const deleted = [...dropped, ...left].filter((entry) => {
+    const { applied } = entry;
+    const canDelete = applied !== undefined && catalogue.find(applied.spec.address.type)?.canDelete === true;
+    return canDelete && onDeleteOf(applied.spec, protectionOf(entry)) !== "release";
+  });
+  const empty = new Set(vacant);
+  const emptied = new Map<string, number>();
+  for (const { declaration } of dropped) {
+    const { group } = declaration;
+    if (group !== undefined && empty.has(group)) emptied.set(group, (emptied.get(group) ?? 0) + 1);
+  }
+  return {
+    managed: managed.length,
+    deleted: deleted.length,
+    fromFile: managed.filter(({ origin }) => origin === "file").length,
+    dropped: dropped.length,
+    emptied,
+  };
+}
+
+/** Finds what will still refer to an entry once the steps are done and the doomed are gone. */
+function remainingUsers(
+  { book, catalogue }: RemovalPlanning,
+  steps: PlanItem[],
+  doomed: Entry[],
+): (entry: Entry) => Pick<Entry, "declaration">[] {
+  const outdated = new Set<Entry | undefined>(doomed);
+  const declaredUsers = new Map<string, PlanItem[]>();
+  for (const step of steps) {
+    const { declaration, spec } = step;
+    if (declaration.lookup) continue;
+    outdated.add(book.under(declaration.key)).add(book.at(spec?.address.identity));
+    const named = spec ? catalogue.find(spec.address.type)?.references(spec.address, spec.body) : undefined;
+    for (const identity of named ?? []) append(declaredUsers, identity, step);
+  }
+  return (entry) => [
+    ...usersOf(book, entry, false).filter((user) => !outdated.has(user)),
+    ...(declaredUsers.get(addressOf(entry).identity) ?? []),
+  ];
+}
+
+function removalStep(
+  { catalogue, reads, consent, protectionOf }: RemovalPlanning,
+  entry: Entry,
+  dependents: Pick<Entry, "declaration">[],
+  doubt: string | undefined,
+): PlanItem {
+  const { key, group } = entry.declaration;
+  const reading = readingOf(catalogue, entry);
+  const live = reading && reads.result(reading);
+  const seen = live?.state === "failed" ? undefined : live;
+  const written = protectionOf(entry);
+  const { action, reason, dataLoss } = removalOf(catalogue, entry, consent, { written, dependents, doubt, seen });
+  const change = changeAt(key, addressOf(entry), { action, reason, diff: [], data_loss: dataLoss });
+  const step = { declaration: { key, group }, removes: entry, written, doubt, change };
+  if (action !== "delete" && !dataLoss) return step;
+  if (reading === undefined || live?.state !== "failed" || action === "conflict") return { ...step, seen };
+  const { message } = describeFailure(live.error, reading.type, [reading.spec]);
+  return { ...step, change: { ...change, action: "unknown", reason: message } };
+}
+
+/** Adds the removals to the steps of the declarations. */
+export function planRemovals(
+  planning: RemovalPlanning,
+  declared: PlanItem[],
+  doomed: Entry[],
+): { steps: PlanItem[]; halted?: string } {
+  const left = declared.flatMap(({ leaves }) => leaves?.entry ?? []);
+  if (doomed.length + left.length === 0) return { steps: declared };
+  const extent = planning.consent.destroying ? undefined : extentOf(planning, doomed, left);
+  const doubtAbout = (entry: Entry): string | undefined =>
+    extent && isCurrent(entry) ? massDeletionDoubt(extent, entry.declaration.group) : undefined;
+  const usersLeft = remainingUsers(planning, declared, doomed);
+
+  const removals = doomed.map((entry) => removalStep(planning, entry, usersLeft(entry), doubtAbout(entry)));
+  const steps = declared.map((step): PlanItem => {
+    if (step.leaves === undefined || step.change.action !== "replace") return step;
+    const { entry } = step.leaves;
+    // Whatever refers to the key follows it, unless its body names the old resource.
+    const { identity } = addressOf(entry);
+    const users = usersLeft(entry).filter(
+      (user) => !("origin" in user) || (user as Entry).references?.includes(identity),
+    );
+    const removal = removalStep(planning, entry, users, doubtAbout(entry));
+    const { action, data_loss, reason } = removal.change;
+    if (action === "conflict" && !data_loss) {
+      removals.push({ ...removal, change: { ...removal.change, key: `${entry.declaration.key} (replaced)` } });
+      return step;
+    }
+    if (!data_loss) return step;
+    const refused = action === "conflict" && { action, reason: `It would replace ${addressOf(entry).id}: ${reason}` };
+    return { ...step, doubt: removal.doubt, change: { ...step.change, ...refused, data_loss } };
+  });
+  const all = [...steps, ...removals];
+  const unconsented = all.find(({ doubt, change }) => doubt && change.action === "conflict" && change.data_loss);
+  return { steps: all, halted: unconsented?.doubt };
+}

@@ -1,0 +1,53 @@
+// Order is by when a thing was asked for, not by when it arrives: among requests, and between them and applies.
+import type { RunOptions } from "../../../model/options.ts";
+import type { Inventory } from "../inventory.ts";
+import type { PlanItem } from "../planner/planner.ts";
+import type { RunContext } from "../run-context.ts";
+import { DECIDED, itemsOf, RUNS, type ActiveRun, type Precedence, type RequestStamp } from "../state.ts";
+
+/** Where a request stands against the latest one for its key, which was taken in before it. */
+export function placeOf(request: RequestStamp, latest: RequestStamp): "repeat" | "earlier" | "later" | "unknown" {
+  const difference = request.sequence - latest.sequence || request.insertedAt - latest.insertedAt;
+  if (difference !== 0) return difference > 0 ? "later" : "earlier";
+  if (request.messageId === latest.messageId) return "repeat";
+
+  // Both are from the same second, and a queue tells no finer time.
+  if (request.direct ? !latest.direct : latest.alone) return "later";
+  if (request.sentAt === undefined || latest.sentAt === undefined) return "unknown";
+  if (request.sentAt === latest.sentAt && !request.direct) return "unknown";
+  return request.sentAt < latest.sentAt ? "earlier" : "later";
+}
+
+function precedenceOf({ generation, cutoff = 0 }: ActiveRun): Precedence {
+  return { generation, cutoff };
+}
+
+/** Remembers what an apply or destroy has had its say about. */
+export function notePrecedence({ book, run }: RunContext, { destroy, target }: RunOptions, steps: PlanItem[]): void {
+  const precedence = precedenceOf(run);
+  const whole = !target?.length;
+  if (whole) book.note(destroy ? { lastDestroy: precedence } : { lastApply: precedence });
+  if (whole && destroy) return;
+  for (const { declaration, removes } of steps) {
+    if (!whole || removes) book.state.set(DECIDED, declaration.key, precedence);
+  }
+}
+
+export interface RequestPlace {
+  key: string;
+  identity: string | undefined;
+  generation: number;
+  insertedAt: number;
+}
+
+/** Whether an apply or destroy that was asked for after this request has decided about its resource. */
+export function isOvertaken(book: Inventory, { key, identity, generation, insertedAt }: RequestPlace): boolean {
+  const isLater = (other: Precedence | undefined): boolean =>
+    other !== undefined && (other.generation > generation || other.cutoff > insertedAt);
+  const { lastApply, lastDestroy } = book.meta;
+  if (isLater(lastDestroy) || isLater(book.state.get(DECIDED, key))) return true;
+  if (!isLater(lastApply)) return false;
+  if ([...book.allUnder(key), book.at(identity)].some((entry) => entry?.origin === "file")) return true;
+  const applying = [...book.state.all(RUNS).values()].find((run) => run.generation === lastApply?.generation);
+  return applying !== undefined && book.state.get(itemsOf(applying.id), key) !== undefined;
+}

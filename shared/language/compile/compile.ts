@@ -1,0 +1,190 @@
+// From a stack document to a `Stack`. Every step carries on past a problem, so that all are reported together.
+import { isObject, sameJson, type Json, type JsonObject } from "../../core/json.ts";
+import { InputError } from "../../core/problems.ts";
+import type { Catalogue } from "../../model/driver.ts";
+import { ARGUMENTS, type Argument } from "../arguments.ts";
+import { checkBlock, plainMap } from "./block.ts";
+import { describeCycle, findCycles, seeThroughLookups } from "./graph.ts";
+import { declare } from "./declare.ts";
+import { readDefaults, type Layer } from "./defaults.ts";
+import { checkDocument } from "../parse/document.ts";
+import { expand, layoutOf, readEntries, type Expansion } from "./expansion.ts";
+import { FILE_REFUSAL } from "../expressions/template.ts";
+import { ANY_LAYOUT, Inputs, Trace, type Given, type Layout } from "../resolve/inputs.ts";
+import { Budget } from "../limits.ts";
+import type { Declaration, Protections, Stack } from "../../model/stack.ts";
+import { suggestion } from "../names.ts";
+import { compileOutput } from "../resolve/outputs.ts";
+import { readProtections } from "./protections.ts";
+import { readArgument } from "../resolve/reading.ts";
+import { checkTemplate, type Visible } from "./references.ts";
+import { remember } from "../remember.ts";
+import { reporting, within, type Complain } from "../report.ts";
+import { blankSections } from "./sections.ts";
+import { unknownArgument } from "../validate.ts";
+import { readStackName, readValues, refuseFiles, type Values } from "./values.ts";
+
+const SECTIONS = "stack on_drift values sensitive_values required_values defaults locals data resources outputs".split(
+  " ",
+);
+
+const ONLY_A_NAME =
+  "the stack has nothing but its name, as if the file were cut short; if it is to hold nothing, write resources: {}";
+
+/** Editors look for `$schema`, and `x-` members are a home for anchors. */
+const isIgnored = (name: string): boolean => name === "$schema" || name.startsWith("x-");
+
+/** `Stack.context`. */
+export interface Context extends Given {
+  defaults: Layer[];
+  /** The keys that have `for_each`. */
+  groups: string[];
+}
+
+function open(written: Json): JsonObject {
+  const { value, problems } = checkDocument(written);
+  if (problems.length > 0) throw new InputError(problems);
+  if (isObject(value)) return value;
+  throw new InputError([
+    { path: [], message: "a stack is a map, with its name under stack and its resources under resources" },
+  ]);
+}
+
+function checkSections(document: JsonObject, complain: Complain): void {
+  for (const name of Object.keys(document)) {
+    if (name === "include") complain([name], FILE_REFUSAL.replace("$file", name));
+    else if (!SECTIONS.includes(name) && !isIgnored(name)) {
+      complain([name], unknownArgument(name, SECTIONS));
+    }
+  }
+  for (const { path, message } of blankSections(document)) complain(path, message);
+}
+
+function declareAll(
+  expansion: Expansion,
+  inputs: Inputs,
+  layout: Layout,
+  catalogue: Catalogue,
+  report: Complain,
+): Declaration[] {
+  const { instances, targets } = expansion;
+  const surroundings = { inputs, layout, catalogue, suggest: remember((key) => suggestion(key, targets.keys())) };
+  const owners = new Map<string, string>();
+  const declarations = instances.map((instance) => {
+    const { declaration, address } = declare(instance, surroundings);
+    if (address === undefined || instance.lookup) return declaration;
+    const owner = owners.get(address.identity);
+    if (owner === undefined) owners.set(address.identity, instance.key);
+    else report(instance.path, `${instance.key} and ${owner} are the same resource, ${address.id}; declare it once`);
+    return declaration;
+  });
+  const cycles = findCycles(declarations);
+  const paths = new Map(
+    cycles.length > 0
+      ? instances.flatMap(({ key, group, path }) => [
+          [key, path],
+          [group, path],
+        ])
+      : [],
+  );
+  for (const cycle of cycles) report(paths.get(cycle[0]) ?? [], describeCycle(cycle));
+  seeThroughLookups(declarations, inputs.budget);
+  return declarations;
+}
+
+function compile(document: JsonObject, catalogue: Catalogue, given: Values, complain: Complain): Stack {
+  checkSections(document, complain);
+  if (
+    sameJson(
+      Object.keys(document).filter((name) => !isIgnored(name)),
+      ["stack"],
+    )
+  )
+    complain(["stack"], ONLY_A_NAME);
+  const name = readStackName(document, given, complain);
+  given.demand();
+  refuseFiles(given.values, ["values"], complain);
+  const defaults = readDefaults(document, catalogue, complain);
+  const entries = readEntries(document, complain);
+  const outputs = plainMap(document.outputs, within(complain, "outputs"));
+
+  // Instances come from values and locals alone. Once they are known, locals are worked out again with them in view.
+  const budget = new Budget();
+  const expansion = expand(entries, defaults, new Inputs(given, ANY_LAYOUT, budget, complain), catalogue, complain);
+  const { targets, vacant } = expansion;
+  const layout = layoutOf(expansion);
+  const inputs = new Inputs(given, layout, budget, complain);
+
+  const visible: Visible = { values: given.declared, locals: given.locals, targets };
+  for (const [local, template] of Object.entries(given.locals)) {
+    checkTemplate(template, visible, within(complain, "locals", local));
+    inputs.local(local);
+  }
+  for (const { block, path } of defaults) checkBlock(block, { ...visible, each: true }, {}, within(complain, ...path));
+  readArgument(
+    ARGUMENTS.get("on_drift") as Argument,
+    document.on_drift ?? null,
+    inputs.reader(new Trace()),
+    within(complain, "on_drift"),
+  );
+  for (const { key, block, path } of entries) {
+    checkBlock(
+      block,
+      { ...visible, each: block.for_each !== undefined },
+      targets.get(key) ?? {},
+      within(complain, ...path),
+    );
+  }
+
+  const declarations = declareAll(expansion, inputs, layout, catalogue, complain);
+  const compiled = Object.entries(outputs).map(([output, template]) => {
+    checkTemplate(template, visible, within(complain, "outputs", output));
+    return [output, compileOutput(template, inputs, within(complain, "outputs", output))] as const;
+  });
+
+  const groups = [...targets].flatMap(([key, { members }]) => (members ? [key] : []));
+  const context: Context = { values: given.values, sensitive: given.sensitive, locals: given.locals, defaults, groups };
+  return {
+    name,
+    declarations,
+    vacant: [...vacant],
+    protections: readProtections({ entries, defaults, expansion, inputs, catalogue }, expansion.disabled, complain),
+    outputs: Object.fromEntries(compiled),
+    context: context as unknown as JsonObject,
+  };
+}
+
+/** Throws `InputError` with every problem that can be found without calling a service. */
+export function compileStack(written: Json, catalogue: Catalogue): Stack {
+  const document = open(written);
+  return reporting((complain) => compile(document, catalogue, readValues(document, complain), complain));
+}
+
+/** For a plan, to which a missing sensitive value is not known until apply. `awaited` names those. */
+export function compileForPlan(written: Json, catalogue: Catalogue): { stack: Stack; awaited: string[] } {
+  const document = open(written);
+  return reporting((complain) => {
+    const given = readValues(document, complain, true);
+    return { stack: compile(document, catalogue, given, complain), awaited: given.awaited };
+  });
+}
+
+/** What a destroy needs of a stack. It takes no value but those that the name and the protections use. */
+export function compileDestroy(written: Json, catalogue: Catalogue): { name: string; protections: Protections } {
+  const document = open(written);
+  return reporting((complain) => {
+    checkSections(document, complain);
+    const given = readValues(document, complain);
+    const name = readStackName(document, given, complain);
+    const defaults = readDefaults(document, catalogue, complain);
+    const entries = readEntries(document, complain);
+    const quietly: Complain = () => undefined;
+    const inputs = new Inputs(given, ANY_LAYOUT, new Budget(), quietly);
+    const expansion = expand(entries, defaults, inputs, catalogue, quietly);
+    const instances = [...expansion.instances, ...expansion.disabled];
+    return {
+      name,
+      protections: readProtections({ entries, defaults, expansion, inputs, catalogue }, instances, complain),
+    };
+  });
+}

@@ -1,0 +1,105 @@
+// From the blocks that were written to their instances, by `for_each` and `enabled`.
+import type { JsonObject, Path } from "../../core/json.ts";
+import { InputError } from "../../core/problems.ts";
+import type { Catalogue } from "../../model/driver.ts";
+import { plainMap, tidyBlock } from "./block.ts";
+import type { Instance } from "./declare.ts";
+import { withDefaults, type Layer } from "./defaults.ts";
+import type { Value } from "../expressions/value.ts";
+import { keyIn, Trace, type Inputs, type Layout } from "../resolve/inputs.ts";
+import { isEnabled, membersOf, TOO_MANY } from "./instances.ts";
+import { LIMITS } from "../limits.ts";
+import { instanceKey } from "../names.ts";
+import { exportedPaths, type Target } from "./references.ts";
+import { within, type Complain } from "../report.ts";
+
+/** A resource or lookup as it was written. */
+export interface WrittenBlock extends Layer {
+  key: string;
+  lookup: boolean;
+}
+
+export interface Expansion {
+  instances: (Instance & { path: Path })[];
+  disabled: (Instance & { path: Path })[];
+  targets: Map<string, Target>;
+  vacant: Set<string>;
+}
+
+export function readEntries(document: JsonObject, complain: Complain): WrittenBlock[] {
+  return (["data", "resources"] as const).flatMap((section) => {
+    const blocks = Object.entries(plainMap(document[section], within(complain, section)));
+    if (blocks.length > LIMITS.resources) throw new InputError([{ path: [section], message: TOO_MANY }]);
+    return blocks.map(([name, written]): WrittenBlock => {
+      const path = [section, name];
+      const lookup = section === "data";
+      if (!/^(?!data\.|resources\.)[^\p{Cc}[\]]{1,500}$/u.test(name) || name.includes("${{")) {
+        complain(
+          path,
+          "a key has 1 to 500 characters, no brackets or ${{, and does not start with data. or resources.",
+        );
+      }
+      const block = tidyBlock(written, lookup ? "lookup" : "resource", within(complain, ...path));
+      return { key: keyIn(section, name), lookup, path, block };
+    });
+  });
+}
+
+export function expand(
+  entries: WrittenBlock[],
+  defaults: Layer[],
+  inputs: Inputs,
+  catalogue: Catalogue,
+  report: Complain,
+): Expansion {
+  const expansion: Expansion = { instances: [], disabled: [], targets: new Map(), vacant: new Set() };
+  const { instances, disabled, targets, vacant } = expansion;
+  for (const entry of entries) {
+    const { lookup, path, block: own } = entry;
+    const target: Target = {};
+    const before = instances.length;
+    targets.set(entry.key, target);
+
+    const add = (key: string, group?: string, each?: Value): void => {
+      const { block, place } = withDefaults(entry, lookup, defaults, inputs.reader(new Trace(), each), catalogue);
+      const complain: Complain = (inner, message) => {
+        const at = place(inner);
+        report(at, message, group !== undefined || (at[0] === "defaults" && inner.length > 0) ? key : undefined);
+      };
+      const instance: Instance & { path: Path } = { key, group, lookup, block, each, complain, path };
+      if (isEnabled(own, inputs, each, complain)) instances.push(instance);
+      else {
+        disabled.push(instance);
+        vacant.add(key);
+      }
+      if (instances.length + vacant.size > LIMITS.resources) throw new InputError([{ path, message: TOO_MANY }]);
+    };
+
+    if (own.for_each === undefined) add(entry.key);
+    else {
+      const members = membersOf(own.for_each, inputs, within(report, ...path, "for_each"));
+      target.broken = members === undefined;
+      target.members = new Set(members?.map(([key]) => key));
+      for (const [key, value] of members ?? []) add(instanceKey(entry.key, key), entry.key, { key, value });
+    }
+
+    const sample = instances[before]?.block;
+    if (sample === undefined) vacant.add(entry.key);
+    else if (typeof sample.type === "string" && !sample.type.includes("${{")) {
+      target.exports = exportedPaths(sample.response_export_values);
+      target.versioned = catalogue.find(sample.type)?.versioned;
+    }
+  }
+  return expansion;
+}
+
+export function layoutOf({ instances, targets, vacant }: Expansion): Layout {
+  const keys = new Set(instances.map(({ key }) => key));
+  return {
+    isGroup: (key) => targets.get(key)?.members !== undefined && !targets.get(key)?.broken,
+    standing(key) {
+      if (vacant.has(key) && !targets.get(key)?.broken) return "vacant";
+      return keys.has(key) || targets.has(key) ? "present" : "missing";
+    },
+  };
+}

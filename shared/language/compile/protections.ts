@@ -1,0 +1,79 @@
+// What a file says about deleting things, read also where it no longer declares them.
+import type { JsonObject } from "../../core/json.ts";
+import type { Catalogue } from "../../model/driver.ts";
+import { findAddress } from "../resolve/address.ts";
+import { lifecycleOf } from "../arguments.ts";
+import { withDefaults, type Layer } from "./defaults.ts";
+import type { WrittenBlock, Expansion } from "./expansion.ts";
+import { UNKNOWN, type Value } from "../expressions/value.ts";
+import { Trace, type Inputs } from "../resolve/inputs.ts";
+import type { Protection, Protections } from "../../model/stack.ts";
+import { isKnown, readArguments, type Reading } from "../resolve/reading.ts";
+import type { Complain } from "../report.ts";
+
+export const UNREADABLE =
+  "its on_delete or prevent_destroy cannot be worked out, so it may be protected; mend them, or give the values that they use";
+
+export interface ProtectedStack {
+  entries: WrittenBlock[];
+  defaults: Layer[];
+  expansion: Expansion;
+  inputs: Inputs;
+  catalogue: Catalogue;
+}
+
+const quietly: Complain = () => undefined;
+
+function read(inputs: Inputs, block: JsonObject, each: Value | undefined): Map<string, Reading> {
+  return readArguments(block, inputs.reader(new Trace(), each), quietly);
+}
+
+/** Undefined where it cannot be worked out. */
+export function protectionIn(inputs: Inputs, block: JsonObject, each: Value | undefined): Protection | undefined {
+  const lifecycle = { prevent_destroy: lifecycleOf(block).prevent_destroy ?? null };
+  const readings = read(inputs, { on_delete: block.on_delete ?? null, lifecycle }, each);
+  if (![...readings.values()].every(isKnown)) return undefined;
+  const onDelete = readings.get("on_delete")?.json;
+  return {
+    ...(readings.get("prevent_destroy")?.json === true && { preventDestroy: true }),
+    ...((onDelete === "release" || onDelete === "purge") && { onDelete }),
+  };
+}
+
+function identityOf({ inputs, catalogue }: ProtectedStack, block: JsonObject, each?: Value): string | undefined {
+  const addressing = Object.entries(block).filter(([name]) => /^(type|parent_id|name|label)$|_parameters$/.test(name));
+  const readings = read(inputs, Object.fromEntries(addressing), each);
+  if (!readings.has("type") || !readings.has("parent_id")) return undefined;
+  return findAddress(readings, catalogue, false, quietly)?.identity;
+}
+
+/** The protections of `instances`, and of each `for_each` block, which speaks for instances that it no longer has. */
+export function readProtections(
+  stack: ProtectedStack,
+  instances: Expansion["instances"],
+  complain: Complain,
+): Protections {
+  const { entries, defaults, expansion, inputs, catalogue } = stack;
+  const protections: Protections = [];
+  for (const entry of entries) {
+    if (entry.lookup || entry.block.for_each === undefined) continue;
+    const { block } = withDefaults(entry, false, defaults, inputs.reader(new Trace(), UNKNOWN), catalogue);
+    const protection = protectionIn(inputs, block, UNKNOWN);
+    if (protection !== undefined) protections.push([entry.key, protection]);
+    else if (expansion.targets.get(entry.key)?.broken) complain(entry.path, UNREADABLE);
+  }
+  for (const { key, lookup, block, each, path } of instances) {
+    if (lookup) continue;
+    const protection = protectionIn(inputs, block, each);
+    if (protection === undefined) {
+      complain(path, UNREADABLE);
+      continue;
+    }
+    protections.push([key, protection]);
+    // The key may have been renamed in the same edit.
+    const protects = protection.preventDestroy === true || protection.onDelete === "release";
+    const identity = protects ? identityOf(stack, block, each) : undefined;
+    if (identity !== undefined) protections.push([identity, protection]);
+  }
+  return protections;
+}

@@ -1,0 +1,147 @@
+// Messages that apply or delete one resource.
+import { z } from "zod";
+import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { InputError } from "../../core/problems.ts";
+import type { Catalogue } from "../../model/driver.ts";
+import { findAddress, findType } from "../resolve/address.ts";
+import { checkBlock, tidyBlock } from "./block.ts";
+import type { Context } from "./compile.ts";
+import { describeCycle } from "./graph.ts";
+import { declare } from "./declare.ts";
+import { withDefaults } from "./defaults.ts";
+import { checkDocument } from "../parse/document.ts";
+import { UNKNOWN } from "../expressions/value.ts";
+import { ANY_LAYOUT, Inputs, Trace } from "../resolve/inputs.ts";
+import { Budget } from "../limits.ts";
+import type { Declaration, Protection, ResourceRequest, StackContext } from "../../model/stack.ts";
+import { splitKey, STACK_NAME, STACK_NAME_RULE } from "../names.ts";
+import { protectionIn, UNREADABLE } from "./protections.ts";
+import { readArguments } from "../resolve/reading.ts";
+import { reporting, within, type Complain } from "../report.ts";
+import { closed, ignoringMissing, validate } from "../validate.ts";
+
+export const envelopeSchema = closed({
+  action: z.enum(["apply", "delete"]).describe("What to do with the resource"),
+  stack: z.string().regex(STACK_NAME, STACK_NAME_RULE).describe("The stack that it belongs to"),
+  key: z
+    .string()
+    .min(1)
+    .max(2500)
+    .refine((key) => !/\p{Cc}/u.test(key), "cannot hold control characters")
+    .refine((key) => !key.startsWith("data."), "cannot start with data., which is for lookups")
+    .describe("Its key in the stack"),
+  resource: z.unknown().optional().describe("Its arguments; a delete needs none"),
+  request_id: z
+    .string()
+    .min(1)
+    .max(200)
+    .refine((id) => !/\p{Cc}|^\.\.?$/u.test(id), "cannot hold control characters, or be . or ..")
+    .nullish()
+    .describe("Names the outcome, and makes a repeat harmless"),
+  sequence: z.int().nullish().describe("Orders the requests for one key; 0 by default"),
+  sent_at: z.iso
+    .datetime({ offset: true, error: "must be a time such as 2027-01-31T09:30:00.250Z" })
+    .nullish()
+    .describe("Orders requests for one key that reach the queue in the same second"),
+  allow_data_loss: z
+    .union([z.array(z.string()), z.string(), z.boolean()], { error: "must be a list of keys or globs" })
+    .nullish()
+    .describe("Keys or globs that may lose data; true is this one"),
+});
+
+/** Checks what can be checked before the stack's values and defaults are at hand. */
+function checkResource(written: Json, catalogue: Catalogue, complain: Complain): JsonObject {
+  const block = tidyBlock(written, "resource", complain);
+  for (const name of ["for_each", "enabled"]) {
+    if (block[name] !== undefined) complain([name], `${name} cannot be used in a message, which applies one resource`);
+  }
+  checkBlock(block, {}, {}, complain);
+  const readings = readArguments(
+    block,
+    { read: () => UNKNOWN, budget: new Budget() },
+    ignoringMissing(complain, block),
+  );
+  if (findType(readings, catalogue, complain) && readings.has("name")) {
+    // The stack's defaults may hold the label that a query names, so that is judged later.
+    const addressing = [...readings].filter(([name]) => !name.endsWith("_query_parameters"));
+    findAddress(new Map(addressing), catalogue, false, complain);
+  }
+  return block;
+}
+
+/** The message may have been through `JSON.parse`, so a number that this could have rounded is refused. */
+export function parseRequest(message: Json, catalogue: Catalogue): ResourceRequest {
+  const { value, problems } = checkDocument(message);
+  if (problems.length > 0) throw new InputError(problems);
+  if (!isObject(value))
+    throw new InputError([{ path: [], message: "a message is a JSON object with action, stack and key" }]);
+  const resource = reporting((complain) => {
+    validate(envelopeSchema, value, complain);
+    if (value.action === "apply" && value.resource == null) complain(["resource"], "is required");
+    if (value.resource == null) return undefined;
+    if (value.action === "delete") return tidyBlock(value.resource, "resource", within(complain, "resource"));
+    return checkResource(value.resource, catalogue, within(complain, "resource"));
+  });
+
+  const {
+    action,
+    stack,
+    key,
+    request_id,
+    sequence,
+    sent_at,
+    allow_data_loss: consent,
+  } = value as z.infer<typeof envelopeSchema>;
+  return {
+    action,
+    stack,
+    key,
+    ...(resource && { resource }),
+    ...(request_id != null && { requestId: request_id }),
+    sequence: sequence ?? 0,
+    ...(sent_at != null && { sentAt: Date.parse(sent_at) }),
+    allowDataLoss: consent === true ? ["*"] : consent ? [consent].flat() : [],
+  };
+}
+
+const NO_CONTEXT: Context = { values: {}, sensitive: [], locals: {}, defaults: [], groups: [] };
+
+/** Any key may be referred to, since the message that makes it may still be on its way. Throws `InputError`. */
+export function compileRequest(
+  request: ResourceRequest,
+  context: StackContext | undefined,
+  catalogue: Catalogue,
+): Declaration {
+  const given: Context = { ...NO_CONTEXT, ...context };
+  const { key, resource = {} } = request;
+  const group = splitKey(key)?.group;
+  const layout = { ...ANY_LAYOUT, isGroup: (name: string) => given.groups.includes(name) };
+  return reporting((report) => {
+    const inputs = new Inputs(given, layout, new Budget(), report);
+    checkBlock(resource, { values: given.values, locals: given.locals }, {}, within(report, "resource"));
+    const own = { path: ["resource"], block: resource };
+    const { block, place } = withDefaults(own, false, given.defaults, inputs.reader(new Trace()), catalogue);
+    const complain: Complain = (path, message) => report(place(path), message);
+    const surroundings = { inputs, layout, catalogue, suggest: () => "" };
+    const { declaration } = declare({ key, group, lookup: false, block, complain }, surroundings);
+    if (declaration.dependsOn?.some((other) => other === key || other === group))
+      complain([], describeCycle([key, key]));
+    return declaration;
+  });
+}
+
+/** What the `resource` of a delete says about deleting it, if the message has one. Throws `InputError`. */
+export function protectionOfRequest(
+  { resource }: ResourceRequest,
+  context: StackContext | undefined,
+  catalogue: Catalogue,
+): Protection | undefined {
+  if (resource === undefined) return undefined;
+  const given: Context = { ...NO_CONTEXT, ...context };
+  const inputs = new Inputs(given, ANY_LAYOUT, new Budget(), () => undefined);
+  const own = { path: ["resource"], block: resource };
+  const { block } = withDefaults(own, false, given.defaults, inputs.reader(new Trace()), catalogue);
+  const protection = protectionIn(inputs, block, undefined);
+  if (protection === undefined) throw new InputError([{ path: ["resource"], message: UNREADABLE }]);
+  return protection;
+}

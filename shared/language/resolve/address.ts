@@ -1,0 +1,99 @@
+import { member, overlaps, type Json } from "../../core/json.ts";
+import { InputError, type InputProblem } from "../../core/problems.ts";
+import type { Address, AddressInput, Catalogue, ResourceType } from "../../model/driver.ts";
+import { OPERATIONS } from "../arguments.ts";
+import { nearest } from "../names.ts";
+import { isKnown, type Reading } from "./reading.ts";
+import type { Complain } from "../report.ts";
+
+const QUERIES = OPERATIONS.map((operation) => `${operation}_query_parameters`);
+
+export function asText(value: Json | undefined): string | undefined {
+  return typeof value === "string" || typeof value === "number" ? String(value) : undefined;
+}
+
+export function findType(
+  readings: Map<string, Reading>,
+  catalogue: Catalogue,
+  complain: Complain,
+): ResourceType | undefined {
+  const name = asText(readings.get("type")?.json);
+  if (name === undefined) return undefined;
+  const type = catalogue.find(name);
+  if (type !== undefined) return type;
+  const [wanted = ""] = name.split("@");
+  const closest = nearest(wanted, catalogue.names()) ?? "";
+  complain(["type"], `unknown type ${JSON.stringify(wanted.slice(0, 200))}; the nearest known type is "${closest}"`);
+  return undefined;
+}
+
+function tryLocating(catalogue: Catalogue, input: AddressInput): Address | InputProblem[] {
+  try {
+    return catalogue.locate(input);
+  } catch (error) {
+    if (error instanceof InputError) return error.problems;
+    throw error;
+  }
+}
+
+/**
+ * AzAPI has no `label`, so its users repeat one in each query map. Left there, it would reach another item than the one
+ * that Trimtab owns, so it is moved into the address.
+ */
+function foldLabel(
+  readings: Map<string, Reading>,
+  label: string | undefined,
+  lookup: boolean,
+  complain: Complain,
+): string | undefined {
+  const given = QUERIES.flatMap((name) => {
+    const reading = readings.get(name);
+    const keys = Object.keys(reading?.json ?? {}).filter((key) => key.toLowerCase() === "label");
+    return reading === undefined ? [] : keys.map((key) => ({ name, key, reading }));
+  });
+  const labelIn = ({ key, reading }: (typeof given)[number]): string | undefined => {
+    const values = member(reading.json, key) as Json[];
+    return values.length === 1 && !reading.secretPaths.some((path) => overlaps(path, [key]))
+      ? asText(values[0])
+      : undefined;
+  };
+  const first = given.find(({ name }) => name === (lookup ? "read_query_parameters" : "create_query_parameters"));
+  const folded = label ?? (first && labelIn(first));
+  for (const entry of given) {
+    if (folded === undefined || labelIn(entry) !== folded) {
+      complain(
+        [entry.name, entry.key],
+        "would address another item than the one declared; state the label once, as label",
+      );
+    }
+    const others = Object.entries(entry.reading.json ?? {}).filter(([key]) => key.toLowerCase() !== "label");
+    readings.set(entry.name, { ...entry.reading, json: Object.fromEntries(others) });
+  }
+  return folded;
+}
+
+/** Undefined when it is wrong, which is reported, or not known yet. */
+export function findAddress(
+  readings: Map<string, Reading>,
+  catalogue: Catalogue,
+  lookup: boolean,
+  complain: Complain,
+): Address | undefined {
+  const [type, parent, name, label] = ["type", "parent_id", "name", "label"].map((key) =>
+    asText(readings.get(key)?.json),
+  );
+  if (type === undefined || parent === undefined || !isKnown(readings.get("name")) || !isKnown(readings.get("label"))) {
+    return undefined;
+  }
+  const input: AddressInput = { type, parent_id: parent, name, label };
+  const queries = QUERIES.flatMap((key) => readings.get(key) ?? []);
+  if (queries.length > 0 && !Array.isArray(tryLocating(catalogue, { ...input, label: "any" }))) {
+    const mayNameLabel = ([first = "label"]: (string | number)[]): boolean => /^label$/i.test(String(first));
+    if (queries.some(({ unknownPaths }) => unknownPaths.some(mayNameLabel))) return undefined;
+    input.label = foldLabel(readings, label, lookup, complain);
+  }
+  const found = tryLocating(catalogue, input);
+  if (!Array.isArray(found)) return found;
+  for (const { path, message } of found) complain(path, message);
+  return undefined;
+}

@@ -1,0 +1,28 @@
+import type { JsonObject } from "../../core/json.ts";
+import { describeProblem, InputError } from "../../core/problems.ts";
+import type { Condition } from "../arguments.ts";
+import type { Closure } from "./inputs.ts";
+import type { Declaration } from "../../model/stack.ts";
+import { reporting, type Complain } from "../report.ts";
+
+/** `Declaration.source`. It is stored, so a change of shape needs a new format version. */
+export interface Source extends Closure {
+  /** With defaults merged in. Left out when the declaration has its `spec`. */
+  arguments?: JsonObject;
+  precondition?: Condition[];
+  postcondition?: Condition[];
+}
+
+export function sourceOf({ source }: Declaration): Source | undefined {
+  return source as Source | undefined;
+}
+
+/** After compiling, problems are one resource's failure rather than bad input, so they become one message. */
+export function orInvalid<T>(work: (complain: Complain) => T): T | { kind: "invalid"; message: string } {
+  try {
+    return reporting(work);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { kind: "invalid", message: error.problems.map(describeProblem).join("; ") };
+  }
+}

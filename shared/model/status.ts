@@ -1,0 +1,89 @@
+// What callers are told of stacks and their resources. Secrets are masked before a value takes one of these shapes.
+import { z } from "zod";
+import { actionSchema, fieldDiffSchema, jsonSchema, outputsSchema, timeSchema } from "./plan.ts";
+import { failureSchema, runSummarySchema } from "./run.ts";
+
+export const resourceStatusSchema = z.enum(["in_sync", "drifted", "changing", "failed", "unknown"]);
+export type ResourceStatus = z.infer<typeof resourceStatusSchema>;
+
+export const resourceSummarySchema = z.object({
+  key: z.string(),
+  id: z.string(),
+  type: z.string(),
+  label: z.string().optional(),
+  origin: z.enum(["file", "message"]),
+  status: resourceStatusSchema,
+  reason: z.string().optional(),
+  drift: z.array(fieldDiffSchema).optional(),
+  depends_on: z.array(z.string()).describe("Keys, or the name of a for_each resource, meaning all its instances"),
+});
+export type ResourceSummary = z.infer<typeof resourceSummarySchema>;
+
+export const historyItemSchema = z.object({
+  at: timeSchema,
+  action: z.union([actionSchema, z.literal("drift")]),
+  run_id: z.string(),
+  request_id: z.string().optional(),
+  fields: z.array(z.string()),
+  error: z.string().optional(),
+});
+export type HistoryItem = z.infer<typeof historyItemSchema>;
+
+export const resourceSchema = resourceSummarySchema.extend({
+  declared: jsonSchema,
+  live: jsonSchema.describe("As of the last read; null if it was gone"),
+  output: jsonSchema,
+  on_drift: z.enum(["report", "repair"]),
+  locks: z.array(z.object({ name: z.string(), held: z.boolean() })),
+  error: failureSchema.optional(),
+  history: z.array(historyItemSchema).describe("Newest first"),
+});
+export type Resource = z.infer<typeof resourceSchema>;
+
+export const stackSummarySchema = z.object({
+  stack: z.string(),
+  counts: z.record(resourceStatusSchema, z.number()),
+  last_sweep: timeSchema.optional(),
+  last_run: runSummarySchema.optional(),
+});
+export type StackSummary = z.infer<typeof stackSummarySchema>;
+
+export const stackListSchema = z.object({ stacks: z.array(stackSummarySchema) });
+export type StackList = z.infer<typeof stackListSchema>;
+
+export const stackStateSchema = stackSummarySchema.extend({
+  resources: z.array(resourceSummarySchema),
+  outputs: outputsSchema,
+});
+export type StackState = z.infer<typeof stackStateSchema>;
+
+export const stackExportSchema = z.object({
+  format: z.number(),
+  stack: z.string(),
+  exported_at: timeSchema,
+  declarations: jsonSchema.describe("A stack file of what is managed, with references worked out and secrets left out"),
+  state: z.array(resourceSchema),
+  sealed: z.string().describe("The whole state, sealed with the state key; restore reads only this"),
+});
+export type StackExport = z.infer<typeof stackExportSchema>;
+
+export const discoverySchema = z.object({
+  resources: z.array(
+    z.object({
+      type: z.string().describe("With its API version"),
+      parent_id: z.string(),
+      name: z.string(),
+      label: z.string().optional(),
+      body: jsonSchema.describe("In write shape, without secrets or members that the service sets"),
+      secret_paths: z.array(z.array(z.union([z.string(), z.number()]))).describe("What was left out of body"),
+      owner: z.string().optional().describe("The stack that already manages it"),
+    }),
+  ),
+});
+export type Discovery = z.infer<typeof discoverySchema>;
+
+export const diagnosisSchema = z.object({
+  ok: z.boolean(),
+  checks: z.array(z.object({ name: z.string(), ok: z.boolean(), detail: z.string(), next: z.string().optional() })),
+});
+export type Diagnosis = z.infer<typeof diagnosisSchema>;

@@ -1,0 +1,307 @@
+// The one comparison behind plan, apply and drift.
+import { formatPath, isObject, member, sameJson, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import type { Difference, Present, ResourceType } from "../../model/driver.ts";
+import type { Spec } from "../../model/stack.ts";
+import type { Applied } from "../decide/applied.ts";
+import { byMagnitude, parseJsonText, withPlainNumbers } from "./json-text.ts";
+import { counterpart, leftOver, listKind, pairItems, type ListStyle, type Pairs } from "./pairing.ts";
+import { ANY_SECRET, Mark, PlaceMap, type Place } from "./places.ts";
+import { childrenOf, isEmpty, isHollow, isMask, isScalar, nameOf } from "./values.ts";
+
+export interface Comparison {
+  type: ResourceType;
+  spec: Spec;
+  /** Missing on adoption. */
+  applied?: Applied | undefined;
+  live: Present;
+}
+
+export interface Finding {
+  difference: Difference;
+  place: Place;
+  /** It lies inside JSON held in a string. */
+  inText: boolean;
+}
+
+/** One place in the four bodies. */
+interface Sides {
+  declared: Json | undefined;
+  previous: Json | undefined;
+  live: Json | undefined;
+  baseline: Json | undefined;
+  /** Whether `baseline`, even if undefined, is what the service made of `previous`. */
+  trusted: boolean;
+  place: Place;
+  /** Inside a string: `document` where the type says that it holds JSON, `verbatim` where it merely parses. */
+  text?: "document" | "verbatim" | undefined;
+  parent?: Sides;
+  step?: string | number;
+  name?: string | undefined;
+}
+
+export function compare({ type, spec, applied, live }: Comparison): Finding[] {
+  const untouched =
+    applied !== undefined &&
+    !spec.reportMissing &&
+    !spec.unknownPaths?.length &&
+    !live.unreadable?.length &&
+    sameJson(live.body, applied.baseline) &&
+    sameJson(spec.body, applied.spec.body) &&
+    sameJson(spec.ignoreChanges, applied.spec.ignoreChanges);
+  if (untouched) return [];
+
+  const walk = new Walk(spec, applied, live);
+  walk.visit({
+    declared: spec.body,
+    previous: applied?.spec.body,
+    live: live.body,
+    baseline: applied?.baseline,
+    trusted: applied?.baseline !== undefined,
+    place: placesOf({ type, spec, applied, live }).root(),
+  });
+  return walk.findings;
+}
+
+export function placesOf({ type, spec, applied, live }: Comparison): PlaceMap {
+  const places = new PlaceMap()
+    .rules(type.rules(spec.address, spec.body))
+    .sensitive(spec)
+    .ignored(Mark.ignored, spec)
+    .paths(Mark.unknown, spec.unknownPaths)
+    .paths(Mark.unreadable, live.unreadable);
+  return applied ? places.sensitive(applied.spec).ignored(Mark.wasIgnored, applied.spec) : places;
+}
+
+class Walk {
+  readonly findings: Finding[] = [];
+  private readonly spec: Spec;
+  private readonly managed: boolean;
+  private readonly sameVersion: boolean;
+
+  constructor(spec: Spec, applied: Applied | undefined, live: Present) {
+    this.spec = spec;
+    this.managed = applied !== undefined;
+    this.sameVersion = applied !== undefined && applied.version === live.version;
+  }
+
+  visit(at: Sides): void {
+    const { declared, previous, live, place } = at;
+    if (place.is(Mark.ignored | Mark.readOnly)) return;
+    if (place.is(Mark.wasIgnored)) at.trusted = false;
+
+    if (place.is(Mark.unknown) || (isScalar(declared) && place.leadsTo(Mark.unknown))) {
+      this.report(at);
+    } else if (place.is(Mark.writeOnly | Mark.unreadable)) {
+      const redeclared = !sameJson(declared, previous) && !(isEmpty(declared) && isEmpty(previous));
+      if (!place.is(Mark.writeOnly)) {
+        // A new version says that a secret's value changed, but rotation keeps everything else.
+        if (redeclared || (!this.sameVersion && place.is(ANY_SECRET))) this.report(at);
+      } else if (this.managed && redeclared) this.report({ ...at, live: previous });
+    } else if (declared === live && isScalar(previous)) {
+      return;
+    } else if (place.is(ANY_SECRET)) {
+      this.asOne(at, () => {
+        this.value(at);
+      });
+    } else this.value(at);
+  }
+
+  private value(at: Sides): void {
+    const { declared, live } = at;
+    const lacking = (live === undefined || live === null) && (at.text === undefined || !isHollow(declared));
+    if (declared === undefined) this.removed(at);
+    else if (live === undefined && typeof at.step === "number") this.report(at);
+    else if (isObject(declared) && (isObject(live) || lacking)) this.map(at, declared);
+    else if (Array.isArray(declared) && (Array.isArray(live) || lacking)) this.list(at, declared, asList(live));
+    else if (!this.equal(at) && !this.excused(at) && !this.comparedAsJson(at)) this.report(at);
+  }
+
+  private equal({ declared, previous, live, place, text }: Sides): boolean {
+    if (declared === live) return true;
+    if (text === undefined && isEmpty(declared) && isEmpty(live)) return true;
+    // Editors respell a document's empty members, but its readers may tell them apart, so a new declaration counts.
+    if (text === "document" && isHollow(declared) && isHollow(live))
+      return !this.managed || sameJson(declared, previous);
+    if (text === "document" && byMagnitude(declared) === byMagnitude(live)) return true;
+    if (!this.spec.ignoreCasing || place.is(ANY_SECRET)) return false;
+    return typeof declared === "string" && typeof live === "string" && declared.toLowerCase() === live.toLowerCase();
+  }
+
+  /** Whether the live value is still what the service made of this same declaration. */
+  private excused({ declared, previous, live, baseline, trusted, place, text }: Sides): boolean {
+    if (!trusted || place.leadsTo(Mark.wasIgnored | Mark.unknown) || !sameJson(declared, previous)) return false;
+    if (this.spec.reportMissing && (isEmpty(baseline) || isMask(baseline))) return false;
+    return sameJson(live, baseline) || (text === undefined && isEmpty(live) && isEmpty(baseline));
+  }
+
+  private comparedAsJson(at: Sides): boolean {
+    const { place } = at;
+    // The very bytes of a secret may matter to whoever reads it.
+    if (place.is(ANY_SECRET) && !place.is(Mark.json) && !place.leadsTo(Mark.ignored)) return false;
+    const declared = parseJsonText(at.declared);
+    const live = declared && parseJsonText(at.live);
+    if (!live) return false;
+    const previous = parseJsonText(at.previous);
+    const baseline = parseJsonText(at.baseline);
+    const trusted = at.trusted && previous !== undefined && baseline !== undefined;
+    this.value({
+      ...at,
+      declared,
+      live,
+      previous,
+      baseline,
+      trusted,
+      text: place.is(Mark.json) ? "document" : "verbatim",
+    });
+    return true;
+  }
+
+  private removed(at: Sides): void {
+    const { previous, live, text } = at;
+    if (text === undefined ? !isEmpty(live) && previous !== null : live !== undefined) this.report(at);
+    else if (isObject(previous) && at.place.leadsTo(Mark.writeOnly)) this.map(at, {});
+  }
+
+  private map(at: Sides, declared: JsonObject): void {
+    const { previous, live, place, text } = at;
+    for (const key of Object.keys(declared)) this.visit(memberOf(at, key));
+    for (const key of keysOf(previous)) if (!Object.hasOwn(declared, key)) this.visit(memberOf(at, key));
+    if (text === undefined && !place.is(Mark.closed)) return;
+
+    for (const key of keysOf(live)) {
+      if (Object.hasOwn(declared, key) || member(previous, key) !== undefined) continue;
+      const extra = memberOf(at, key);
+      if (extra.live === null ? text !== "verbatim" : text === "document" && isHollow(extra.live)) continue;
+      this.extra(extra, isObject(previous));
+    }
+  }
+
+  /** Something that only the live body has, in a place where that counts. */
+  private extra(at: Sides, serviceMayHaveAdded: boolean): void {
+    if (isAllIgnored(at.live, at.place)) return;
+    const trusted = serviceMayHaveAdded && at.trusted && !at.place.touches(Mark.wasIgnored);
+    if (!trusted || !sameJson(at.live, at.baseline)) this.report(at);
+  }
+
+  private list(at: Sides, declared: Json[], live: Json[]): void {
+    if (!this.spec.reportMissing && this.excused(at)) return;
+    const { place } = at;
+    const kind = listKind(place, declared, live, at.text !== undefined);
+    const style = { kind, place, ignoreCasing: this.spec.ignoreCasing === true };
+    const compareItems = (): void => {
+      this.items(at, declared, live, style);
+    };
+    // Without its names or all its values, nothing says which live item an unknown one will meet.
+    if (kind !== "named" && place.leadsTo(Mark.unknown)) this.asOne(at, compareItems);
+    else if (declared.every(isScalar) && live.every(isScalar)) this.asOne(at, compareItems);
+    else compareItems();
+  }
+
+  private items(at: Sides, declared: Json[], live: Json[], style: ListStyle): void {
+    const previous = asList(at.previous);
+    const baseline = asList(at.baseline);
+    const inLive = pairItems(declared, live, style);
+    const inPrevious = pairItems(declared, previous, style);
+    const previousInBaseline = pairItems(previous, baseline, style);
+    const liveInBaseline = pairItems(live, baseline, style);
+
+    // An item that the service respelled looks like one dropped and another added. So a dropped item is excused only
+    // while all additions remain, and an addition only while all dropped items are still declared.
+    const added = new Set(leftOver(baseline, previousInBaseline));
+    const additionsRemain = leftOver(baseline, liveInBaseline).every((b) => !added.has(b));
+    const droppedStillDeclared = leftOver(previous, inPrevious).every((p) => previousInBaseline[p] !== undefined);
+    const excuseDropped = additionsRemain && (!this.spec.reportMissing || added.size > 0);
+
+    const inBaseline = inPrevious.map((p) => (p === undefined ? undefined : previousInBaseline[p]));
+    const item = (step: number, value: Json | undefined, sides: Partial<Sides>): Sides => ({
+      ...descend(at, step, value),
+      name: style.kind === "named" ? nameOf(value) : undefined,
+      ...sides,
+    });
+    for (const [i, value] of declared.entries()) {
+      const sides = item(i, value, {
+        declared: value,
+        previous: counterpart(previous, inPrevious[i]),
+        live: counterpart(live, inLive[i]),
+        baseline: counterpart(baseline, inBaseline[i]),
+      });
+      const dropped = sides.live === undefined && sides.baseline === undefined && sameJson(value, sides.previous);
+      if (!(dropped && excuseDropped && at.trusted && !sides.place.touches(Mark.wasIgnored | Mark.unknown)))
+        this.visit(sides);
+    }
+    for (const j of leftOver(live, inLive)) {
+      const b = liveInBaseline[j];
+      const serviceAdded = Array.isArray(at.previous) && droppedStillDeclared && b !== undefined && added.has(b);
+      this.extra(item(j, live[j], { live: live[j], baseline: counterpart(baseline, b) }), serviceAdded);
+    }
+    if (style.kind === "named" && style.place.is(Mark.ordered) && !isAscending(inLive)) {
+      if (!(at.trusted && isAscending(inPrevious) && isAscending(liveInBaseline))) this.report(at);
+    }
+  }
+
+  /** Reports whatever `compareInside` finds as one difference at this place. */
+  private asOne(at: Sides, compareInside: () => void): void {
+    const count = this.findings.length;
+    compareInside();
+    if (this.findings.length === count) return;
+    this.findings.length = count;
+    this.report(at);
+  }
+
+  private report(at: Sides): void {
+    const path: Path = [];
+    const spelled: Path = [];
+    for (let side = at; side.parent && side.step !== undefined; side = side.parent) {
+      path.unshift(side.step);
+      spelled.unshift(side.name === undefined || side.place.child("name").is(ANY_SECRET) ? side.step : side.name);
+    }
+    const difference: Difference = { path, field: formatPath(spelled) };
+    const inText = at.text !== undefined;
+    if (at.live !== undefined) difference.before = inText ? withPlainNumbers(at.live) : at.live;
+    if (at.declared !== undefined) difference.after = inText ? withPlainNumbers(at.declared) : at.declared;
+    this.findings.push({ difference, place: at.place, inText });
+  }
+}
+
+function descend(parent: Sides, step: string | number, item?: Json): Sides {
+  const { trusted, text } = parent;
+  const place = parent.place.child(step, item);
+  return {
+    declared: undefined,
+    previous: undefined,
+    live: undefined,
+    baseline: undefined,
+    trusted,
+    place,
+    text,
+    parent,
+    step,
+  };
+}
+
+function memberOf(parent: Sides, key: string): Sides {
+  const sides = descend(parent, key);
+  sides.declared = member(parent.declared, key);
+  sides.previous = member(parent.previous, key);
+  sides.live = member(parent.live, key);
+  sides.baseline = member(parent.baseline, key);
+  return sides;
+}
+
+function keysOf(value: Json | undefined): string[] {
+  return isObject(value) ? Object.keys(value) : [];
+}
+
+function asList(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : [];
+}
+
+function isAllIgnored(value: Json | undefined, place: Place): boolean {
+  if (place.is(Mark.ignored | Mark.readOnly)) return true;
+  if (!place.leadsTo(Mark.ignored) || !isObject(value) || isEmpty(value)) return false;
+  return childrenOf(value).every(([key, child]) => isAllIgnored(child, place.child(key)));
+}
+
+function isAscending(pairs: Pairs): boolean {
+  return pairs.filter((index) => index !== undefined).every((index, i, all) => index > (all[i - 1] ?? -1));
+}

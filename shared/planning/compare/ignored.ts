@@ -1,0 +1,67 @@
+// The body of an update: as declared, with the live value wherever `ignore_changes` leaves a place to others.
+import { isObject, member, sameJson, setMember, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import { placesOf, type Comparison } from "./compare.ts";
+import { parseJsonText, writeJsonText } from "./json-text.ts";
+import { counterpart, leftOver, listKind, pairItems } from "./pairing.ts";
+import { ANY_SECRET, Mark, type Place } from "./places.ts";
+import { isEmpty, isMask } from "./values.ts";
+
+/** `resent` places keep their declared value even where they are ignored. */
+export function keepIgnored(comparison: Comparison, resent: Path[]): JsonObject {
+  const { spec, live } = comparison;
+  if (!spec.ignoreChanges?.length) return spec.body;
+  const body = merge(spec.body, live.body, placesOf(comparison).paths(Mark.resent, resent).root(), false);
+  return isObject(body) ? body : spec.body;
+}
+
+function merge(declared: Json | undefined, live: Json | undefined, place: Place, inText: boolean): Json | undefined {
+  if (!place.touches(Mark.ignored) || place.is(Mark.resent | Mark.writeOnly | Mark.readOnly)) return declared;
+  const ignored = place.is(Mark.ignored);
+  // Someone may have changed it since it was seeded, and the declared value would undo that.
+  if (ignored && place.is(Mark.unreadable)) return undefined;
+  if (isMask(live) || (place.is(ANY_SECRET) && (live ?? null) === null)) return declared;
+
+  if (isObject(live) && (ignored || declared === undefined || isObject(declared))) {
+    return mergeMap(declared, live, place, inText);
+  }
+  if (Array.isArray(live) && (ignored || Array.isArray(declared))) {
+    return mergeList(Array.isArray(declared) ? declared : [], live, place, inText);
+  }
+  if (!ignored) return mergeText(declared, live, place);
+  if (isObject(declared) && (live ?? null) === null) {
+    const hidden = mergeMap(declared, {}, place, inText);
+    if (!isEmpty(hidden)) return hidden;
+  }
+  return live;
+}
+
+function mergeMap(declared: Json | undefined, live: JsonObject, place: Place, inText: boolean): Json | undefined {
+  const merged: JsonObject = {};
+  for (const key of new Set([...(isObject(declared) ? Object.keys(declared) : []), ...Object.keys(live)])) {
+    const value = merge(member(declared, key), member(live, key), place.child(key), inText);
+    if (value !== undefined) setMember(merged, key, value);
+  }
+  return declared === undefined && !place.is(Mark.ignored) && isEmpty(merged) ? undefined : merged;
+}
+
+function mergeList(declared: Json[], live: Json[], place: Place, inText: boolean): Json[] {
+  const style = { kind: listKind(place, declared, live, inText), place, ignoreCasing: false };
+  const pairs = pairItems(declared, live, style);
+  if (place.is(Mark.ignored)) {
+    const declaredAt = new Map(pairs.map((j, i) => [j, declared[i]]));
+    return live.map((item, j) => merge(declaredAt.get(j), item, place.child(j, item), inText) ?? item);
+  }
+  const own = declared.map((item, i) => merge(item, counterpart(live, pairs[i]), place.child(i, item), inText));
+  const others = leftOver(live, pairs).map((j) => {
+    const at = place.child(j, live[j]);
+    return at.is(Mark.ignored) ? merge(undefined, live[j], at, inText) : undefined;
+  });
+  return [...own, ...others].filter((item) => item !== undefined);
+}
+
+function mergeText(declared: Json | undefined, live: Json | undefined, place: Place): Json | undefined {
+  const ours = parseJsonText(declared);
+  const theirs = ours && parseJsonText(live);
+  const merged = theirs && merge(ours, theirs, place, true);
+  return merged === undefined || sameJson(merged, ours) ? declared : writeJsonText(merged);
+}

@@ -1,0 +1,60 @@
+import { sameJson, valueAt, type JsonObject, type Path } from "../../core/json.ts";
+import type { ResourceType } from "../../model/driver.ts";
+import type { Output, Spec } from "../../model/stack.ts";
+import { secretsOfOutput, secretsOfResource, secretsOfValues } from "../secrets/mask.ts";
+
+/** What Trimtab remembers of a resource that it manages. */
+export interface Applied {
+  /** The declaration as last applied. */
+  spec: Spec;
+  /** The read-back of our own write, in write shape. Missing when a write was accepted but never seen to finish. */
+  baseline?: JsonObject;
+  /** The ETag or version that goes with the baseline. */
+  version?: string;
+  remoteId?: string;
+  /** Members that only the write's answer had. */
+  once?: JsonObject;
+  output: Output;
+  /** Its create failed and left something behind, which the next apply replaces. */
+  broken?: boolean;
+  /** Places that `spec` does not mark, but where another declaration has, or may have, put a secret. */
+  otherSecrets?: Path[];
+  /** The secrets that were last replaced. Copies of them may be anywhere in the stack, and may still work. */
+  formerSecrets?: string[];
+}
+
+export function unitePaths(...lists: (Path[] | undefined)[]): Path[] | undefined {
+  if (lists.every((list) => list === undefined)) return undefined;
+  const paths = [...new Map(lists.flatMap((list) => list ?? []).map((path) => [JSON.stringify(path), path])).values()];
+  return paths.length > 0 ? paths : undefined;
+}
+
+/** Its spec, marking every place where the live resource may hold a secret that a declaration put there. */
+export function forMasking({ spec, otherSecrets }: Applied): Spec {
+  return otherSecrets === undefined ? spec : { ...spec, secretPaths: unitePaths(spec.secretPaths, otherSecrets) };
+}
+
+/** A place stays secret until the resource holds there what `spec` declares. */
+export function lingeringSecrets(earlier: Applied | undefined, spec: Spec, live: JsonObject): Path[] | undefined {
+  const marked = earlier && forMasking(earlier).secretPaths;
+  return unitePaths(marked?.filter((path) => !sameJson(valueAt(live, path), valueAt(spec.body, path))));
+}
+
+/** The secrets that the resource holds, as far as Trimtab has seen. */
+export function secretsOfApplied(type: ResourceType | undefined, { spec, baseline, once, output }: Applied): string[] {
+  const ofResource = secretsOfResource(type, spec, { live: baseline, answer: once });
+  if (output.secretPaths === undefined) return ofResource;
+  // An output that only repeats the declaration is secret for as long as that is, and must not keep itself so.
+  const declared = new Set(secretsOfValues([spec.body]));
+  return [...ofResource, ...secretsOfOutput(output).filter((secret) => !declared.has(secret))];
+}
+
+/** What `next` replaces, or else what was replaced before. A text that is now declared openly is no longer secret. */
+export function formerSecrets(type: ResourceType, earlier: Applied, next: Applied): string[] | undefined {
+  const before = secretsOfApplied(type, earlier);
+  if (before.length === 0 && earlier.formerSecrets === undefined) return undefined;
+  const kept = new Set([...secretsOfApplied(type, next), ...secretsOfValues([next.spec.body])]);
+  return [before, earlier.formerSecrets ?? []]
+    .map((secrets) => [...new Set(secrets)].filter((secret) => !kept.has(secret)))
+    .find(({ length }) => length > 0);
+}

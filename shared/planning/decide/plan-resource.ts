@@ -1,0 +1,96 @@
+// What plan, apply and drift check all do with a read, so that they cannot disagree.
+import type { JsonObject, Path } from "../../core/json.ts";
+import { exportOutput } from "../../language/resolve/exports.ts";
+import type { Observation, Present, ResourceType } from "../../model/driver.ts";
+import type { Change } from "../../model/plan.ts";
+import type { Output, Spec } from "../../model/stack.ts";
+import { secretOutputPaths, showDifferences, withFieldsMasked } from "../secrets/mask.ts";
+import { NO_SECRETS, type Scrubber } from "../secrets/scrubber.ts";
+import { forMasking, formerSecrets, lingeringSecrets, type Applied } from "./applied.ts";
+import { decide, type Decision } from "./decide.ts";
+
+export interface ResourceFacts {
+  stack: string;
+  type: ResourceType;
+  spec: Spec;
+  applied?: Applied;
+  live: Observation;
+  /** The stack that holds the claim on it, if any. */
+  owner?: string;
+  forceReplace?: boolean;
+  allowDataLoss?: boolean;
+  repairing?: boolean;
+  /** The rest of the stack's secrets. An endpoint has none of them, so the stack scrubs what it reports. */
+  secrets?: Scrubber;
+}
+
+export interface ResourcePlan {
+  /** Safe to show. */
+  verdict: Pick<Change, "action" | "reason" | "diff" | "data_loss">;
+  decision: Pick<Decision, "requests" | "differences" | "body">;
+}
+
+export function planResource(facts: ResourceFacts): ResourcePlan {
+  const { type, spec, applied, live, owner, secrets = NO_SECRETS } = facts;
+  if (owner !== undefined && owner !== facts.stack) {
+    const reason = `It belongs to stack ${owner}. Release it there (on_delete: release) before declaring it here.`;
+    return {
+      verdict: { action: "conflict", reason, diff: [] },
+      decision: { requests: "none", differences: [], body: spec.body },
+    };
+  }
+  const broken = applied?.broken === true && live.state === "present" && live.failed === undefined;
+  const decision = decide({
+    type,
+    spec,
+    applied,
+    live: live.state === "present" && live.failed ? { ...live, failed: secrets.clean(live.failed) } : live,
+    forceReplace: facts.forceReplace === true || broken,
+    allowDataLoss: facts.allowDataLoss === true,
+    repairing: facts.repairing,
+  });
+  const { action, differences, dataLoss } = decision;
+  const reason = broken && action === "replace" ? "Its creation failed part of the way" : decision.reason;
+  const diff = showDifferences(type, applied ? [spec, forMasking(applied)] : [spec], differences, secrets);
+  const shown = withFieldsMasked(
+    reason,
+    differences.map(({ field }) => field),
+    diff,
+  );
+  return { verdict: { action, reason: shown, diff, data_loss: dataLoss }, decision };
+}
+
+/** `alsoSecret` are places in the body that its owner, or the last apply, filled with a secret. */
+export function outputOf(
+  type: ResourceType,
+  spec: Spec,
+  live: Present,
+  { once, alsoSecret = [], secrets }: { once?: JsonObject; alsoSecret?: Path[]; secrets?: Scrubber } = {},
+): Output {
+  if (spec.exports === undefined) return { value: {} };
+  const answer = { ...(live.raw ?? live.body), ...once };
+  const marked = { ...spec, secretPaths: [...(spec.secretPaths ?? []), ...alsoSecret] };
+  return exportOutput(spec, answer, secretOutputPaths(type, marked, answer, live.raw && live.body, secrets));
+}
+
+/** What to remember of a resource that is as `spec` declares it, with or without a write. */
+export function remembered(
+  type: ResourceType,
+  spec: Spec,
+  earlier: Applied | undefined,
+  live: Observation,
+  secrets?: Scrubber,
+): Applied {
+  if (live.state !== "present") return { output: { value: {} }, ...earlier, spec };
+  const otherSecrets = lingeringSecrets(earlier, spec, live.body);
+  const applied = {
+    spec,
+    baseline: live.body,
+    version: live.version,
+    remoteId: live.remoteId ?? earlier?.remoteId,
+    once: earlier?.once,
+    output: outputOf(type, spec, live, { once: earlier?.once, alsoSecret: otherSecrets, secrets }),
+    otherSecrets,
+  };
+  return { ...applied, formerSecrets: earlier && formerSecrets(type, earlier, applied) };
+}

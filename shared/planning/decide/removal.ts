@@ -1,0 +1,47 @@
+// What becomes of a managed resource that is no longer declared.
+import type { ResourceType } from "../../model/driver.ts";
+import type { Applied } from "./applied.ts";
+import { onDeleteOf, permitDestruction, type Destruction } from "./destruction.ts";
+
+export interface Removal {
+  action: "delete" | "release" | "conflict";
+  purge: boolean;
+  reason: string;
+  dataLoss?: true;
+}
+
+export interface Leaving extends Pick<Destruction, "written" | "dependents" | "doubt" | "repairing"> {
+  type: ResourceType;
+  applied: Applied;
+  allowDataLoss: boolean;
+  /** The whole stack is being destroyed. */
+  destroying?: boolean | undefined;
+  /** Its key now names a resource on another endpoint. */
+  moved?: boolean | undefined;
+}
+
+export function decideRemoval(leaving: Leaving): Removal {
+  const { type, applied, written, doubt, moved = false } = leaving;
+  const onDelete = onDeleteOf(applied.spec, written);
+  const release = (reason: string): Removal => ({ action: "release", purge: false, reason });
+  if (onDelete === "release") return release("Released from management and left in place (on_delete: release)");
+  if (!type.canDelete) return release("The service cannot delete it, so it is released and left in place");
+
+  const purge = onDelete === "purge" && type.softDeletes;
+  const reason = [
+    moved ? "Moves to another endpoint, so the one here is deleted" : "Is to be removed",
+    ...(type.holdsData === undefined ? [] : [`deleting it destroys ${type.holdsData}`]),
+    ...(type.softDeletes ? [purge ? "it is purged and cannot be recovered" : "it stays recoverable"] : []),
+    ...(doubt === undefined ? [] : [doubt]),
+  ].join("; ");
+  const permission = permitDestruction({
+    ...leaving,
+    remembered: applied.spec,
+    losesData: purge || moved || type.holdsData !== undefined,
+    lossAccepted: onDelete === "purge" || leaving.destroying === true,
+    consented: leaving.allowDataLoss,
+  });
+  const loss = permission.dataLoss && { dataLoss: permission.dataLoss };
+  if (permission.granted) return { action: "delete", purge, reason, ...loss };
+  return { action: "conflict", purge: false, reason: `${reason}; ${permission.obstacle}`, ...loss };
+}

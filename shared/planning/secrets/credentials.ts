@@ -1,0 +1,58 @@
+// Secrets that nobody marked, but that their name or shape gives away, in any type.
+import type { Json } from "../../core/json.ts";
+import type { Span } from "./spellings.ts";
+
+const KEYS = "account|access|api|app|auth|private|shared|subscription|functions?|master|servicePrincipal|sas";
+const TOKENS = "access|refresh|sas|api|auth|security|session|bearer";
+/** How the name of a credential ends: `AccountKey`, `SharedAccessKey`, `client_secret`, `x-api-key`. */
+const NAME = `(?:password|passwd|passphrase|pwd|secret|encryptedCredential|SharedAccessSignature|(?:${KEYS})[-_]?key|(?:${TOKENS})[-_]?token)`;
+/** Besides: a header, what Synapse's connectors call theirs, and the settings that give Spark a storage account. */
+const MEMBER_NAME = new RegExp(
+  [
+    `${NAME}$`,
+    "^(?:authorization|pfx|privateKeyContent|credString|servicePrincipalCredential)$",
+    String.raw`fs\.azure\.(?:account\.key|sas\.[^.]+)\.[^.]+\.(?:blob|dfs)\.`,
+  ].join("|"),
+  "i",
+);
+
+/** A mask, or a template's gap for a value that comes later. */
+const STAND_IN = /^(?:\*{3,}|<[\w -]+>|\(sensitive\)|\(known after apply\)|[@$]\{.*|\{\{.*|\{\d+\}|@\w+\(.*)$/s;
+
+const QUOTED = String.raw`\\?"(?<double>[^"\n]{1,4096})"|'(?<single>[^'\n]{1,4096})'`;
+/** Quoted as in a connection string, or else up to the next separator. */
+const SETTING_VALUE = String.raw`${QUOTED}|(?<bare>[^;"'\s=][^;"\n]*)`;
+
+/** In each, the one named group that matched is the secret. */
+const SHAPES = [
+  `${NAME}=(?:${SETTING_VALUE})`,
+  // With spaces it may be code that fetches a secret, unless it is quoted or in the midst of a connection string.
+  `${NAME} = ?(?:${QUOTED})`,
+  String.raw`; ?(?:password|pwd) {1,8}= {0,8}(?:${SETTING_VALUE})`,
+  String.raw`(?:${NAME}|"authorization)\\?" ?: ?\\?"(?<member>(?:[^"\\]|\\[^"]){1,4096})`,
+  String.raw`(?:[?&](?:amp;)?(?:sig|signature|code|token)|^sig)=(?<parameter>[^&\s"';]+)`,
+  String.raw`://[^\s/:@"]{0,256}:(?<password>[^\s/@"]{1,256})@`,
+  String.raw`\bBearer (?<token>[\w.~+/=-]{20,})`,
+  String.raw`PRIVATE KEY-----(?<pem>[^-]{16,})`,
+].map((shape) => new RegExp(shape, "dgi"));
+
+export function isCredential(name: string | number | undefined, value: Json): boolean {
+  if (typeof name !== "string" || typeof value !== "string") return false;
+  return value !== "" && MEMBER_NAME.test(name) && !STAND_IN.test(value);
+}
+
+export function* findCredentials(text: string): Generator<Span> {
+  // Every shape has one of these, and most texts have none.
+  if (!/[=: ]/.test(text)) return;
+  for (const shape of SHAPES) {
+    for (const { indices } of text.matchAll(shape)) {
+      const groups: Record<string, Span | undefined> = indices?.groups ?? {};
+      const span = Object.values(groups).find((group) => group !== undefined);
+      if (span && !STAND_IN.test(text.slice(...span))) yield span;
+    }
+  }
+}
+
+export function credentialsIn(text: string): string[] {
+  return Array.from(findCredentials(text), (span) => text.slice(...span));
+}

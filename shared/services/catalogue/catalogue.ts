@@ -1,0 +1,161 @@
+// Every type that this deployment knows: the built-in ones and the operator's.
+import type { TokenCredential } from "@azure/core-auth";
+import { InputError, messageOf } from "../../core/problems.ts";
+import { SettingsError } from "../../core/settings.ts";
+import {
+  ServiceError,
+  type Address,
+  type AddressInput,
+  type Catalogue,
+  type EndpointSession,
+} from "../../model/driver.ts";
+import type { DiscoverInput } from "../../model/options.ts";
+import { createLocator, placeholdersOf } from "../addresses.ts";
+import { AZURE_TYPES } from "../azure/index.ts";
+import { HostPolicy, readAllowedHosts } from "../http/hosts.ts";
+import { createHttpClient, type ClosableHttpClient, type Environment } from "../http/http-client.ts";
+import { createSignIn, readSource, TokenCache } from "../http/sign-in.ts";
+import { createTransport, originOf } from "../http/transport.ts";
+import { createRestDriver } from "../rest/rest-driver.ts";
+import type { TypeLogic } from "../toolkit.ts";
+import { definitionSchema, type Definition } from "./definition.ts";
+import { describeType, type TypeDescription } from "./description.ts";
+import { discover, type Discoverable, type Discovered } from "./discover.ts";
+import { readOperatorTypes, type BuiltIn } from "./operator-types.ts";
+import { createResourceType } from "./resource-type.ts";
+
+export interface CatalogueOptions {
+  credential: TokenCredential;
+  allowedHosts: string[];
+  typesFolder?: string;
+  caFile?: string;
+  environment: Environment;
+}
+
+export interface ServiceCatalogue extends Catalogue {
+  describe(): TypeDescription[];
+  /** Reads what an endpoint holds. Bodies have no secret in them; `secretPaths` says what was left out. */
+  discover(input: DiscoverInput, session: EndpointSession): Promise<Discovered[]>;
+  close(): Promise<void>;
+}
+
+interface Entry {
+  name: string;
+  verified: TypeDescription["verified"];
+  /** A type is put together on first use, which keeps a cold start short. */
+  load: () => Discoverable;
+}
+
+function once<T>(make: () => T): () => T {
+  let made: { value: T } | undefined;
+  return () => (made ??= { value: make() }).value;
+}
+
+function apiVersionFor({ verified, load }: Entry, given: string | undefined): string {
+  const { name, api_version: usual = "" } = load().definition;
+  if (given === undefined ? verified === "operator's own" : /^\w[\w.-]{0,63}$/.test(given)) return given ?? usual;
+  const example = usual === "" ? name : `${name}@${usual}`;
+  const message = `${given === undefined ? "needs an" : "has an invalid"} API version; write it like ${example}`;
+  throw new InputError([{ path: ["type"], message }]);
+}
+
+export async function loadCatalogue(options: CatalogueOptions): Promise<ServiceCatalogue> {
+  const { environment, caFile, typesFolder } = options;
+  const allowed = readAllowedHosts(options.allowedHosts);
+  const tokens = new TokenCache(options.credential);
+  const clients: ClosableHttpClient[] = [];
+  const entries = new Map<string, Entry>();
+  const entryOf = (type: string): Entry | undefined => entries.get(type.replace(/@.*/s, "").toLowerCase());
+
+  function openClient(ca?: string): ClosableHttpClient {
+    const client = createHttpClient({ environment, caFile, ca });
+    clients.push(client);
+    return client;
+  }
+  const sharedClient = once(openClient);
+
+  function assemble(
+    definition: Definition,
+    { driver: factory, bodySchema }: Omit<BuiltIn, "definition">,
+  ): Discoverable {
+    const { ca } = definition;
+    const policy = new HostPolicy(definition.hosts, allowed);
+    let ownClient: ClosableHttpClient | undefined;
+    const client = ca
+      ? async () => ownClient ?? readSource(ca, environment).then((pem) => (ownClient ??= openClient(pem)))
+      : sharedClient;
+    const signIn = createSignIn(definition, { policy, tokens, environment });
+    const send = createTransport(definition, { policy, signIn, client });
+    const rest = createRestDriver(definition, send, () => logic);
+    const origin = (address: Address): string => {
+      const objection = policy.objection(address.endpoint, address.plainHttp ?? false);
+      if (objection) throw new ServiceError("refused", objection, { code: "HostNotAllowed" });
+      return originOf(address);
+    };
+    const placeholders = (address: Address): ReturnType<typeof placeholdersOf> => placeholdersOf(definition, address);
+    const toolkit = { definition, send, rest, origin, placeholders, environment, ServiceError, InputError };
+    const logic: TypeLogic = factory ? factory(toolkit) : {};
+    const type = createResourceType(definition, {
+      rest,
+      logic,
+      definitionOf: (name) => entryOf(name)?.load().definition,
+    });
+    return {
+      definition,
+      policy,
+      rest,
+      logic,
+      type: { ...type, bodySchema },
+      locate: createLocator(definition, policy),
+    };
+  }
+
+  for (const { definition, verified = "specification only", ...parts } of AZURE_TYPES) {
+    const load = once(() => assemble(definitionSchema.parse(definition), parts));
+    entries.set(definition.name.toLowerCase(), { name: definition.name, verified, load });
+  }
+  const builtIn = (name: string): (typeof AZURE_TYPES)[number] | undefined =>
+    AZURE_TYPES.find(({ definition }) => definition.name.toLowerCase() === name.toLowerCase());
+  // The operator's definition wins, so that a release which adds a type of the same name changes nothing for them.
+  for (const { file, definition, ...parts } of typesFolder ? await readOperatorTypes(typesFolder, builtIn) : []) {
+    try {
+      const loaded = assemble(definition, parts);
+      entries.set(definition.name.toLowerCase(), {
+        name: definition.name,
+        verified: "operator's own",
+        load: () => loaded,
+      });
+    } catch (cause) {
+      throw new SettingsError(`TRIMTAB_TYPES: ${file}: its driver failed to start: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  function requireEntry(type: string, path: string): Entry {
+    const entry = entryOf(type);
+    if (entry) return entry;
+    const message = `${JSON.stringify(type)} is not a known type; \`trimtab types\` lists them`;
+    throw new InputError([{ path: [path], message }]);
+  }
+  const versionIn = (type: string): string | undefined => /@(.*)/s.exec(type)?.[1];
+
+  return {
+    find: (type) => entryOf(type)?.load().type,
+    names: () => [...entries.values()].map(({ name }) => name),
+    locate(input: AddressInput) {
+      const entry = requireEntry(input.type, "type");
+      return entry.load().locate(input, apiVersionFor(entry, versionIn(input.type)));
+    },
+    describe: () => [...entries.values()].map(({ load, verified }) => describeType(load(), verified)),
+    async discover(input, session) {
+      const wanted = (input.types ?? [...entries.keys()]).map((type) => {
+        const entry = requireEntry(type, "types");
+        const loaded = entry.load();
+        return { ...loaded, apiVersion: apiVersionFor(entry, versionIn(type) ?? loaded.definition.api_version) };
+      });
+      return discover(wanted, input, session);
+    },
+    async close() {
+      await Promise.all(clients.map((client) => client.close()));
+    },
+  };
+}
