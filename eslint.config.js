@@ -32,24 +32,24 @@ export default defineConfig(
     languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly" } },
   },
 
-  keepOut(["shared/**"], ["functions", "cli", "client", "dashboard", "local", "scripts", "test"]),
-  keepOut(["shared/planning/**"], ["functions", "cli", "client", "dashboard", "local", "scripts", "test"], {
+  keepOut(["shared/**"], ["functions", "cli", "client", "dashboard", "local", "scripts", "test", "bench"]),
+  keepOut(["shared/planning/**"], ["functions", "cli", "client", "dashboard", "local", "scripts", "test", "bench"], {
     regex: "^(node:(fs|net|https?|child_process)|undici|@azure/|\\.\\./storage/)",
     message: "Planning does no I/O.",
   }),
-  keepOut(["functions/**"], ["cli", "client", "dashboard", "local", "scripts", "test"]),
+  keepOut(["functions/**"], ["cli", "client", "dashboard", "local", "scripts", "test", "bench"]),
   // The rule sees static imports only, which leaves the command line free to load local/ on demand.
-  keepOut(["cli/**", "client/**", "dashboard/**"], ["functions", "scripts", "test"], {
+  keepOut(["cli/**", "client/**", "dashboard/**"], ["functions", "scripts", "test", "bench"], {
     regex: "^(\\.\\./)+(local|shared/(engine|storage))/",
     allowTypeImports: true,
     message: "Clients use the HTTP API. The command line loads local/ with import().",
   }),
-  keepOut(["local/**"], ["cli", "client", "dashboard", "scripts", "test"]),
+  keepOut(["local/**"], ["cli", "client", "dashboard", "scripts", "test", "bench"]),
   // The demo shows what the command line shows.
-  keepOut(["local/demo.ts"], ["dashboard", "scripts", "test"]),
+  keepOut(["local/demo.ts"], ["dashboard", "scripts", "test", "bench"]),
 
   {
-    files: ["test/**/*.{ts,tsx}"],
+    files: ["test/**/*.{ts,tsx}", "bench/**/*.ts"],
     rules: {
       "@typescript-eslint/explicit-function-return-type": "off",
       "@typescript-eslint/no-confusing-void-expression": "off",

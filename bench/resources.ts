@@ -1,5 +1,5 @@
 // The resources that scenarios declare.
-import { dataset, key, many, secret } from "../engine/stacks.ts";
+import { dataset, key, many, secret } from "../test/engine/stacks.ts";
 import type { Resources } from "./scenario.ts";
 
 export const keys = (store: string, count: number, prefix = "app"): Resources =>

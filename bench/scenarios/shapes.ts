@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { QUEUES } from "../../../shared/core/names.ts";
-import { key, many } from "../../engine/stacks.ts";
+import { QUEUES } from "../../shared/core/names.ts";
+import { key, many } from "../../test/engine/stacks.ts";
 import { expectGone, expectLive } from "../checks.ts";
 import { whole } from "../format.ts";
 import { datasets, grouped, indexes, keys, secrets } from "../resources.ts";

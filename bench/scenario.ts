@@ -1,5 +1,5 @@
 // What a scenario is, and what it is given.
-import type { Simulator, SimulatorOptions } from "../../local/simulator/simulator.ts";
+import type { Simulator, SimulatorOptions } from "../local/simulator/simulator.ts";
 import type { Deployment } from "./deployment.ts";
 import type { Reading } from "./probes/meter.ts";
 

@@ -1,6 +1,6 @@
 // Looks at, and changes, what the simulated services hold. None of this is counted or delayed.
 import assert from "node:assert/strict";
-import type { Simulator } from "../../local/simulator/simulator.ts";
+import type { Simulator } from "../local/simulator/simulator.ts";
 import type { Resource, Resources } from "./scenario.ts";
 
 function urlOf({ type, parent_id, name }: Resource) {

@@ -1,7 +1,7 @@
 // The peer: OpenTofu with the AzAPI provider, given the same stacks as HCL.
 import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Simulator } from "../../local/simulator/simulator.ts";
+import type { Simulator } from "../local/simulator/simulator.ts";
 import { runCommand } from "./command.ts";
 import type { Stack, Tool } from "./scenario.ts";
 

@@ -1,6 +1,6 @@
 // Runs one scenario on a new simulator and a new deployment, then on the peer, and sums the runs up as rows.
 import { join } from "node:path";
-import { startSimulator, type Simulator } from "../../local/simulator/simulator.ts";
+import { startSimulator, type Simulator } from "../local/simulator/simulator.ts";
 import { startDeployment, type Build, type Deployment } from "./deployment.ts";
 import { openTofu, PARALLELISMS, type Peer } from "./opentofu.ts";
 import type { Contest, Figures, Row, Scenario, Step, Tool, Trial } from "./scenario.ts";

@@ -5,12 +5,12 @@ import { mkdtemp, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { QueueClient } from "@azure/storage-queue";
-import { stringify } from "yaml";
-import { TrimtabClient } from "../../client/client.ts";
-import { startAzurite } from "../../local/azurite.ts";
-import type { Simulator } from "../../local/simulator/simulator.ts";
-import { QUEUES } from "../../shared/core/names.ts";
-import { cleanEnvironment } from "../support/built.ts";
+import { dump } from "js-yaml";
+import { TrimtabClient } from "../client/client.ts";
+import { startAzurite } from "../local/azurite.ts";
+import type { Simulator } from "../local/simulator/simulator.ts";
+import { QUEUES } from "../shared/core/names.ts";
+import { cleanEnvironment } from "../test/support/built.ts";
 import { runCommand } from "./command.ts";
 import { startHost, type Host } from "./host.ts";
 import type { Reading } from "./probes/meter.ts";
@@ -72,7 +72,7 @@ export async function startDeployment(scenario: Scenario, simulator: Simulator, 
   }
 
   async function write(stack: Stack, host = 0) {
-    const file = await save(`${stack.stack}.yaml`, stringify(stack, { aliasDuplicateObjects: false }));
+    const file = await save(`${stack.stack}.yaml`, dump(stack, { noRefs: true }));
     return {
       file,
       apply: () => trimtab(["apply", file, "--auto-approve"], { host }),
