@@ -4,29 +4,23 @@ import { execFile } from "node:child_process";
 import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { parseArgs, promisify } from "node:util";
-import { buildApp, buildAppDashboard, buildAzurite, buildCli, bundle, ROOT } from "./bundles.ts";
-import { writeNotices } from "./notices.ts";
+import { buildApp, buildAppDashboard, buildAzurite, buildCli, buildClient, bundle, ROOT } from "./bundles.ts";
+import { writeThirdPartyFiles } from "./third-party.ts";
 
 const out = join(ROOT, "dist");
 
 const parts = {
   async app() {
-    const [metafile] = await Promise.all([buildApp(out), buildAppDashboard(out)]);
-    await writeNotices(join(out, "app"), metafile);
+    const builds = await Promise.all([buildApp(out), buildAppDashboard(out)]);
+    await writeThirdPartyFiles(join(out, "app"), ...builds);
     const types = process.env.TRIMTAB_TYPES;
     if (types) await (await import("./ship-types.ts")).shipTypes(resolve(types), join(out, "app"));
   },
-  cli: async () => writeNotices(join(out, "cli"), await buildCli(out)),
-  azurite: async () => writeNotices(join(out, "azurite"), await buildAzurite(out)),
+  cli: async () => writeThirdPartyFiles(join(out, "cli"), await buildCli(out)),
+  azurite: async () => writeThirdPartyFiles(join(out, "azurite"), await buildAzurite(out)),
   demo: () => bundle({ entryPoints: { main: "local/demo.ts" }, outdir: join(out, "demo"), splitting: true }),
   async client() {
-    await bundle({
-      entryPoints: ["client/index.ts"],
-      outdir: join(out, "client"),
-      packages: "external",
-      banner: {},
-      minifyWhitespace: false,
-    });
+    await buildClient(out);
     const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
     await promisify(execFile)(process.execPath, [tsc, "--project", join(ROOT, "scripts/tsconfig.client.json")]);
   },

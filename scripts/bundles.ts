@@ -70,9 +70,9 @@ export async function buildApp(out: string, entryPoints: BuildOptions["entryPoin
   return bundle({ entryPoints, outdir: folder });
 }
 
-export async function buildAppDashboard(out: string): Promise<void> {
+export async function buildAppDashboard(out: string): Promise<Metafile> {
   const { buildDashboard } = await import("../dashboard/build.ts");
-  await buildDashboard(join(out, "app/dashboard"));
+  return buildDashboard(join(out, "app/dashboard"));
 }
 
 /** Split, so that a command loads only what it uses. Chunks stay flat: code finds `../app` from any of them. */
@@ -82,6 +82,17 @@ export async function buildCli(out: string): Promise<Metafile> {
   await writeFile(join(folder, "main.js"), LAUNCHER);
   await chmod(join(folder, "main.js"), 0o755);
   return bundle({ entryPoints: { trimtab: "cli/main.ts" }, outdir: folder, splitting: true });
+}
+
+/** The typed client, without its declarations. It holds no other package, and imports what it needs. */
+export function buildClient(out: string): Promise<Metafile> {
+  return bundle({
+    entryPoints: ["client/index.ts"],
+    outdir: join(out, "client"),
+    packages: "external",
+    banner: {},
+    minifyWhitespace: false,
+  });
 }
 
 export async function buildAzurite(out: string): Promise<Metafile> {

@@ -13,6 +13,7 @@ try() {
   cd "$scratch/$1"
   npm install --prefix . --no-audit --no-fund --loglevel error "$2"
   trimtab=node_modules/.bin/trimtab
+  for part in app azurite cli; do test -s node_modules/trimtab/dist/$part/sbom.cdx.json; done
   $trimtab init
   $trimtab apply stack.yaml --simulate </dev/null
   # Exits with 2 unless state and the simulator's contents have lasted.

@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { loadStack } from "../../cli/stack-files/load.ts";
-import { buildApp } from "../../scripts/bundles.ts";
 import { shipTypes } from "../../scripts/ship-types.ts";
+import { metafileOf } from "../support/built.ts";
 import { startDeployment } from "../support/deployment.ts";
 
 async function scratchFolder() {
@@ -16,7 +16,7 @@ async function scratchFolder() {
 }
 
 test("it holds no Azurite, simulator or command line, and needs nothing installed", async () => {
-  const { inputs, outputs } = await buildApp(await scratchFolder());
+  const { inputs, outputs } = await metafileOf("app");
   const sources = Object.keys(inputs);
   expect(sources).toContain("functions/index.ts");
   expect(sources.filter((path) => /^(local|cli|client|test)\/|node_modules\/(azurite|commander)\//.test(path))).toEqual(

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Metafile } from "esbuild";
 import type { Part } from "./workshop.ts";
 
 export async function askWorkshop(path: string): Promise<string> {
@@ -12,6 +13,11 @@ export async function askWorkshop(path: string): Promise<string> {
 /** Builds those parts from the present source, once for each test run. Answers a folder that is laid out like `dist/`. */
 export function built(...parts: Part[]): Promise<string> {
   return askWorkshop(["build", ...parts].join("/"));
+}
+
+/** What went into that part of the test run's build. */
+export async function metafileOf(part: Part): Promise<Metafile> {
+  return JSON.parse(await askWorkshop(`metafile/${part}`));
 }
 
 /** The `trimtab` program, to run with `node`, and all that it needs to run the engine itself. */

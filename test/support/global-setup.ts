@@ -6,10 +6,14 @@ import { openWorkshop, type Part } from "./workshop.ts";
 
 export default async function setUp() {
   const workshop = await openWorkshop();
+  function answerTo([kind, ...parts]: string[]) {
+    if (kind === "storage") return workshop.storage();
+    if (kind === "metafile") return workshop.metafile(parts[0] as Part);
+    return workshop.build(parts as Part[]);
+  }
   const server = createServer((request, response) => {
-    const [, kind, ...parts] = request.url!.split("/");
     response.setHeader("connection", "close");
-    (kind === "storage" ? workshop.storage() : workshop.build(parts as Part[])).then(
+    answerTo(request.url!.split("/").slice(1)).then(
       (answer) => response.end(answer),
       (error: unknown) => response.writeHead(500).end(String(error)),
     );

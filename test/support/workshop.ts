@@ -2,8 +2,9 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Metafile } from "esbuild";
 import { startAzurite, type Azurite } from "../../local/azurite.ts";
-import { buildApp, buildAppDashboard, buildAzurite, buildCli, bundle } from "../../scripts/bundles.ts";
+import { buildApp, buildAppDashboard, buildAzurite, buildCli, buildClient, bundle } from "../../scripts/bundles.ts";
 
 const ACCOUNTS = 5000;
 
@@ -11,6 +12,7 @@ const PARTS = {
   app: buildApp,
   azurite: buildAzurite,
   cli: buildCli,
+  client: buildClient,
   dashboard: buildAppDashboard,
   host: (out: string) => bundle({ entryPoints: ["test/support/host-process.ts"], outfile: join(out, "host.mjs") }),
 };
@@ -18,18 +20,23 @@ export type Part = keyof typeof PARTS;
 
 export async function openWorkshop() {
   const out = await mkdtemp(join(tmpdir(), "trimtab-test-"));
-  const builds = new Map<Part, Promise<unknown>>();
+  const builds = new Map<Part, Promise<Metafile>>();
   let azurite: Promise<Azurite> | undefined;
   let accountsTaken = 0;
 
+  function buildOnce(part: Part) {
+    if (!builds.has(part)) builds.set(part, PARTS[part](out));
+    return builds.get(part)!;
+  }
+
   async function build(parts: Part[]) {
-    for (const part of parts) if (!builds.has(part)) builds.set(part, PARTS[part](out));
-    await Promise.all(parts.map((part) => builds.get(part)!));
+    await Promise.all(parts.map(buildOnce));
     return out;
   }
 
   return {
     build,
+    metafile: async (part: Part) => JSON.stringify(await buildOnce(part)),
     async storage() {
       azurite ??= build(["azurite"]).then(() =>
         startAzurite({ program: join(out, "azurite/main.js"), accounts: ACCOUNTS }),
