@@ -1,7 +1,7 @@
 import { constants } from "node:buffer";
 import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
-import type { Json } from "../shared/core/json.ts";
+import { parseJson, type Json } from "../shared/core/json.ts";
 import { decodeText } from "../shared/language/parse/text.ts";
 
 /** The most that Node holds in one string, and so the most that an export can be. */
@@ -14,16 +14,7 @@ export async function readJsonFile(file: string): Promise<Json> {
   if (found.isDirectory()) throw new Error(`${file} is a folder. Name the JSON file itself.`);
   if (found.size > LARGEST_MEGABYTES * 2 ** 20)
     throw new Error(`${file} is over the limit of ${LARGEST_MEGABYTES} MB.`);
-  const content = parsedOrUndefined(decodeText(await readFile(file)));
+  const content = parseJson(decodeText(await readFile(file)));
   if (content === undefined) throw new Error(`${file} is not JSON, or is cut short.`);
   return content;
-}
-
-/** The parser's own errors quote the text, which may be a secret. */
-export function parsedOrUndefined(text: string): Json | undefined {
-  try {
-    return JSON.parse(text) as Json;
-  } catch {
-    return undefined;
-  }
 }

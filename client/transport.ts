@@ -3,7 +3,7 @@ import type { Agent, IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { getProxyForUrl } from "proxy-from-env";
 import type { Problem } from "../shared/api/views.ts";
-import { isObject } from "../shared/core/json.ts";
+import { isObject, parseJson } from "../shared/core/json.ts";
 import { messageOf } from "../shared/core/problems.ts";
 
 /** Azure's front end ends a request after 230 seconds, so longer silence means a dead connection. */
@@ -120,10 +120,3 @@ function interpret<Body>(url: URL, response: IncomingMessage, content: string): 
   throw new TrimtabError(`${url.origin}${url.pathname} answered ${status} with ${kind}.`, { status });
 }
 
-function parseJson(content: string): unknown {
-  try {
-    return JSON.parse(content);
-  } catch {
-    return undefined;
-  }
-}

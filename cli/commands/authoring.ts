@@ -3,6 +3,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { compileStack } from "../../shared/language/compile/compile.ts";
 import { stackJsonSchema } from "../../shared/language/compile/json-schema.ts";
+import { AZURE_TYPES } from "../../shared/services/azure/index.ts";
 import { withCatalogue } from "../offline-catalogue.ts";
 import { counted, jsonText } from "../render/text.ts";
 import { typeLines, typeListLines } from "../render/types.ts";
@@ -51,7 +52,7 @@ export async function init(given: string | undefined, options: GlobalOptions): P
     const exists = (error as NodeJS.ErrnoException).code === "EEXIST";
     throw exists ? new Error(`${file} already exists, and was left as it is.`) : error;
   });
-  await writeFile(schemaFile, jsonText(stackJsonSchema()));
+  await writeFile(schemaFile, jsonText(stackJsonSchema(AZURE_TYPES)));
   new Terminal(options).result({ files: [file, schemaFile] }, () => [
     `Wrote ${file}, and ${schemaFile} for your editor. Try it without Azure:`,
     `  trimtab apply ${file} --simulate`,
@@ -84,6 +85,6 @@ export async function types(name: string | undefined, options: GlobalOptions): P
 }
 
 export function schema(): number {
-  new Terminal({ json: true }).result(stackJsonSchema(), () => []);
+  new Terminal({ json: true }).result(stackJsonSchema(AZURE_TYPES), () => []);
   return 0;
 }

@@ -1,8 +1,7 @@
 // `azapi_data_plane_resource`, whose arguments a stack takes under the same names.
 import { createHash } from "node:crypto";
-import { isObject, member, type Json, type JsonObject, type Path } from "../../shared/core/json.ts";
+import { isObject, member, parseJson, type Json, type JsonObject, type Path } from "../../shared/core/json.ts";
 import { parsePath } from "../../shared/language/parse/paths.ts";
-import { parsedOrUndefined } from "../json-file.ts";
 import { filled, KEY_VALUES, textIn, Uncarried, type Converted } from "./found.ts";
 import type { Instance } from "./terraform-state.ts";
 
@@ -42,7 +41,7 @@ export function fromDataPlaneResource(instance: Instance, note: (message: string
 /** Schema version 0 holds the body as JSON text, and version 1 may. */
 function bodyOf(stored: Json | undefined): JsonObject {
   if (stored == null || stored === "") return {};
-  const body = typeof stored === "string" ? parsedOrUndefined(stored) : stored;
+  const body = typeof stored === "string" ? parseJson(stored) : stored;
   if (!isObject(body)) throw new Uncarried("Its body is not a JSON object.");
   return body;
 }
@@ -111,7 +110,7 @@ function withoutCredentials(settings: JsonObject, sensitive: Path[], note: (mess
 /** Without a version map, the provider keeps a hash of `sensitive_body`: of `null` when there was none. */
 function hadSensitiveBody({ providerData }: Instance): boolean {
   const decoded = (value: Json | undefined): Json | undefined =>
-    typeof value === "string" ? parsedOrUndefined(Buffer.from(value, "base64").toString()) : undefined;
+    typeof value === "string" ? parseJson(Buffer.from(value, "base64").toString()) : undefined;
   const hash = member(decoded(member(decoded(providerData), "sensitive_body")), "hash");
   return hash !== undefined && hash !== NO_SENSITIVE_BODY;
 }

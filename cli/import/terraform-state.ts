@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { isObject, member, type Json, type JsonObject, type Path } from "../../shared/core/json.ts";
 import { InputError } from "../../shared/core/problems.ts";
+import { schemaProblems } from "../../shared/core/schema-problems.ts";
 
 export interface Instance {
   /** `module.app["eu"].azapi_data_plane_resource.key[0]` */
@@ -81,7 +82,7 @@ export function readInstances(document: Json, file: string): Instance[] {
   const parse = <T>(schema: z.ZodType<T>): T => {
     const parsed = schema.safeParse(document);
     if (parsed.success) return parsed.data;
-    throw new InputError(parsed.error.issues.map(({ path, message }) => ({ path: path as Path, message, file })));
+    throw new InputError(schemaProblems(parsed.error.issues).map((problem) => ({ ...problem, file })));
   };
   if (has("planned_values")) throw refuse("is a plan. Run `terraform show -json` without a plan file");
   if (has("encrypted_data")) throw refuse("is encrypted. Import the output of `tofu show -json` instead");

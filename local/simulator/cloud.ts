@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
-import type { Json } from "../../shared/core/json.ts";
+import { parseJson, type Json } from "../../shared/core/json.ts";
 import { Estate } from "./estate.ts";
 import { Faults, type ActiveFault } from "./faults.ts";
 import { audienceOf } from "./identity.ts";
@@ -54,14 +54,6 @@ interface Destination {
 
 const wallClock = (): number => performance.timeOrigin + performance.now();
 const isRead = (method: string): boolean => method === "GET" || method === "HEAD";
-
-export function parseJson(text: string): Json | undefined {
-  try {
-    return text === "" ? undefined : (JSON.parse(text) as Json);
-  } catch {
-    return undefined;
-  }
-}
 
 /** The answer when a hook, a mounted API or the simulator itself throws. */
 export function breakdown(error: unknown): Reply {

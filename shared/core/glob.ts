@@ -7,15 +7,28 @@ interface Keyed {
 
 /** `*` is any text and `?` any one character; brackets are ordinary, since keys such as `flags["a"]` have them. */
 export function matchesGlob(glob: string, text: string): boolean {
-  let [g, t, star, resume] = [0, 0, -1, 0];
-  while (t < text.length) {
-    if (glob[g] === "*") [star, resume] = [g++, t];
-    else if (glob[g] === "?" || glob[g] === text[t]) [g, t] = [g + 1, t + 1];
-    else if (star < 0) return false;
-    else [g, t] = [star + 1, ++resume];
+  let globAt = 0;
+  let textAt = 0;
+  /** The latest `*`, and where the text that it has taken so far ends. Earlier stars never need to take more. */
+  let star: { at: number; takenUntil: number } | undefined;
+  while (textAt < text.length) {
+    if (glob[globAt] === "*") {
+      star = { at: globAt, takenUntil: textAt };
+      globAt++;
+    } else if (glob[globAt] === "?" || glob[globAt] === text[textAt]) {
+      globAt++;
+      textAt++;
+    } else if (star === undefined) {
+      return false;
+    } else {
+      // Let the star take one more character, and try the rest again.
+      star.takenUntil++;
+      globAt = star.at + 1;
+      textAt = star.takenUntil;
+    }
   }
-  while (glob[g] === "*") g++;
-  return g === glob.length;
+  while (glob[globAt] === "*") globAt++;
+  return globAt === glob.length;
 }
 
 /** Some keys of a stack. */

@@ -6,6 +6,17 @@ export interface JsonObject {
 /** A place inside a JSON value. The empty path is the whole value. */
 export type Path = (string | number)[];
 
+/** Undefined for text that is not JSON. The parser's own errors quote the text, which may be a secret. */
+export function parseJson(text: string): Json | undefined {
+  // Many answers have no body, and a throw is slow.
+  if (text === "") return undefined;
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    return undefined;
+  }
+}
+
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -1,5 +1,7 @@
 // Every setting that the function app reads. `infra/` and the docs are held to this list.
 import { z } from "zod";
+import { describeProblem } from "./problems.ts";
+import { schemaProblems } from "./schema-problems.ts";
 
 const list = z
   .string()
@@ -67,7 +69,7 @@ function read<T>(schema: z.ZodType<T>, environment: Environment): T {
   const given = Object.fromEntries(Object.entries(environment).filter(([, value]) => isSet(value)));
   const parsed = schema.safeParse(given);
   if (parsed.success) return parsed.data;
-  throw new SettingsError(parsed.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`).join("\n"));
+  throw new SettingsError(schemaProblems(parsed.error.issues).map(describeProblem).join("\n"));
 }
 
 export function readSettings(environment: Environment): Settings {

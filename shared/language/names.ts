@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import { parseJson } from "../core/json.ts";
 
 export const STACK_NAME = /^[A-Za-z0-9][\w.-]{0,99}$/;
 export const STACK_NAME_RULE = "must be 1 to 100 letters, digits, '-', '_' or '.', starting with a letter or digit";
@@ -15,11 +16,8 @@ export function instanceKey(group: string, key: string): string {
 export function splitKey(key: string): { group: string; member: string } | undefined {
   const bracket = key.indexOf('["');
   if (bracket < 1 || !key.endsWith('"]')) return undefined;
-  try {
-    return { group: key.slice(0, bracket), member: JSON.parse(key.slice(bracket + 1, -1)) as string };
-  } catch {
-    return undefined;
-  }
+  const member = parseJson(key.slice(bracket + 1, -1));
+  return typeof member === "string" ? { group: key.slice(0, bracket), member } : undefined;
 }
 
 export function nearest(word: string, known: Iterable<string>): string | undefined {

@@ -1,6 +1,7 @@
 // Runs zod schemas, and words what they find for the author of a stack. No message quotes a value.
 import { z } from "zod";
-import { isObject, member, valueAt, type Json, type Path } from "../core/json.ts";
+import { isObject, member, valueAt, type Json } from "../core/json.ts";
+import { schemaProblems } from "../core/schema-problems.ts";
 import { kindOf } from "./expressions/value.ts";
 import { suggestion } from "./names.ts";
 import type { Complain } from "./report.ts";
@@ -49,21 +50,13 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
   return `must be ${EXPECTED[issue.expected] ?? issue.expected}, not ${kindOf(issue.input as Json)}`;
 }
 
-function tell(issues: z.core.$ZodIssue[], prefix: Path, complain: Complain): void {
-  for (const issue of issues) {
-    const path = [...prefix, ...(issue.path as Path)];
-    // The branch of a union that the value's own kind fits has the useful messages.
-    const branch = issue.code === "invalid_union" ? issue.errors.find((of) => of[0]?.path.length) : undefined;
-    if (branch !== undefined) tell(branch, path, complain);
-    else if (issue.code === "invalid_key") tell(issue.issues, path, complain);
-    else if (issue.code !== "unrecognized_keys") complain(path, issue.message);
-    else issue.message.split("\n").forEach((message, i) => complain([...path, issue.keys[i] ?? ""], message));
-  }
-}
-
 export function validate(schema: z.ZodType, value: Json | undefined, complain: Complain): boolean {
   let valid = schema.safeParse(value).success;
-  if (!valid) tell(schema.safeParse(value, { error: wording }).error?.issues ?? [], [], complain);
+  if (!valid) {
+    const issues = schema.safeParse(value, { error: wording }).error?.issues ?? [];
+    const problems = schemaProblems(issues, (unknownKeys) => unknownKeys.message.split("\n"));
+    for (const { path, message } of problems) complain(path, message);
+  }
   // zod passes over a member called `__proto__`, so it is checked under another name.
   if (valid && isObject(value) && member(value, "__proto__") !== undefined) {
     const renamed = Object.entries(value).map(([key, item]) => [key === "__proto__" ? "__proto_" : key, item]);

@@ -4,6 +4,7 @@ import { format } from "prettier";
 import { expect, test } from "vitest";
 import { openApiDocument } from "../../shared/api/openapi.ts";
 import { stackJsonSchema } from "../../shared/language/compile/json-schema.ts";
+import { AZURE_TYPES } from "../../shared/services/azure/index.ts";
 
 const pretty = (document: unknown) => format(JSON.stringify(document), { parser: "json", printWidth: 120 });
 
@@ -12,7 +13,7 @@ test("docs/openapi.json is what the validators give", async () => {
 });
 
 test("stack.schema.json is what the validators give", async () => {
-  await expect(await pretty(stackJsonSchema())).toMatchFileSnapshot("../../stack.schema.json");
+  await expect(await pretty(stackJsonSchema(AZURE_TYPES))).toMatchFileSnapshot("../../stack.schema.json");
 });
 
 test("every reference in the OpenAPI document leads to a schema", () => {

@@ -8,11 +8,12 @@ import { loadStack } from "../../cli/stack-files/load.ts";
 import { RESOURCE_ARGUMENTS, RESOURCE_LIFECYCLE } from "../../shared/language/arguments.ts";
 import { messageSchema, stackJsonSchema, stackSchema } from "../../shared/language/compile/json-schema.ts";
 import { parseText } from "../../shared/language/parse/text.ts";
+import { AZURE_TYPES } from "../../shared/services/azure/index.ts";
 import { compile, key, resolved, SECRET } from "./support.ts";
 
 const manual = readFileSync(new URL("../../docs/stacks.md", import.meta.url), "utf8");
 const examples = [...manual.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text!);
-const editor = new Ajv().compile(stackJsonSchema());
+const editor = new Ajv().compile(stackJsonSchema(AZURE_TYPES));
 
 const folder = await mkdtemp(join(tmpdir(), "trimtab-manual-"));
 afterAll(() => rm(folder, { recursive: true }));
@@ -90,7 +91,7 @@ describe("the schemas", () => {
   });
 
   it("describe every argument", () => {
-    const { properties } = (stackJsonSchema() as any).definitions.ResourceDeclaration;
+    const { properties } = (stackJsonSchema(AZURE_TYPES) as any).definitions.ResourceDeclaration;
     expect(RESOURCE_ARGUMENTS.filter((name) => !properties[name].description)).toEqual([]);
   });
 });

@@ -1,27 +1,27 @@
 // From a stack document to a `Stack`. Every step carries on past a problem, so that all are reported together.
+import { LRUCache } from "lru-cache";
 import { isObject, sameJson, type Json, type JsonObject } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import type { Catalogue } from "../../model/driver.ts";
+import type { Declaration, Protections, Stack } from "../../model/stack.ts";
 import { ARGUMENTS, type Argument } from "../arguments.ts";
+import { FILE_REFUSAL } from "../expressions/template.ts";
+import { Budget, LIMITS } from "../limits.ts";
+import { suggestion } from "../names.ts";
+import { checkDocument } from "../parse/document.ts";
+import { reporting, within, type Complain } from "../report.ts";
+import { ANY_LAYOUT, Inputs, Trace, type Given, type Layout } from "../resolve/inputs.ts";
+import { compileOutput } from "../resolve/outputs.ts";
+import { readArgument } from "../resolve/reading.ts";
+import { unknownArgument } from "../validate.ts";
 import { checkBlock, plainMap } from "./block.ts";
-import { describeCycle, findCycles, seeThroughLookups } from "./graph.ts";
 import { declare } from "./declare.ts";
 import { readDefaults, type Layer } from "./defaults.ts";
-import { checkDocument } from "../parse/document.ts";
 import { expand, layoutOf, readEntries, type Expansion } from "./expansion.ts";
-import { FILE_REFUSAL } from "../expressions/template.ts";
-import { ANY_LAYOUT, Inputs, Trace, type Given, type Layout } from "../resolve/inputs.ts";
-import { Budget } from "../limits.ts";
-import type { Declaration, Protections, Stack } from "../../model/stack.ts";
-import { suggestion } from "../names.ts";
-import { compileOutput } from "../resolve/outputs.ts";
+import { describeCycle, findCycles, seeThroughLookups } from "./graph.ts";
 import { readProtections } from "./protections.ts";
-import { readArgument } from "../resolve/reading.ts";
 import { checkTemplate, type Visible } from "./references.ts";
-import { remember } from "../remember.ts";
-import { reporting, within, type Complain } from "../report.ts";
 import { blankSections } from "./sections.ts";
-import { unknownArgument } from "../validate.ts";
 import { readStackName, readValues, refuseFiles, type Values } from "./values.ts";
 
 const SECTIONS = "stack on_drift values sensitive_values required_values defaults locals data resources outputs".split(
@@ -68,7 +68,12 @@ function declareAll(
   report: Complain,
 ): Declaration[] {
   const { instances, targets } = expansion;
-  const surroundings = { inputs, layout, catalogue, suggest: remember((key) => suggestion(key, targets.keys())) };
+  // Every instance of a `for_each` repeats the same mistake, and each search goes through all keys.
+  const suggestions = new LRUCache<string, string>({
+    max: LIMITS.problems,
+    memoMethod: (key) => suggestion(key, targets.keys()),
+  });
+  const surroundings = { inputs, layout, catalogue, suggest: (key: string) => suggestions.memo(key) };
   const owners = new Map<string, string>();
   const declarations = instances.map((instance) => {
     const { declaration, address } = declare(instance, surroundings);

@@ -26,8 +26,10 @@ function entriesOf(collection: Value): [string, Value][] {
     : undefined;
   const entries = collection.map((item, index): [string, Value] => [String(keys?.[index] ?? index), item]);
   const seen = new Set<string>();
-  const repeated = entries.find(([key]) => seen.size === seen.add(key).size);
-  if (repeated) throw new ExpressionError(`has ${JSON.stringify(repeated[0])} twice`);
+  for (const [key] of entries) {
+    if (seen.has(key)) throw new ExpressionError(`has ${JSON.stringify(key)} twice`);
+    seen.add(key);
+  }
   return entries;
 }
 

@@ -1,11 +1,10 @@
 // Schemas for editors and for the OpenAPI document, built from the same pieces that validate a stack.
 import { z } from "zod";
 import { mergePatch, type JsonObject } from "../../core/json.ts";
-import { AZURE_TYPES } from "../../services/azure/index.ts";
-import { ARGUMENTS, BARE_LIFECYCLE, LIFECYCLE, LOOKUP_ARGUMENTS, LOOKUP_LIFECYCLE } from "../arguments.ts";
-import { RESOURCE_ARGUMENTS, RESOURCE_LIFECYCLE, SHAPING, type Argument } from "../arguments.ts";
-import { DEFAULT_ARGUMENTS } from "./block.ts";
+import type { BodySchema } from "../../services/body-schema.ts";
+import { ARGUMENTS, BARE_LIFECYCLE, LIFECYCLE, LOOKUP_ARGUMENTS, LOOKUP_LIFECYCLE, RESOURCE_ARGUMENTS, RESOURCE_LIFECYCLE, SHAPING, type Argument } from "../arguments.ts";
 import { STACK_NAME } from "../names.ts";
+import { DEFAULT_ARGUMENTS } from "./block.ts";
 import { envelopeSchema } from "./request.ts";
 import { nameList } from "./values.ts";
 
@@ -94,8 +93,13 @@ interface BodyCase {
   members: z.ZodObject;
 }
 
-function bodyCases(): BodyCase[] {
-  return AZURE_TYPES.flatMap(({ definition: { name }, bodySchema }) => {
+interface TypeWithBody {
+  definition: { name: string };
+  bodySchema?: BodySchema;
+}
+
+function bodyCases(types: TypeWithBody[]): BodyCase[] {
+  return types.flatMap(({ definition: { name }, bodySchema }) => {
     if (bodySchema === undefined) return [];
     const id = name.replaceAll("/", ".");
     const type = { type: "string", pattern: `^${name.replaceAll(".", "\\.")}@` };
@@ -110,8 +114,8 @@ function bodyCases(): BodyCase[] {
 }
 
 /** Makes `body` and `sensitive_body` follow a resource's `type`, which zod has no way to say. */
-function withBodies(schema: JsonObject): JsonObject {
-  const cases = bodyCases();
+function withBodies(types: TypeWithBody[], schema: JsonObject): JsonObject {
+  const cases = bodyCases(types);
   const bodies = z.object(Object.fromEntries(cases.map(({ id, members }) => [id, asTemplate(members).nullable()])));
   const { properties } = z.toJSONSchema(bodies, { target: "draft-7", io: "input" }) as JsonObject;
   const allOf = cases.map(({ id, when }) => {
@@ -124,7 +128,7 @@ function withBodies(schema: JsonObject): JsonObject {
 }
 
 /** For a file, which may be one of several, so that nothing in it is required. */
-export function stackJsonSchema(): JsonObject {
+export function stackJsonSchema(types: TypeWithBody[]): JsonObject {
   const file = stackSchema.partial().extend({
     include: z
       .union([z.string(), z.array(z.string())])
@@ -133,5 +137,5 @@ export function stackJsonSchema(): JsonObject {
     $schema: z.string().optional(),
   });
   const schema = z.toJSONSchema(file, { target: "draft-7", io: "input" });
-  return withBodies({ ...schema, title: "Trimtab stack", patternProperties: { "^x-": {} } } as unknown as JsonObject);
+  return withBodies(types, { ...schema, title: "Trimtab stack", patternProperties: { "^x-": {} } } as unknown as JsonObject);
 }

@@ -1,9 +1,9 @@
 // Parses JMESPath, and refuses the slips that it would otherwise turn into null.
 import jmespath from "jmespath";
+import { LRUCache } from "lru-cache";
 import { messageOf } from "../../core/problems.ts";
 import { LIMITS } from "../limits.ts";
 import { spellingProblem } from "../parse/numbers.ts";
-import { remember } from "../remember.ts";
 import { callProblem } from "./functions.ts";
 import { anchor, innerNames, nodesOf, regroup, type Node, type Reference } from "./tree.ts";
 import { ExpressionError } from "./value.ts";
@@ -137,11 +137,18 @@ function parse(text: string): Expression {
   return { text, tree: anchored, references, inner: nodes.flatMap(innerNames) };
 }
 
-export const parseExpression = remember((text): Expression => {
+/** Bounded by the total length of the texts. */
+const parsedExpressions = new LRUCache<string, Expression>({
+  maxSize: 1_000_000,
+  sizeCalculation: (_, text) => text.length,
+  memoMethod: (text) => parse(text.trim()),
+});
+
+export function parseExpression(text: string): Expression {
   if (text.length > LIMITS.expressionLength) throw new ExpressionError("the expression is too long; use locals");
   if (text.trim() === "") throw new ExpressionError("the expression is empty");
-  return parse(text.trim());
-});
+  return parsedExpressions.memo(text);
+}
 
 /** Where the `}}` that ends an expression is: outside its quotes and its own braces. */
 function endOfExpression(text: string, start: number): number {

@@ -87,7 +87,7 @@ export function settle(root: Value, budget: Budget): Settled {
   }
   const secretPaths: Path[] = [];
   const unknownPaths: Path[] = [];
-  let texts: Set<string> | undefined;
+  const texts = new Set<string>();
   const path: Path = [];
   let size = 0;
 
@@ -101,7 +101,8 @@ export function settle(root: Value, budget: Budget): Settled {
   function visit(value: Value, secret: boolean): Json {
     const length = typeof value === "string" ? value.length : 0;
     budget.spend(STEP + length);
-    checkSize((size += length + NODE_SIZE));
+    size += length + NODE_SIZE;
+    checkSize(size);
     if (value === UNKNOWN) {
       unknownPaths.push([...path]);
       return null;
@@ -109,11 +110,11 @@ export function settle(root: Value, budget: Budget): Settled {
     if (value instanceof Secret) {
       if (!secret) secretPaths.push([...path]);
       budget.spend(STEP * value.origins.length);
-      for (const text of value.origins) if (text !== "") (texts ??= new Set()).add(text);
+      for (const text of value.origins) if (text !== "") texts.add(text);
       return visit(value.value, true);
     }
     if (typeof value !== "object" || value === null) {
-      if (secret && (length > 0 || typeof value === "number")) (texts ??= new Set()).add(String(value));
+      if (secret && (length > 0 || typeof value === "number")) texts.add(String(value));
       return value;
     }
     if (path.length >= LIMITS.depth) throw new ExpressionError(`nested more than ${LIMITS.depth} levels deep`);
@@ -128,7 +129,7 @@ export function settle(root: Value, budget: Budget): Settled {
   }
 
   const json = visit(root, false);
-  return { json, secretPaths, secretTexts: texts ? [...texts] : [], unknownPaths };
+  return { json, secretPaths, secretTexts: [...texts], unknownPaths };
 }
 
 export function checkSize(size: number): void {

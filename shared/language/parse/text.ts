@@ -73,7 +73,7 @@ function syntaxProblem({ reason, mark }: yaml.YAMLException, text: string): Inpu
  * Text that starts as JSON must be JSON, since YAML would take a comment or a misspelt `true` in it for text.
  * Undefined where only the YAML parser can tell whether it has a duplicate key or a respelled number.
  */
-function parseJson(text: string): unknown {
+function parseCompactJson(text: string): unknown {
   if (!/^\s*\{\s*["/]/.test(text)) return undefined;
   try {
     const value: unknown = JSON.parse(text);
@@ -102,7 +102,7 @@ export function parseText(text: string, at: Path = []): Json {
     throw new InputError([{ path: [], message: `the text is over the limit of ${megabytes(LIMITS.stackSize)}` }]);
   }
   const source = text.replace(/^\uFEFF/, "");
-  const { value, problems } = checkDocument(parseJson(source) ?? parseYaml(source), at);
+  const { value, problems } = checkDocument(parseCompactJson(source) ?? parseYaml(source), at);
   if (problems.length === 0) return value;
   const find = positionsIn(source);
   throw new InputError(problems.map((problem) => ({ ...problem, ...find(problem.path) })));

@@ -1,6 +1,6 @@
 // JSON held in a string, read and written back without changing any number.
 import { randomUUID } from "node:crypto";
-import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { isObject, parseJson, type Json, type JsonObject } from "../../core/json.ts";
 
 /** A number that a double would respell (`1.10`, 2^53 + 1) is held as a string with this prefix. */
 const LITERAL = `${randomUUID()}:`;
@@ -11,18 +11,15 @@ const MAX_DEPTH = 64;
 /** The object or list that a string holds. Undefined for anything else, which is then plain text. */
 export function parseJsonText(text: Json | undefined): JsonObject | Json[] | undefined {
   if (typeof text !== "string" || !/^\s*[[{]/.test(text)) return undefined;
-  let parsed: unknown;
-  try {
-    parsed = JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  const parsed = parseJson(text);
+  if (parsed === undefined) return undefined;
   let depth = 0;
   let deepest = 0;
   const exact = text.replace(TOKEN, (token) => {
-    if (token === "[" || token === "{") deepest = Math.max(deepest, ++depth);
+    if (token === "[" || token === "{") depth++;
     else if (token === "]" || token === "}") depth--;
     else if (!token.startsWith('"') && String(Number(token)) !== token) return `"${LITERAL}${token}"`;
+    deepest = Math.max(deepest, depth);
     return token;
   });
   if (deepest > MAX_DEPTH) return undefined;

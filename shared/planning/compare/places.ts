@@ -154,9 +154,9 @@ export class PlaceMap {
     let node = this.trie;
     for (const step of steps) {
       node.below |= mark;
-      const children =
-        typeof step === "object" ? (node.names ??= new Map<string, Node>()) : (node.keys ??= new Map<string, Node>());
-      const key = typeof step === "object" ? step.name : step;
+      const branch = typeof step === "object" ? "names" : "keys";
+      node[branch] ??= new Map<string, Node>();
+      const children = node[branch];
       node = children.get(key) ?? { marks: 0, below: 0, repeats: step === DEEP };
       children.set(key, node);
     }

@@ -2,14 +2,14 @@
 import { readdir, readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import { formatPath, type Path } from "../../core/json.ts";
-import { messageOf } from "../../core/problems.ts";
+import { describeProblem, messageOf } from "../../core/problems.ts";
+import { requiredIfMissing, schemaProblems } from "../../core/schema-problems.ts";
 import { SettingsError } from "../../core/settings.ts";
 import { decodeText, parseText } from "../../language/parse/text.ts";
 import type { BodySchema } from "../body-schema.ts";
+import type { DriverFactory } from "../toolkit.ts";
 import { definitionSchema, type Definition, type DefinitionInput } from "./definition.ts";
 import { loadDriver } from "./driver-loader.ts";
-import type { DriverFactory } from "../toolkit.ts";
 
 export interface BuiltIn {
   definition: DefinitionInput;
@@ -27,19 +27,9 @@ export interface OperatorType {
 const DEFINITION_FILE = /^(?!\.|package(-lock)?\.json$|[tj]sconfig.*\.json$|pnpm-).*\.(ya?ml|json)$/i;
 const envelope = z.looseObject({ extends: z.string().optional(), driver: z.string().optional() });
 
-/** A union reports only that nothing fitted; the branch that got furthest knows why. */
-function explain(issues: z.core.$ZodIssue[], base: PropertyKey[] = []): string[] {
-  return issues.flatMap((issue) => {
-    const path = [...base, ...issue.path];
-    const branches = issue.code === "invalid_union" ? issue.errors : [];
-    const nearest = branches.find((branch) => branch.some((i) => i.path.length > 0 || i.code === "unrecognized_keys"));
-    return nearest ? explain(nearest, path) : [[formatPath(path as Path), issue.message].filter(Boolean).join(": ")];
-  });
-}
-
 function parse<T>(schema: z.ZodType<T>, value: unknown): T {
-  const parsed = schema.safeParse(value, { error: ({ input }) => (input === undefined ? "is required" : undefined) });
-  if (!parsed.success) throw new Error(explain(parsed.error.issues).join("; "));
+  const parsed = schema.safeParse(value, { error: requiredIfMissing });
+  if (!parsed.success) throw new Error(schemaProblems(parsed.error.issues).map(describeProblem).join("; "));
   return parsed.data;
 }
 

@@ -8,15 +8,15 @@ import {
   type HttpHeaders,
   type HttpMethods,
 } from "@azure/core-rest-pipeline";
-import type { Json } from "../../core/json.ts";
+import { parseJson, type Json } from "../../core/json.ts";
 import { messageOf } from "../../core/problems.ts";
-import { fill, placeholdersOf, segmentObjection, type Placeholders } from "../addresses.ts";
-import { classify, errorFrom, NETWORK_ADVICE, type Answer } from "./answers.ts";
 import { ServiceError, type Address, type Call } from "../../model/driver.ts";
+import { fill, placeholdersOf, segmentObjection, type Placeholders } from "../addresses.ts";
 import type { Definition, RequestStep } from "../catalogue/definition.ts";
+import { isReservedHeader } from "../reserved-headers.ts";
+import { classify, errorFrom, NETWORK_ADVICE, type Answer } from "./answers.ts";
 import type { HostPolicy } from "./hosts.ts";
 import { TransportError } from "./http-client.ts";
-import { isReservedHeader } from "../reserved-headers.ts";
 import type { SignIn } from "./sign-in.ts";
 
 export interface ServiceRequest {
@@ -54,14 +54,6 @@ export function resolveLink(address: Address, link: string, base = originOf(addr
     code: "ForeignLink",
     next: "Trimtab sends a credential only to the endpoint in parent_id. Check what is answering there.",
   });
-}
-
-function parseJson(text: string): Json | undefined {
-  try {
-    return text === "" ? undefined : (JSON.parse(text.replace(/^\uFEFF/, "")) as Json);
-  } catch {
-    return undefined;
-  }
 }
 
 function queryString(call: Call, own: Record<string, string | undefined>): string {
@@ -156,7 +148,8 @@ export function createTransport(
 
     const { status } = response;
     const text = response.bodyAsText ?? "";
-    const answer: Answer = { outcome: "ok", status, headers: response.headers, body: parseJson(text), text, url };
+    const parsed = parseJson(text.replace(/^\uFEFF/, ""));
+    const answer: Answer = { outcome: "ok", status, headers: response.headers, body: parsed, text, url };
     if (status < 300) return answer;
 
     const failure = classify(definition, request.step, answer);
