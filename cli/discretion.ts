@@ -1,6 +1,6 @@
 // A slip of the keyboard can leave a secret where a file, name or flag belongs, and errors quote those.
 import { SENSITIVE } from "../shared/planning/secrets/scrubber.ts";
-import { SHORT } from "../shared/planning/secrets/spellings.ts";
+import { COMMON_LENGTH } from "../shared/planning/secrets/spellings.ts";
 
 const VAR_FLAG = /^--?var$/;
 const FLAG_WITH_VALUE = /^--?[a-z-]+=/;
@@ -21,7 +21,7 @@ function doubtful(words: string[]): string[] {
 
 function without(text: string, words: string[]): string {
   return words
-    .filter(({ length }) => length >= SHORT)
+    .filter(({ length }) => length >= COMMON_LENGTH)
     .flatMap((word) => [word, JSON.stringify(word).slice(1, -1)])
     .sort((a, b) => b.length - a.length)
     .reduce((rest, word) => rest.replaceAll(word, SENSITIVE), text);

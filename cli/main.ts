@@ -3,18 +3,18 @@ import { TrimtabError } from "../client/transport.ts";
 import { describeProblem, InputError, messageOf } from "../shared/core/problems.ts";
 import { discreet, discreetUsage } from "./discretion.ts";
 import { createProgram, withDoubleDashes } from "./program.ts";
-import { counted, type Line } from "./render/text.ts";
+import { counted, type OutputLine } from "./render/text.ts";
 import { Interruption, type GlobalOptions } from "./session.ts";
 import { Terminal } from "./terminal.ts";
 
 const INTERRUPTED = 130;
 
-function errorLines(error: unknown): Line[] {
+function errorLines(error: unknown): OutputLine[] {
   // Where a command is missing, commander has printed the help.
   if (error instanceof CommanderError) return error.code === "commander.help" ? [] : error.message.split("\n");
   if (error instanceof Interruption) return ["", ...error.message.split("\n")];
   if (error instanceof InputError) {
-    const heading: Line = { text: `Error: ${counted(error.problems.length, "problem")} found.`, tone: "red" };
+    const heading: OutputLine = { text: `Error: ${counted(error.problems.length, "problem")} found.`, tone: "red" };
     return [heading, ...error.problems.map((problem) => `  ${describeProblem(problem)}`)];
   }
   return `Error: ${messageOf(error)}`.split("\n").map((text) => ({ text, tone: "red" }));

@@ -1,4 +1,4 @@
-import { jsonText, paint, textOf, type Line } from "./render/text.ts";
+import { jsonText, paint, textOf, type OutputLine } from "./render/text.ts";
 
 /** Results go to standard output; progress, questions and errors go to standard error. */
 export class Terminal {
@@ -18,16 +18,16 @@ export class Terminal {
   }
 
   /** A command's one result. A string from `forPeople` is written as it is. */
-  result(document: unknown, forPeople: () => Line[] | string): void {
+  result(document: unknown, forPeople: () => OutputLine[] | string): void {
     this.#write(process.stdout, this.#json ? jsonText(document) : forPeople());
   }
 
   /** Part of the account that comes before the result, such as the plan to approve. */
-  show(lines: Line[]): void {
+  show(lines: OutputLine[]): void {
     this.#write(this.#json ? process.stderr : process.stdout, lines);
   }
 
-  note(lines: Line[]): void {
+  note(lines: OutputLine[]): void {
     this.#write(process.stderr, lines);
   }
 
@@ -57,7 +57,7 @@ export class Terminal {
     return answer;
   }
 
-  #write(stream: NodeJS.WriteStream, content: Line[] | string): void {
+  #write(stream: NodeJS.WriteStream, content: OutputLine[] | string): void {
     if (this.live && this.#progress.length > 0) process.stderr.write(`\r\x1b[${this.#progress.length}A\x1b[J`);
     this.#progress = [];
     const colour = this.#colour && stream.isTTY && stream.hasColors();

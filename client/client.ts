@@ -7,7 +7,7 @@ import type { Plan } from "../shared/model/plan.ts";
 import type { Run } from "../shared/model/run.ts";
 import type { Diagnosis, Discovery, Resource, StackExport, StackList, StackState } from "../shared/model/status.ts";
 import type { ResourceMessage } from "./enqueue.ts";
-import { Transport, TrimtabError, type Answer, type Connection } from "./transport.ts";
+import { Transport, TrimtabError, type ApiResponse, type Connection } from "./transport.ts";
 
 const LONGEST_POLL_SECONDS = 20;
 /** How long a wait outlasts a deployment that is restarting, or a request that is still in the queue. */
@@ -165,7 +165,7 @@ export class TrimtabClient {
   }
 
   /** Work goes on at the server through a restart or a dropped connection, so a wait for it does too. */
-  async #poll<Body>(reference: string, passing = PASSING_STATUSES): Promise<Answer<Body>> {
+  async #poll<Body>(reference: string, passing = PASSING_STATUSES): Promise<ApiResponse<Body>> {
     let deadline: number | undefined;
     for (let attempt = 0; ; attempt++) {
       try {

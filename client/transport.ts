@@ -31,7 +31,7 @@ export interface Connection {
   signal?: AbortSignal;
 }
 
-export interface Answer<Body> {
+export interface ApiResponse<Body> {
   status: number;
   headers: IncomingHttpHeaders;
   body: Body;
@@ -48,7 +48,7 @@ export class Transport {
   }
 
   /** `reference` is relative to the deployment's address, or a `Location` that it sent. */
-  async send<Body>(method: "GET" | "POST", reference: string, body?: unknown): Promise<Answer<Body>> {
+  async send<Body>(method: "GET" | "POST", reference: string, body?: unknown): Promise<ApiResponse<Body>> {
     const url = new URL(reference, this.#base);
     const { origin } = this.#base;
     if (url.origin !== origin) throw new Error(`${origin} pointed to ${url.origin}, where the key may not go.`);
@@ -108,7 +108,7 @@ async function proxyAgentFor(url: URL): Promise<Agent | undefined> {
   return new HttpsProxyAgent(proxy, { keepAlive: true });
 }
 
-function interpret<Body>(url: URL, response: IncomingMessage, content: string): Answer<Body> {
+function interpret<Body>(url: URL, response: IncomingMessage, content: string): ApiResponse<Body> {
   const { statusCode: status = 0, headers } = response;
   const body = parseJson(content);
   if (status < 300 && (isObject(body) || status === 202)) return { status, headers, body: body as Body };
@@ -119,4 +119,3 @@ function interpret<Body>(url: URL, response: IncomingMessage, content: string): 
     status >= 300 && status < 400 ? "a redirect, which is never followed" : "something that is not Trimtab's";
   throw new TrimtabError(`${url.origin}${url.pathname} answered ${status} with ${kind}.`, { status });
 }
-

@@ -6,7 +6,7 @@ import { QUEUES } from "../shared/core/names.ts";
 import { startAzurite, type Azurite } from "./azurite.ts";
 import { createHostLog } from "./host/log.ts";
 import { loadApp } from "./host/worker.ts";
-import { ownOrVisit, type Address, type Environment } from "./sharing.ts";
+import { ownOrVisit, type HostAddress, type Environment } from "./sharing.ts";
 import type { Simulator } from "./simulator/simulator.ts";
 import { lastingStateKey, openLogFile, openStateFolder } from "./state-folder.ts";
 import { StoppedRuns } from "./stopped-runs.ts";
@@ -32,7 +32,7 @@ export interface ServeOptions {
   sweep?: boolean;
 }
 
-export interface Serving extends Address {
+export interface Serving extends HostAddress {
   /** While there are any, a host starts on hold. */
   stoppedRuns: StoppedRuns;
   simulator?: Simulator;
@@ -43,7 +43,7 @@ export interface Serving extends Address {
   close(): Promise<void>;
 }
 
-type Started = Address & Pick<Serving, "simulator" | "lost">;
+type Started = HostAddress & Pick<Serving, "simulator" | "lost">;
 type Cleanup = () => Promise<void> | void;
 
 export async function serve(options: ServeOptions): Promise<Serving> {

@@ -11,7 +11,7 @@ const ENGINE_SETTING = /^(AZURE_|TRIMTAB_(?!URL$|KEY$|VAR_))/;
 
 export type Environment = Record<string, string | undefined>;
 
-export interface Address {
+export interface HostAddress {
   url: string;
   key: string;
   /** The connection string, when storage is the embedded Azurite. */
@@ -20,7 +20,7 @@ export interface Address {
 
 export interface Ownership {
   /** Lets guests in. `environment` is what the host was given, which they must not contradict. */
-  welcome(address: Address, environment: Environment): Promise<void>;
+  welcome(address: HostAddress, environment: Environment): Promise<void>;
   hasGuests(): boolean;
   untilGuestsLeave(): Promise<void>;
   /** Makes later commands wait for `release`. */
@@ -28,15 +28,15 @@ export interface Ownership {
   release(): Promise<void>;
 }
 
-export interface Visit extends Address {
+export interface HostConnection extends HostAddress {
   /** Aborted if the host ends during the visit. */
   lost: AbortSignal;
   close(): Promise<void>;
 }
 
-type Notice = Address & { fingerprints: Record<string, string> };
+type Notice = HostAddress & { fingerprints: Record<string, string> };
 
-export async function ownOrVisit(folder: string, environment: Environment): Promise<Ownership | Visit> {
+export async function ownOrVisit(folder: string, environment: Environment): Promise<Ownership | HostConnection> {
   const noticeFile = join(folder, "host.json");
   const visitors = new Set<Socket>();
   let open = false;
@@ -86,7 +86,7 @@ function isWelcomed(holder: Socket, folder: string): Promise<boolean> {
   });
 }
 
-async function visit(holder: Socket, noticeFile: string, environment: Environment): Promise<Visit> {
+async function visit(holder: Socket, noticeFile: string, environment: Environment): Promise<HostConnection> {
   try {
     const { fingerprints, ...address } = JSON.parse(await readFile(noticeFile, "utf8")) as Notice;
     const wanted = fingerprintsOf(environment, address.key);

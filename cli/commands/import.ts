@@ -5,13 +5,13 @@ import { AZURE_TYPES } from "../../shared/services/azure/index.ts";
 import { fitsSchema } from "../../shared/language/resolve/body-check.ts";
 import { compileStack } from "../../shared/language/compile/compile.ts";
 import { isStackName, STACK_NAME_RULE } from "../../shared/language/names.ts";
-import type { Found } from "../import/found.ts";
+import type { FoundResource } from "../import/found.ts";
 import { stackOf, type WriterOptions } from "../import/stack-writer.ts";
 import { readInstances } from "../import/terraform-state.ts";
 import { convertInstances, TERRAFORM_TYPES } from "../import/terraform.ts";
 import { readJsonFile } from "../json-file.ts";
 import { withCatalogue } from "../offline-catalogue.ts";
-import { counted, type Line } from "../render/text.ts";
+import { counted, type OutputLine } from "../render/text.ts";
 import { yamlOf } from "../render/yaml.ts";
 import { withSession, type GlobalOptions } from "../session.ts";
 import { Terminal } from "../terminal.ts";
@@ -24,12 +24,12 @@ class Notes {
 
   readonly add = (resource: string, message: string): void => void this.all.push({ resource, message });
 
-  lines(): Line[] {
+  lines(): OutputLine[] {
     const byMessage = new Map<string, string[]>();
     for (const { resource, message } of this.all) {
       if (!byMessage.get(message)?.push(resource)) byMessage.set(message, [resource]);
     }
-    return [...byMessage].flatMap(([text, resources]): Line[] => [
+    return [...byMessage].flatMap(([text, resources]): OutputLine[] => [
       { text, tone: "yellow" },
       ...resources.map((resource) => `  ${resource}`),
     ]);
@@ -95,7 +95,7 @@ export function live(
       name: options.name,
       label: options.label,
     });
-    const resources = discovery.resources.flatMap(({ secret_paths, owner, body, ...address }): Found[] => {
+    const resources = discovery.resources.flatMap(({ secret_paths, owner, body, ...address }): FoundResource[] => {
       const { name, label } = address;
       const origin = label === undefined ? name : `${name}, label ${label}`;
       // Applying a stack removes what it no longer declares, so the named stack's own resources stay in.

@@ -2,8 +2,8 @@
 import { createHash } from "node:crypto";
 import { isObject, member, parseJson, type Json, type JsonObject, type Path } from "../../shared/core/json.ts";
 import { parsePath } from "../../shared/language/parse/paths.ts";
-import { filled, KEY_VALUES, textIn, Uncarried, type Converted } from "./found.ts";
-import type { Instance } from "./terraform-state.ts";
+import { filled, KEY_VALUES, textIn, NotImportable, type ConvertedResource } from "./found.ts";
+import type { TerraformInstance } from "./terraform-state.ts";
 
 const OPERATIONS = ["create", "read", "update", "delete"];
 const HEADERS = OPERATIONS.map((operation) => `${operation}_headers`);
@@ -13,9 +13,9 @@ const RETRY_DEFAULTS = { interval_seconds: 10, max_interval_seconds: 180, multip
 const CREDENTIAL_NAME = /authoriz|key|token|secret|passw|cookie|credential|^sig$|signature|^code$/i;
 const NO_SENSITIVE_BODY = createHash("sha256").update("null").digest("base64");
 
-export function fromDataPlaneResource(instance: Instance, note: (message: string) => void): Converted {
+export function fromDataPlaneResource(instance: TerraformInstance, note: (message: string) => void): ConvertedResource {
   const { attributes, schemaVersion, sensitive } = instance;
-  if (schemaVersion > 2) throw new Uncarried(`Its schema version, ${schemaVersion}, is newer than Trimtab reads.`);
+  if (schemaVersion > 2) throw new NotImportable(`Its schema version, ${schemaVersion}, is newer than Trimtab reads.`);
   const type = textIn(attributes, "type");
   const name = typeof attributes.name === "string" && attributes.name !== "" ? attributes.name : undefined;
   const settings = settingsOf(attributes);
@@ -42,7 +42,7 @@ export function fromDataPlaneResource(instance: Instance, note: (message: string
 function bodyOf(stored: Json | undefined): JsonObject {
   if (stored == null || stored === "") return {};
   const body = typeof stored === "string" ? parseJson(stored) : stored;
-  if (!isObject(body)) throw new Uncarried("Its body is not a JSON object.");
+  if (!isObject(body)) throw new NotImportable("Its body is not a JSON object.");
   return body;
 }
 
@@ -85,7 +85,7 @@ function decodedKey(name: string): string {
   try {
     return decodeURIComponent(name);
   } catch {
-    throw new Uncarried("Its name has a % that is not an escape.");
+    throw new NotImportable("Its name has a % that is not an escape.");
   }
 }
 
@@ -108,7 +108,7 @@ function withoutCredentials(settings: JsonObject, sensitive: Path[], note: (mess
 }
 
 /** Without a version map, the provider keeps a hash of `sensitive_body`: of `null` when there was none. */
-function hadSensitiveBody({ providerData }: Instance): boolean {
+function hadSensitiveBody({ providerData }: TerraformInstance): boolean {
   const decoded = (value: Json | undefined): Json | undefined =>
     typeof value === "string" ? parseJson(Buffer.from(value, "base64").toString()) : undefined;
   const hash = member(decoded(member(decoded(providerData), "sensitive_body")), "hash");

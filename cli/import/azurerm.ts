@@ -1,13 +1,13 @@
 // The three azurerm resources that live in a data plane, as the bodies that the provider sends for them.
 import { isObject, type Json, type JsonObject, type Path } from "../../shared/core/json.ts";
-import { filled, KEY_VALUES, textIn, Uncarried, type Converted } from "./found.ts";
-import type { Instance } from "./terraform-state.ts";
+import { filled, KEY_VALUES, textIn, NotImportable, type ConvertedResource } from "./found.ts";
+import type { TerraformInstance } from "./terraform-state.ts";
 
 const FLAG_TYPE = "application/vnd.microsoft.appconfig.ff+json;charset=utf-8";
 const REFERENCE_TYPE = "application/vnd.microsoft.appconfig.keyvaultref+json;charset=utf-8";
 const FILTERS: Path = ["value", "conditions"];
 
-export function fromConfigurationKey(instance: Instance, note: (message: string) => void): Converted {
+export function fromConfigurationKey(instance: TerraformInstance, note: (message: string) => void): ConvertedResource {
   const { type, value, vault_key_reference: uri = null, content_type, tags } = instance.attributes;
   const content: JsonObject =
     type === "vault"
@@ -20,7 +20,7 @@ export function fromConfigurationKey(instance: Instance, note: (message: string)
   };
 }
 
-export function fromFeature(instance: Instance, note: (message: string) => void): Converted {
+export function fromFeature(instance: TerraformInstance, note: (message: string) => void): ConvertedResource {
   const { key, description, enabled, tags } = instance.attributes;
   const id = textIn(instance.attributes, "name");
   const filters = clientFilters(instance.attributes);
@@ -44,7 +44,7 @@ export function fromFeature(instance: Instance, note: (message: string) => void)
   };
 }
 
-export function fromVaultSecret(instance: Instance): Converted {
+export function fromVaultSecret(instance: TerraformInstance): ConvertedResource {
   const { value, content_type: contentType, not_before_date, expiration_date, tags } = instance.attributes;
   const attributes = filled({ nbf: unixTime(not_before_date), exp: unixTime(expiration_date) });
   return {
@@ -57,10 +57,10 @@ export function fromVaultSecret(instance: Instance): Converted {
 }
 
 function inStore(
-  instance: Instance,
+  instance: TerraformInstance,
   name: string,
   note: (message: string) => void,
-): Omit<Converted, "body" | "secretPaths"> {
+): Omit<ConvertedResource, "body" | "secretPaths"> {
   const { label, locked } = instance.attributes;
   if (locked === true) note("It is locked and stays so. Unlock it before Trimtab has to change it.");
   return {
@@ -72,14 +72,14 @@ function inStore(
 }
 
 /** The id is a data-plane URL, which also tells the cloud. Old states have only a Resource Manager id. */
-function hostOf({ attributes }: Instance, parent: string, publicDomain: string): string {
+function hostOf({ attributes }: TerraformInstance, parent: string, publicDomain: string): string {
   const { id } = attributes;
   if (typeof id === "string" && URL.canParse(id)) return new URL(id).host;
   return `${textIn(attributes, parent).replace(/.*\//, "").toLowerCase()}.${publicDomain}`;
 }
 
 /** Where the attributes that are marked sensitive end up in the body. */
-function marked({ sensitive }: Instance, places: Record<string, Path>): Path[] {
+function marked({ sensitive }: TerraformInstance, places: Record<string, Path>): Path[] {
   const known = new Map(Object.entries(places));
   return sensitive.flatMap((path) => {
     const place = path[0] === "tags" ? path : known.get(String(path[0]));
@@ -90,7 +90,7 @@ function marked({ sensitive }: Instance, places: Record<string, Path>): Path[] {
 function unixTime(date: Json | undefined): number | undefined {
   if (typeof date !== "string" || date === "") return undefined;
   const time = Date.parse(date);
-  if (Number.isNaN(time)) throw new Uncarried("One of its dates cannot be read.");
+  if (Number.isNaN(time)) throw new NotImportable("One of its dates cannot be read.");
   return Math.floor(time / 1000);
 }
 
@@ -101,7 +101,8 @@ function blocks(value: Json | undefined): JsonObject[] {
 /** In the provider's order. Undefined where the state holds kinds that are not rebuilt here. */
 function clientFilters(attributes: JsonObject): Json[] | undefined {
   const { percentage_filter_value: percentage, custom_filter } = attributes;
-  const [audiences, windows] = [blocks(attributes.targeting_filter), blocks(attributes.timewindow_filter)];
+  const audiences = blocks(attributes.targeting_filter);
+  const windows = blocks(attributes.timewindow_filter);
   const others = [custom_filter, ...audiences.map((one) => one.exclusion), ...windows.map((one) => one.recurrence)];
   if (others.some((other) => blocks(other).length > 0)) return undefined;
 

@@ -3,7 +3,7 @@ import { formatPath, startsWith, valueAt, type JsonObject, type Path } from "../
 import { replaced } from "../../shared/services/field-patterns.ts";
 import { literal } from "../../shared/language/literal.ts";
 import { maskedPaths } from "../../shared/language/masks.ts";
-import { filled, type Found } from "./found.ts";
+import { filled, type FoundResource } from "./found.ts";
 
 /** Gives the name of the sensitive value that will fill a place, or undefined to leave the place to the service. */
 export type SecretSource = (path: Path) => string | undefined;
@@ -32,7 +32,7 @@ function canFill(body: JsonObject, path: Path): boolean {
   return path.every((step, i) => typeof step === "string" || valueAt(body, path.slice(0, i + 1)) !== undefined);
 }
 
-export function declarationOf(found: Found, secretSource: SecretSource): JsonObject {
+export function declarationOf(found: FoundResource, secretSource: SecretSource): JsonObject {
   const { type, parent_id, name, label, settings } = found;
   const secrets = removable([...found.secretPaths, ...maskedPaths(found.body)], found.body);
   const ignored = removable(found.ignoredPaths, found.body);

@@ -1,7 +1,7 @@
 import type { Json, JsonObject, Path } from "../../shared/core/json.ts";
 
 /** A resource that exists, from Terraform or from a service. Everything in it is literal data, not stack language. */
-export interface Found {
+export interface FoundResource {
   /** What the user knows it as, for notes. */
   origin: string;
   /** The words that its key is made from. */
@@ -24,7 +24,7 @@ export interface Found {
 }
 
 /** Tells the user about something that was not carried over as it was. */
-export type Note = (origin: string, message: string) => void;
+export type ImportNote = (origin: string, message: string) => void;
 
 /** Leaves out members that hold nothing: null, empty text, and empty lists and maps. */
 export function filled(members: Record<string, Json | undefined>): JsonObject {
@@ -35,11 +35,11 @@ export function filled(members: Record<string, Json | undefined>): JsonObject {
 }
 
 /** What one kind of Terraform resource tells about itself. */
-export type Converted = Pick<Found, "type" | "parent_id" | "name" | "label" | "body" | "secretPaths"> &
-  Partial<Pick<Found, "ignoredPaths" | "settings">>;
+export type ConvertedResource = Pick<FoundResource, "type" | "parent_id" | "name" | "label" | "body" | "secretPaths"> &
+  Partial<Pick<FoundResource, "ignoredPaths" | "settings">>;
 
 /** One resource cannot be imported; the rest still are. The message holds none of its values. */
-export class Uncarried extends Error {
+export class NotImportable extends Error {
   override readonly name = "Uncarried";
 }
 
@@ -47,6 +47,6 @@ export const KEY_VALUES = "Microsoft.AppConfiguration/configurationStores/keyVal
 
 export function textIn(attributes: JsonObject, name: string): string {
   const value = attributes[name];
-  if (typeof value !== "string" || value === "") throw new Uncarried(`The state has no ${name} for it.`);
+  if (typeof value !== "string" || value === "") throw new NotImportable(`The state has no ${name} for it.`);
   return value;
 }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { formatPath, sameJson, type JsonObject } from "../../shared/core/json.ts";
 import { declarationOf } from "./declaration.ts";
-import { filled, type Found, type Note } from "./found.ts";
+import { filled, type FoundResource, type ImportNote } from "./found.ts";
 
 /**
  * More instances than this become one `for_each`. Besides reading better, that keeps `depends_on` between two large
@@ -16,7 +16,7 @@ export interface WriterOptions {
 }
 
 interface Instance {
-  found: Found;
+  found: FoundResource;
   declaration: JsonObject;
 }
 
@@ -46,8 +46,9 @@ class Namer {
 }
 
 /** A stack that adopts the resources as they are. */
-export function stackOf(resources: Found[], options: WriterOptions, note: Note): JsonObject {
-  const [keys, values] = [new Namer(), new Namer()];
+export function stackOf(resources: FoundResource[], options: WriterOptions, note: ImportNote): JsonObject {
+  const keys = new Namer();
+  const values = new Namer();
   const sensitive: string[] = [];
   const instances = resources.map((found): Instance => {
     const declaration = declarationOf(found, (path) => {
@@ -88,7 +89,7 @@ export function stackOf(resources: Found[], options: WriterOptions, note: Note):
 }
 
 /** Under one fixed name, applying a second import would remove what the first had adopted. */
-function nameFor(resources: Found[]): string {
+function nameFor(resources: FoundResource[]): string {
   const addresses = resources.map(({ type, parent_id, name, label }) => JSON.stringify([type, parent_id, name, label]));
   return `imported-${createHash("sha256").update(addresses.sort().join()).digest("hex").slice(0, 8)}`;
 }

@@ -4,7 +4,7 @@ import { isObject, member, type Json, type JsonObject, type Path } from "../../s
 import { InputError } from "../../shared/core/problems.ts";
 import { schemaProblems } from "../../shared/core/schema-problems.ts";
 
-export interface Instance {
+export interface TerraformInstance {
   /** `module.app["eu"].azapi_data_plane_resource.key[0]` */
   address: string;
   /** The address without instance keys, which is what dependencies and `removed` blocks name. */
@@ -76,7 +76,7 @@ const shownModule = z.object({
 });
 const shownState = z.object({ values: z.object({ root_module: shownModule }).optional() });
 
-export function readInstances(document: Json, file: string): Instance[] {
+export function readInstances(document: Json, file: string): TerraformInstance[] {
   const refuse = (message: string): InputError => new InputError([{ path: [], message, file }]);
   const has = (name: string): boolean => member(document, name) !== undefined;
   const parse = <T>(schema: z.ZodType<T>): T => {
@@ -93,7 +93,7 @@ export function readInstances(document: Json, file: string): Instance[] {
   return root ? fromShownModule(root) : [];
 }
 
-function fromStateFile({ resources }: z.infer<typeof stateFile>): Instance[] {
+function fromStateFile({ resources }: z.infer<typeof stateFile>): TerraformInstance[] {
   return resources.flatMap((resource) =>
     resource.instances.map((instance) => ({
       ...addressesOf(resource.module, resource, instance.index_key),
@@ -124,7 +124,7 @@ function markedPath(steps: { value: string | number | { value?: unknown } }[]): 
   return (end < 0 ? path : path.slice(0, end)) as Path;
 }
 
-function fromShownModule(module: z.infer<typeof shownModule>): Instance[] {
+function fromShownModule(module: z.infer<typeof shownModule>): TerraformInstance[] {
   const own = module.resources.map((resource) => ({
     ...addressesOf(module.address, resource, resource.index),
     schemaVersion: resource.schema_version,
@@ -153,7 +153,7 @@ function addressesOf(
   module: string,
   { mode, type, name }: { mode: string; type: string; name: string },
   key: string | number | undefined,
-): Pick<Instance, "address" | "block" | "names" | "keys" | "mode" | "type"> {
+): Pick<TerraformInstance, "address" | "block" | "names" | "keys" | "mode" | "type"> {
   const local = `${module === "" ? "" : `${module}.`}${mode === "data" ? "data." : ""}${type}.${name}`;
   const moduleNames = withoutKeys(module)
     .split(".")

@@ -9,27 +9,30 @@ import { isExactNumber } from "../../shared/language/parse/numbers.ts";
 import { counted } from "../render/text.ts";
 import { fromDataPlaneResource } from "./azapi.ts";
 import { fromConfigurationKey, fromFeature, fromVaultSecret } from "./azurerm.ts";
-import { Uncarried, type Converted, type Found, type Note } from "./found.ts";
-import { pathsWhere, type Instance } from "./terraform-state.ts";
+import { NotImportable, type ConvertedResource, type FoundResource, type ImportNote } from "./found.ts";
+import { pathsWhere, type TerraformInstance } from "./terraform-state.ts";
 
-const CONVERTERS = new Map<string, (instance: Instance, note: (message: string) => void) => Converted>([
-  ["azapi_data_plane_resource", fromDataPlaneResource],
-  ["azurerm_app_configuration_key", fromConfigurationKey],
-  ["azurerm_app_configuration_feature", fromFeature],
-  ["azurerm_key_vault_secret", fromVaultSecret],
-]);
+const CONVERTERS = new Map<string, (instance: TerraformInstance, note: (message: string) => void) => ConvertedResource>(
+  [
+    ["azapi_data_plane_resource", fromDataPlaneResource],
+    ["azurerm_app_configuration_key", fromConfigurationKey],
+    ["azurerm_app_configuration_feature", fromFeature],
+    ["azurerm_key_vault_secret", fromVaultSecret],
+  ],
+);
 const ADDRESS_ATTRIBUTES = new Set<unknown>(["parent_id", "name", "key", "label"]);
 
 export const TERRAFORM_TYPES = [...CONVERTERS.keys()];
 
 export function convertInstances(
-  instances: Instance[],
+  instances: TerraformInstance[],
   catalogue: Catalogue,
-  note: Note,
-): { resources: Found[]; removed: string } {
-  const resources: Found[] = [];
+  note: ImportNote,
+): { resources: FoundResource[]; removed: string } {
+  const resources: FoundResource[] = [];
   const owners = new Map<string, string>();
-  const [carried, incomplete] = [new Set<string>(), new Set<string>()];
+  const carried = new Set<string>();
+  const incomplete = new Set<string>();
   const others = new Map<string, number>();
   const secrets = instances.flatMap(({ attributes, sensitive }) => sensitive.map((path) => valueAt(attributes, path)));
 
@@ -49,7 +52,7 @@ export function convertInstances(
       owners.set(identity, owner ?? address);
       carried.add(block);
     } catch (error) {
-      if (!(error instanceof Uncarried || error instanceof InputError)) throw error;
+      if (!(error instanceof NotImportable || error instanceof InputError)) throw error;
       note(address, `Not imported. ${error.message.replaceAll("\n", "; ")}`);
       incomplete.add(block);
     }
@@ -71,17 +74,17 @@ export function convertInstances(
 }
 
 function convert(
-  instance: Instance,
+  instance: TerraformInstance,
   catalogue: Catalogue,
-  note: Note,
-): { found: Found; identity: string; secretFields: Path[] } {
+  note: ImportNote,
+): { found: FoundResource; identity: string; secretFields: Path[] } {
   const { address: origin, names, keys, sensitive } = instance;
-  if (instance.deposed) throw new Uncarried("It is a deposed copy, which Terraform has yet to delete.");
+  if (instance.deposed) throw new NotImportable("It is a deposed copy, which Terraform has yet to delete.");
   if (sensitive.some(([first]) => first === undefined || ADDRESS_ATTRIBUTES.has(first))) {
-    throw new Uncarried("Its address is marked sensitive, and a stack shows addresses. Declare it by hand.");
+    throw new NotImportable("Its address is marked sensitive, and a stack shows addresses. Declare it by hand.");
   }
   if (instance.tainted) note(origin, "It is tainted, and is adopted as it is. Use --replace to make it anew.");
-  const converted = CONVERTERS.get(instance.type)?.(instance, (message) => note(origin, message)) as Converted;
+  const converted = CONVERTERS.get(instance.type)?.(instance, (message) => note(origin, message)) as ConvertedResource;
   const { type, parent_id, name, label, body, secretPaths, ignoredPaths = [], settings = {} } = converted;
 
   const address = catalogue.locate({ type, parent_id, name, label });
@@ -91,7 +94,7 @@ function convert(
   if (inexact.length > 0) note(origin, "A number that is too large to keep exactly stays as the service has it.");
   // Whatever the state says, a vault secret has a value, and it is not in the file.
   const implied = address.type === "Microsoft.KeyVault/vaults/secrets" ? [["value"]] : [];
-  const found: Found = {
+  const found: FoundResource = {
     ...converted,
     origin,
     keyWords: [...names, ...keys],
@@ -105,7 +108,7 @@ function convert(
 }
 
 /** Terraform marks a value only if it came through an expression, so a pasted copy of a secret bears no mark. */
-function withholdCopies(resources: Found[], secrets: Scrubber, note: Note): void {
+function withholdCopies(resources: FoundResource[], secrets: Scrubber, note: ImportNote): void {
   for (const found of resources) {
     found.secretPaths.push(...echoPaths(found.body, secrets));
     for (const [argument, value] of Object.entries(found.settings)) {

@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from "../../shared/core/json.ts";
 import type { Action, Change, FieldDiff } from "../../shared/model/plan.ts";
-import { counted, type Line, type Tone } from "./text.ts";
+import { counted, type OutputLine, type Tone } from "./text.ts";
 
 const MARKS: Record<Action, [mark: string, tone: Tone]> = {
   create: ["+", "green"],
@@ -24,9 +24,9 @@ export function placeOf({ id, label }: { id: string | null; label?: string }): s
   return (id ?? "address known after apply") + (label === undefined ? "" : `, label ${label}`);
 }
 
-export function changeLines(change: Change): Line[] {
+export function changeLines(change: Change): OutputLine[] {
   const [mark, tone] = MARKS[change.action];
-  const lines: Line[] = [{ text: `${mark} ${change.action} ${change.key} (${placeOf(change)})`, tone }];
+  const lines: OutputLine[] = [{ text: `${mark} ${change.action} ${change.key} (${placeOf(change)})`, tone }];
   if (change.reason !== "") lines.push(`    ${change.reason}`);
   if (change.data_loss) {
     const text = change.action === "conflict" ? `To consent: --allow-data-loss ${quoted(change.key)}` : "Data is lost.";
@@ -40,7 +40,7 @@ function quoted(word: string): string {
   return /^[\w.-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-export function fieldLines({ path, before, after: declared, sensitive, unknown }: FieldDiff): Line[] {
+export function fieldLines({ path, before, after: declared, sensitive, unknown }: FieldDiff): OutputLine[] {
   const name = path === "" ? "(body)" : path;
   const after = unknown ? "(known after apply)" : declared;
   if (before === undefined && after === undefined) return [{ text: `    ~ ${name}`, tone: "yellow" }];
@@ -54,7 +54,7 @@ export function fieldLines({ path, before, after: declared, sensitive, unknown }
   return [...side("-", name, from), ...side("+", name, to)];
 }
 
-function side(mark: "+" | "-", name: string, value: Json): Line[] {
+function side(mark: "+" | "-", name: string, value: Json): OutputLine[] {
   const short = spell(value);
   const rows = short.length <= ONE_LINE ? [short] : JSON.stringify(value, undefined, 2).split("\n");
   const shown = rows.slice(0, MOST_LINES).map(shorten);
@@ -76,7 +76,8 @@ function excerpts(before: string, after: string): [string, string] {
   while (head < shorter && before[head] === after[head]) head++;
   let tail = 0;
   while (tail < shorter - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  const [start, end] = [Math.max(head - CONTEXT, 0), Math.max(tail - CONTEXT, 0)];
+  const start = Math.max(head - CONTEXT, 0);
+  const end = Math.max(tail - CONTEXT, 0);
   const cut = (text: string): string =>
     (start > 0 ? "…" : "") + text.slice(start, text.length - end) + (end > 0 ? "…" : "");
   return [cut(before), cut(after)];
@@ -91,8 +92,8 @@ export function outputLines(outputs: JsonObject): string[] {
 }
 
 /** What ends the account of a plan or a run. */
-export function footerLines({ outputs, skipped }: { outputs: JsonObject; skipped: string[] }): Line[] {
-  const lines: Line[] = [];
+export function footerLines({ outputs, skipped }: { outputs: JsonObject; skipped: string[] }): OutputLine[] {
+  const lines: OutputLine[] = [];
   if (skipped.length > 0) {
     const names = skipped.slice(0, 20).join(", ") + (skipped.length > 20 ? ", …" : "");
     lines.push({ text: `--target skipped ${counted(skipped.length, "resource")}: ${names}`, tone: "yellow" });

@@ -1,6 +1,6 @@
 import type { Change, Plan } from "../../shared/model/plan.ts";
 import { changeLines, footerLines } from "./changes.ts";
-import { counted, tally, textOf, type Line } from "./text.ts";
+import { counted, tally, textOf, type OutputLine } from "./text.ts";
 
 /** GitHub takes 65,536 characters in a comment. */
 const LONGEST_COMMENT = 60_000;
@@ -34,7 +34,7 @@ function missingNote({ missing_values: names }: Plan): string[] {
   return names === undefined ? [] : ["", `Sensitive values to give when it is applied: ${names.join(", ")}`];
 }
 
-export function planLines(plan: Plan): Line[] {
+export function planLines(plan: Plan): OutputLine[] {
   return [
     { text: `Stack ${plan.stack}`, tone: "bold" },
     "",
@@ -67,6 +67,6 @@ export function planMarkdown(plan: Plan): string {
 }
 
 /** A `diff` block is coloured by the first column. Four spaces there also keep a row from closing the fence. */
-function diffRow(line: Line): string {
+function diffRow(line: OutputLine): string {
   return textOf(line).replace(/^ {4}([+~-]) /, "$1     ");
 }

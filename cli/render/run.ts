@@ -1,6 +1,6 @@
 import type { Failure, Run, RunResource, RunSummary } from "../../shared/model/run.ts";
 import { changeLines, footerLines } from "./changes.ts";
-import { tally, type Line } from "./text.ts";
+import { tally, type OutputLine } from "./text.ts";
 
 const MOST_WAITS = 5;
 
@@ -34,7 +34,7 @@ export function hasFailed(run: Run): boolean {
 }
 
 /** `reviewed` leaves out the changes that went as the plan just shown said they would. */
-export function runLines(run: Run, reviewed = false): Line[] {
+export function runLines(run: Run, reviewed = false): OutputLine[] {
   const failed = ({ status }: RunResource): number => Number(status === "failed");
   const details = run.resources
     .filter(({ status, action, notes }) => status !== "succeeded" || notes?.length || (!reviewed && action !== "none"))
@@ -52,19 +52,19 @@ export function runLines(run: Run, reviewed = false): Line[] {
   ];
 }
 
-function outcomeLines(run: Run, { status, error, notes = [] }: RunResource): Line[] {
-  const lines = notes.map((note): Line => ({ text: `    Note: ${note}`, tone: "yellow" }));
+function outcomeLines(run: Run, { status, error, notes = [] }: RunResource): OutputLine[] {
+  const lines = notes.map((note): OutputLine => ({ text: `    Note: ${note}`, tone: "yellow" }));
   if (status === "failed") return error ? [...lines, ...failureLines(error, "    ")] : lines;
   if (status === "succeeded") return isDriftRun(run) ? [...lines, { text: "    Repaired.", tone: "green" }] : lines;
   const word = isDriftRun(run) ? "Not repaired" : "Skipped";
   return [...lines, { text: `    ${word}${error ? `: ${error.message}` : "."}`, tone: "yellow" }];
 }
 
-function failureLines({ message, code, next }: Failure, indent: string): Line[] {
+function failureLines({ message, code, next }: Failure, indent: string): OutputLine[] {
   const suffix = code === undefined || message.includes(code) ? "" : ` (${code})`;
   const lines = `Error: ${message}${suffix}`.split("\n");
   return [
-    ...lines.map((line, i): Line => ({ text: `${indent}${i === 0 ? "" : "  | "}${line}`, tone: "red" })),
+    ...lines.map((line, i): OutputLine => ({ text: `${indent}${i === 0 ? "" : "  | "}${line}`, tone: "red" })),
     ...(next === undefined ? [] : [`${indent}Next: ${next}`]),
   ];
 }

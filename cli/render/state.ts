@@ -1,6 +1,6 @@
 import type { Diagnosis, StackList, StackState, StackSummary } from "../../shared/model/status.ts";
 import { fieldLines, footerLines, placeOf } from "./changes.ts";
-import { columns, tally, type Line } from "./text.ts";
+import { columns, tally, type OutputLine } from "./text.ts";
 
 const STATUS_WORDS = {
   failed: "failed",
@@ -18,19 +18,19 @@ function summaryCells({ counts, last_run: run, last_sweep: sweep }: StackSummary
   ];
 }
 
-export function stackListLines({ stacks }: StackList): Line[] {
+export function stackListLines({ stacks }: StackList): OutputLine[] {
   if (stacks.length === 0) return ["No stacks."];
   const rows = stacks.map((stack) => [stack.stack, ...summaryCells(stack)]);
   return columns([["STACK", "RESOURCES", "LAST RUN", "LAST DRIFT CHECK"], ...rows]);
 }
 
-export function stackLines(state: StackState): Line[] {
+export function stackLines(state: StackState): OutputLine[] {
   // Trouble comes last, where a long list leaves it on the screen.
   const resources = state.resources.toSorted((a, b) => Number(a.status !== "in_sync") - Number(b.status !== "in_sync"));
   const rows = columns(resources.map((resource) => [STATUS_WORDS[resource.status], resource.key, placeOf(resource)]));
   const [counts, run, sweep] = summaryCells(state);
   return [
-    ...resources.flatMap(({ status, reason, drift = [] }, i): Line[] => {
+    ...resources.flatMap(({ status, reason, drift = [] }, i): OutputLine[] => {
       const text = rows[i] ?? "";
       if (status === "in_sync") return [text];
       const tone = status === "drifted" || status === "changing" ? "yellow" : "red";
@@ -43,8 +43,8 @@ export function stackLines(state: StackState): Line[] {
   ];
 }
 
-export function diagnosisLines({ checks }: Diagnosis): Line[] {
-  return checks.flatMap(({ name, ok, detail, next }): Line[] => [
+export function diagnosisLines({ checks }: Diagnosis): OutputLine[] {
+  return checks.flatMap(({ name, ok, detail, next }): OutputLine[] => [
     { text: `${ok ? "ok    " : "FAILED"}  ${name}: ${detail}`, tone: ok ? "green" : "red" },
     ...(next === undefined ? [] : [`        Next: ${next}`]),
   ]);

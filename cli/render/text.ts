@@ -2,7 +2,7 @@
 import { styleText } from "node:util";
 
 export type Tone = "green" | "yellow" | "red" | "cyan" | "bold" | "dim";
-export type Line = string | { text: string; tone: Tone };
+export type OutputLine = string | { text: string; tone: Tone };
 
 /**
  * Control characters, marks that reorder text, and the `##[` and `##vso[` by which a log line gives orders to a
@@ -14,7 +14,7 @@ function escapeDangerous(text: string): string {
   return text.replace(DANGEROUS, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-export function textOf(line: Line): string {
+export function textOf(line: OutputLine): string {
   return escapeDangerous(typeof line === "string" ? line : line.text).replaceAll("\n", "\\n");
 }
 
@@ -23,7 +23,7 @@ export function jsonText(value: unknown): string {
   return `${escapeDangerous(JSON.stringify(value, undefined, 2))}\n`;
 }
 
-export function paint(lines: Line[], colour: boolean): string {
+export function paint(lines: OutputLine[], colour: boolean): string {
   const painted = lines.map((line) =>
     colour && typeof line !== "string" ? styleText(line.tone, textOf(line), { validateStream: false }) : textOf(line),
   );

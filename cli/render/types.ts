@@ -1,12 +1,12 @@
 import type { TypeDescription } from "../../shared/services/catalogue/description.ts";
-import { columns, type Line } from "./text.ts";
+import { columns, type OutputLine } from "./text.ts";
 
-export function typeListLines(types: TypeDescription[]): Line[] {
+export function typeListLines(types: TypeDescription[]): OutputLine[] {
   const rows = types.map((type) => [type.name, type.api_version, type.verified]);
   return [...columns([["TYPE", "VERSION", "VERIFIED BY"], ...rows]), "", "For details: trimtab types NAME"];
 }
 
-export function typeLines(type: TypeDescription): Line[] {
+export function typeLines(type: TypeDescription): OutputLine[] {
   const verbs = (["create", "update", "delete"] as const).map((call) => `${call} ${type[call] ?? "not offered"}`);
   const facts = Object.entries({
     Service: type.service,

@@ -5,7 +5,7 @@ import { jsonProblem } from "../../shared/language/parse/json-syntax.ts";
 import { positionAt } from "../../shared/language/parse/positions.ts";
 
 /** Keyed without regard to case. A key keeps the spelling of the first file that has it. */
-export type Settings = Map<string, { key: string; value: string | null }>;
+export type AppSettings = Map<string, { key: string; value: string | null }>;
 
 /** .NET's ordinal comparison folds letter by letter, so that ß is not SS. */
 function fold(key: string): string {
@@ -20,7 +20,7 @@ function textOf(node: Node, text: string): string {
   return node.type === "null" ? "" : text.slice(node.offset, node.offset + node.length);
 }
 
-export function flattenSettings(text: string, separator: string): Settings {
+export function flattenSettings(text: string, separator: string): AppSettings {
   function refuse(offset: number, message: string): never {
     throw new InputError([{ path: [], message, ...positionAt(text, offset) }]);
   }
@@ -29,7 +29,7 @@ export function flattenSettings(text: string, separator: string): Settings {
   const root = parseTree(text, [], { allowTrailingComma: true });
   if (root?.type !== "object") refuse(0, "a settings file holds one JSON object");
 
-  const settings: Settings = new Map();
+  const settings: AppSettings = new Map();
   function visit(node: Node, path: string[]): void {
     for (const [index, child] of node.children?.entries() ?? []) {
       const [name, value] = child.type === "property" ? (child.children ?? []) : [];
@@ -47,8 +47,8 @@ export function flattenSettings(text: string, separator: string): Settings {
 }
 
 /** Later files win key by key, so a shorter list leaves the rest of a longer one, as in .NET. */
-export function overlaySettings(files: Settings[]): Record<string, string | null> {
-  const merged: Settings = new Map();
+export function overlaySettings(files: AppSettings[]): Record<string, string | null> {
+  const merged: AppSettings = new Map();
   for (const file of files) {
     for (const [folded, { key, value }] of file) merged.set(folded, { key: merged.get(folded)?.key ?? key, value });
   }

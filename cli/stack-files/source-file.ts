@@ -62,9 +62,9 @@ export async function readSource(name: string, at: Path = []): Promise<SourceFil
   const value = inFile(name, () => parseText(text, at));
   if (value === null) throw new InputError([{ path: [], file: name, message: EMPTY_FILE }]);
   let find: ((path: Path) => Position) | undefined;
-  return {
-    name,
-    value,
-    locate: (path) => ({ file: name, ...(find ??= positionsIn(text))(path) }),
+  const locate: SourceFile["locate"] = (path) => {
+    find ??= positionsIn(text);
+    return { file: name, ...find(path) };
   };
+  return { name, value, locate };
 }

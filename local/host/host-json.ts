@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 
-export interface QueueSettings {
+export interface QueueTriggerSettings {
   batchSize: number;
   newBatchThreshold: number;
   maxDequeueCount: number;
@@ -26,7 +26,7 @@ interface HostJson {
   };
 }
 
-export async function readHostJson(appFolder: string): Promise<{ routePrefix: string; queues: QueueSettings }> {
+export async function readHostJson(appFolder: string): Promise<{ routePrefix: string; queues: QueueTriggerSettings }> {
   const { extensions } = JSON.parse(await readFile(join(appFolder, "host.json"), "utf8")) as HostJson;
   const given = extensions?.queues ?? {};
   const batchSize = given.batchSize ?? 16;

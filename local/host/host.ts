@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { QueueServiceClient } from "@azure/storage-queue";
 import { readHostJson, withSettings } from "./host-json.ts";
 import { createHttpListener } from "./http.ts";
-import type { Log } from "./log.ts";
+import type { HostLog } from "./log.ts";
 import { QueueListener } from "./queue-listener.ts";
 import { connectQueues } from "./queue-service.ts";
 import { createRouter } from "./routes.ts";
@@ -24,7 +24,7 @@ const WAKE_MARGIN_MS = 5;
 export interface HostOptions {
   app: LoadedApp;
   key: string;
-  log: Log;
+  log: HostLog;
   /** By default, a free one. */
   port?: number;
   /** False leaves timer functions to be fired by hand. */

@@ -1,12 +1,12 @@
 // One JSON object for each line, whether the app or the host is speaking.
 
 export type LogLevel = "trace" | "debug" | "information" | "warning" | "error" | "critical" | "none";
-export type Log = (level: LogLevel, message: string, fields?: Record<string, unknown>) => void;
+export type HostLog = (level: LogLevel, message: string, fields?: Record<string, unknown>) => void;
 
 /** As the app's own lines spell them. */
 const SHORT: Partial<Record<LogLevel, string>> = { information: "info", warning: "warn" };
 
-export function createHostLog(write: (line: string) => void): Log {
+export function createHostLog(write: (line: string) => void): HostLog {
   return (given, message, fields) => {
     if (given === "none") return;
     const level = SHORT[given] ?? given;

@@ -1,8 +1,8 @@
 // One queue trigger: polls, invokes, and then deletes, releases or poisons each message as the real host does.
 import type { DequeuedMessageItem, QueueClient, QueueServiceClient } from "@azure/storage-queue";
 import { messageOf } from "../../shared/core/problems.ts";
-import type { QueueSettings } from "./host-json.ts";
-import type { Log } from "./log.ts";
+import type { QueueTriggerSettings } from "./host-json.ts";
+import type { HostLog } from "./log.ts";
 import { decode, triggerMetadata } from "./queue-message.ts";
 import type { AppFunction } from "./worker.ts";
 
@@ -19,8 +19,8 @@ export interface ListenerOptions {
   target: AppFunction;
   queueName: string;
   service: QueueServiceClient;
-  settings: QueueSettings;
-  log: Log;
+  settings: QueueTriggerSettings;
+  log: HostLog;
   wake(queueName: string): void;
   track(work: Promise<void>): void;
 }

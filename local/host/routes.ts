@@ -5,11 +5,11 @@ interface Segment {
   kind: "literal" | "required" | "optional" | "rest";
   text: string;
 }
-export interface Match {
+export interface RouteMatch {
   target: AppFunction;
   params: Record<string, string>;
 }
-export type Router = (method: string, path: string) => Match | undefined;
+export type Router = (method: string, path: string) => RouteMatch | undefined;
 
 const PRECEDENCE = { literal: "0", required: "1", optional: "2", rest: "3" };
 

@@ -4,9 +4,9 @@ import { readFile } from "node:fs/promises";
 import Module from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { Log, LogLevel } from "./log.ts";
+import type { HostLog, LogLevel } from "./log.ts";
 
-export interface Binding {
+export interface FunctionBinding {
   name: string;
   type: string;
   queueName?: string;
@@ -27,7 +27,7 @@ export type TypedData = { string: string } | { json: string } | { http: object }
 
 export interface AppFunction {
   name: string;
-  trigger: Binding;
+  trigger: FunctionBinding;
   invocations: number;
   /** Rejects, after logging why, if the handler or a hook throws. */
   invoke(data: TypedData, triggerMetadata?: Record<string, TypedData>): Promise<HttpData | undefined>;
@@ -43,7 +43,7 @@ export interface LoadedApp {
 type Callback = (...inputs: unknown[]) => unknown;
 interface Metadata {
   name: string;
-  bindings: Record<string, Binding>;
+  bindings: Record<string, FunctionBinding>;
 }
 interface ProgrammingModel {
   getCapabilities(capabilities: object): Promise<{ HttpUri?: string }>;
@@ -62,7 +62,7 @@ Reflect.set(Module.prototype, "require", function (this: Module, id: string) {
 });
 
 /** Imports the `main` of the folder's package.json, which registers the functions. No hook has run yet. */
-export async function loadApp(folder: string, log: Log): Promise<LoadedApp> {
+export async function loadApp(folder: string, log: HostLog): Promise<LoadedApp> {
   const functions: AppFunction[] = [];
   const hooks = new Set<{ name: string; callback: Callback }>();
   const appHookData = {};
@@ -178,7 +178,7 @@ export async function loadApp(folder: string, log: Log): Promise<LoadedApp> {
   };
 }
 
-function triggerOf({ name, bindings }: Metadata): Binding {
+function triggerOf({ name, bindings }: Metadata): FunctionBinding {
   const [trigger, ...others] = Object.values(bindings).filter(({ type }) => type !== "http");
   if (trigger && others.length === 0 && /^(http|queue|timer)Trigger$/.test(trigger.type)) return trigger;
   throw new Error(`${name}: the local host has HTTP, queue and timer triggers, and no other binding.`);

@@ -4,7 +4,7 @@ import { parseJson, type Json } from "../../shared/core/json.ts";
 import { Estate } from "./estate.ts";
 import { Faults, type ActiveFault } from "./faults.ts";
 import { audienceOf } from "./identity.ts";
-import { Refusal, type Call, type Handler, type Reply, type Service } from "./protocol.ts";
+import { Refusal, type SimulatedCall, type Handler, type SimulatedReply, type Service } from "./protocol.ts";
 import { RateMeter } from "./rates.ts";
 import { services } from "./services/index.ts";
 import { Configuration, matchesHost, type HostPattern } from "./settings.ts";
@@ -40,7 +40,7 @@ export interface Counts {
   tokens: number;
 }
 
-export interface Arrival extends Pick<Call, "method" | "host" | "origin" | "headers" | "bytes"> {
+export interface ArrivingRequest extends Pick<SimulatedCall, "method" | "host" | "origin" | "headers" | "bytes"> {
   /** Path and query. */
   target: string;
 }
@@ -56,7 +56,7 @@ const wallClock = (): number => performance.timeOrigin + performance.now();
 const isRead = (method: string): boolean => method === "GET" || method === "HEAD";
 
 /** The answer when a hook, a mounted API or the simulator itself throws. */
-export function breakdown(error: unknown): Reply {
+export function breakdown(error: unknown): SimulatedReply {
   return { status: 500, body: { error: { code: "SimulatorError", message: String(error) } } };
 }
 
@@ -110,12 +110,12 @@ export class Cloud {
     return !this.faults.strike(target, (rule) => rule.kind === "unreachable").next().done;
   }
 
-  serveStranger(arrival: Arrival): Promise<Reply> {
+  serveStranger(arrival: ArrivingRequest): Promise<SimulatedReply> {
     return this.perform(this.callOf(arrival, arrival.bytes.toString(), true), this.destinationOf(arrival.host));
   }
 
   /** Undefined means that the connection is to be reset. */
-  async serve(arrival: Arrival): Promise<Reply | undefined> {
+  async serve(arrival: ArrivingRequest): Promise<SimulatedReply | undefined> {
     const text = arrival.bytes.toString();
     const call = this.callOf(arrival, text, false);
     const { method, host, path, headers, body, settings } = call;
@@ -152,7 +152,7 @@ export class Cloud {
     return reply;
   }
 
-  private async performUnderFaults(call: Call, destination: Destination): Promise<Reply | undefined> {
+  private async performUnderFaults(call: SimulatedCall, destination: Destination): Promise<SimulatedReply | undefined> {
     const later: ActiveFault[] = [];
     const struck = this.faults.strike(call, ({ kind }) => {
       if (kind === "full") return !isRead(call.method) && call.method !== "DELETE";
@@ -166,7 +166,7 @@ export class Cloud {
       else return faultyReply(fault, call, destination.wording);
     }
     if (this.closed) return undefined;
-    let reply: Reply | undefined = await this.perform({ ...call, now: this.now() }, destination);
+    let reply: SimulatedReply | undefined = await this.perform({ ...call, now: this.now() }, destination);
     const served = reply;
     for (const fault of later) {
       const { rule } = fault;
@@ -177,7 +177,7 @@ export class Cloud {
     return reply;
   }
 
-  private async perform(call: Call, { service, wording }: Destination): Promise<Reply> {
+  private async perform(call: SimulatedCall, { service, wording }: Destination): Promise<SimulatedReply> {
     if (call.settings.limits && !call.stranger && service.rates) {
       const waitMs = this.meter.charge(call.host, service.rates(call), call.now);
       if (waitMs > 0) return wording.throttled(waitMs);
@@ -195,9 +195,13 @@ export class Cloud {
     }
   }
 
-  private callOf({ method, host, origin, headers, bytes, target }: Arrival, text: string, stranger: boolean): Call {
+  private callOf(
+    { method, host, origin, headers, bytes, target }: ArrivingRequest,
+    text: string,
+    stranger: boolean,
+  ): SimulatedCall {
     const mark = target.indexOf("?");
-    const call: Call = {
+    const call: SimulatedCall = {
       method,
       host,
       origin,
@@ -230,7 +234,7 @@ function plain(serve: Handler): Destination {
   return { service: { serve }, audiences: undefined, wording: wordingOf({}) };
 }
 
-function unknownHost({ host }: Call): never {
+function unknownHost({ host }: SimulatedCall): never {
   throw new Refusal(421, "UnknownHost", `The simulator has no service at ${host}.`);
 }
 
@@ -244,10 +248,10 @@ function azureService(host: string): Destination | undefined {
 }
 
 function challenge(
-  call: Call,
+  call: SimulatedCall,
   { service, audiences, wording }: Destination,
   audience: string | undefined,
-): Reply | undefined {
+): SimulatedReply | undefined {
   if (!audiences || (audience !== undefined && audiences.includes(audience)) || service.admits?.(call))
     return undefined;
   const hasToken = call.headers.authorization !== undefined;
@@ -259,7 +263,7 @@ async function hang({ removal: { signal } }: ActiveFault, ms: number | undefined
   await (ms === undefined ? once(signal, "abort") : delay(ms, undefined, { signal }).catch(() => undefined));
 }
 
-function faultyReply({ rule }: ActiveFault, call: Call, wording: Wording): Reply | undefined {
+function faultyReply({ rule }: ActiveFault, call: SimulatedCall, wording: Wording): SimulatedReply | undefined {
   switch (rule.kind) {
     case "status":
       return { status: rule.status, headers: rule.headers, body: rule.body, text: rule.text };

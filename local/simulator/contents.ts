@@ -1,7 +1,7 @@
 import type { RowChange } from "../journalled-file.ts";
 
 /** A map that can also be walked in key order. It sorts once, when first walked, and then keeps the order. */
-export class Table<Row> extends Map<string, Row> {
+export class SortedTable<Row> extends Map<string, Row> {
   private order: string[] | undefined;
 
   override set(key: string, row: Row): this {
@@ -44,7 +44,7 @@ function position(order: string[], key: string): number {
 }
 
 /** Services change rows in place, so every row that is handed out is remembered as it was, to be compared later. */
-class WatchedTable<Row> extends Table<Row> {
+class WatchedTable<Row> extends SortedTable<Row> {
   private readonly before = new Map<string, string | undefined>();
 
   constructor(rows: [string, Row][] = []) {
@@ -105,7 +105,7 @@ export type SavedTables = [table: string, rows: [string, unknown][]][];
 
 /** Everything that one host holds, as named tables of JSON rows. */
 export class Contents {
-  protected readonly tables = new Map<string, Table<unknown>>();
+  protected readonly tables = new Map<string, SortedTable<unknown>>();
   /** Set by every request that is not a read, and by a service that changes something during a read. */
   changed = false;
 
@@ -113,9 +113,9 @@ export class Contents {
     return this.tables.size === 0;
   }
 
-  table<Row>(name: string): Table<Row> {
+  table<Row>(name: string): SortedTable<Row> {
     if (!this.tables.has(name)) this.tables.set(name, this.newTable());
-    return this.tables.get(name) as Table<Row>;
+    return this.tables.get(name) as SortedTable<Row>;
   }
 
   /** A number that rises by `step` with each call. */
@@ -126,8 +126,8 @@ export class Contents {
     return value;
   }
 
-  protected newTable(): Table<unknown> {
-    return new Table();
+  protected newTable(): SortedTable<unknown> {
+    return new SortedTable();
   }
 }
 
@@ -155,7 +155,7 @@ export class WatchedContents extends Contents {
     return [...this.tables].map(([name, table]) => [name, [...table]]);
   }
 
-  protected override newTable(): Table<unknown> {
+  protected override newTable(): SortedTable<unknown> {
     return new WatchedTable();
   }
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { unescape } from "node:querystring";
 import type { Json } from "../../shared/core/json.ts";
-import type { Call, Reply } from "./protocol.ts";
+import type { SimulatedCall, SimulatedReply } from "./protocol.ts";
 import { matchesHost, type HostPattern } from "./settings.ts";
 
 /** Which requests a fault strikes. With nothing set, it strikes all of them until it is removed. */
@@ -28,7 +28,11 @@ export type FaultEffect =
   | { kind: "reset"; when?: Timing }
   /** The request goes on after `ms`, or when the rule is removed, even if its caller has given up. */
   | { kind: "hang"; ms?: number; when?: Timing }
-  | { kind: "hook"; before?: (call: Call) => unknown; after?: (call: Call, reply: Reply) => unknown };
+  | {
+      kind: "hook";
+      before?: (call: SimulatedCall) => unknown;
+      after?: (call: SimulatedCall, reply: SimulatedReply) => unknown;
+    };
 
 export type FaultRule = FaultScope & FaultEffect;
 
@@ -61,7 +65,7 @@ export interface ActiveFault {
   removal: AbortController;
 }
 
-type Target = Pick<Call, "host" | "method" | "path" | "query" | "now">;
+type Target = Pick<SimulatedCall, "host" | "method" | "path" | "query" | "now">;
 
 function covers({ host, method, path }: FaultScope, target: Target): boolean {
   if (host !== undefined && !matchesHost(host, target.host)) return false;

@@ -1,5 +1,5 @@
 import type { AccessToken, TokenCredential } from "@azure/core-auth";
-import type { Reply } from "./protocol.ts";
+import type { SimulatedReply } from "./protocol.ts";
 import { unixTime } from "./values.ts";
 
 /** The managed identity that every token names. */
@@ -29,7 +29,7 @@ export const credential: TokenCredential = {
 };
 
 /** App Service's managed identity protocol. */
-export function tokenReply(query: URLSearchParams, secret: unknown): Reply {
+export function tokenReply(query: URLSearchParams, secret: unknown): SimulatedReply {
   const resource = query.get("resource");
   if (secret !== IDENTITY_HEADER)
     return { status: 401, body: { statusCode: 401, message: "X-IDENTITY-HEADER is wrong." } };

@@ -5,19 +5,19 @@ import { TLSSocket, type SecureContext } from "node:tls";
 import type { Authority } from "./authority.ts";
 import { breakdown, type Cloud } from "./cloud.ts";
 import { tokenReply } from "./identity.ts";
-import type { Call, Reply } from "./protocol.ts";
+import type { SimulatedCall, SimulatedReply } from "./protocol.ts";
 
 export const TOKEN_PATH = "/msi/token";
 
-export function textOf({ text, body }: Reply): string {
+export function textOf({ text, body }: SimulatedReply): string {
   return text ?? (body === undefined ? "" : JSON.stringify(body));
 }
 
-export function headersOf({ body, headers }: Reply): Record<string, string> {
+export function headersOf({ body, headers }: SimulatedReply): Record<string, string> {
   return body === undefined ? { ...headers } : { "content-type": "application/json; charset=utf-8", ...headers };
 }
 
-export function send(response: ServerResponse, reply: Reply): void {
+export function send(response: ServerResponse, reply: SimulatedReply): void {
   const text = textOf(reply);
   const headers = headersOf(reply);
   if (reply.status !== 204 && reply.status !== 304) headers["content-length"] = String(Buffer.byteLength(text));
@@ -110,7 +110,7 @@ export class Network {
 
   private async answer(request: IncomingMessage, bytes: Buffer, response: ServerResponse): Promise<void> {
     const { method = "GET", url: target = "/", socket } = request;
-    const headers = request.headers as Call["headers"];
+    const headers = request.headers as SimulatedCall["headers"];
     const host = this.hostOf.get(socket) ?? "";
     const origin = `https://${(headers.host ?? host).replace(/:443$/, "")}`;
     const reply = await this.cloud.serve({ method, host, origin, target, headers, bytes });

@@ -1,11 +1,11 @@
 import type { Json } from "../../shared/core/json.ts";
-import type { Table } from "./contents.ts";
-import { ok, type Call, type Reply } from "./protocol.ts";
+import type { SortedTable } from "./contents.ts";
+import { ok, type SimulatedCall, type SimulatedReply } from "./protocol.ts";
 
 /** Marks the continuation of an injected empty page, so that the next page is a real one and listings end. */
 const AFTER_EMPTY_PAGE = "~";
 
-export interface Page {
+export interface ItemPage {
   items: Json[];
   next: string | undefined;
 }
@@ -20,14 +20,14 @@ interface PageRequest<Row> {
   eager?: boolean;
 }
 
-export function takePage<Row>(call: Call, { token, size, scan, show, eager }: PageRequest<Row>): Page {
+export function takePage<Row>(call: SimulatedCall, { token, size, scan, show, eager }: PageRequest<Row>): ItemPage {
   const given = token ?? "";
   if (!given.startsWith(AFTER_EMPTY_PAGE) && call.suffers("empty-page")) {
     return { items: [], next: AFTER_EMPTY_PAGE + given };
   }
   const items: Json[] = [];
   let last = "";
-  const continued = (): Page => ({ items, next: Buffer.from(last).toString("base64url") });
+  const continued = (): ItemPage => ({ items, next: Buffer.from(last).toString("base64url") });
   for (const [key, row] of scan(Buffer.from(given.replace(AFTER_EMPTY_PAGE, ""), "base64url").toString())) {
     const item = show(row);
     if (item === undefined) continue;
@@ -40,7 +40,7 @@ export function takePage<Row>(call: Call, { token, size, scan, show, eager }: Pa
 }
 
 /** The request's own path and query, with one parameter replaced. */
-export function relativeLink(call: Call, name: string, value: string): string {
+export function relativeLink(call: SimulatedCall, name: string, value: string): string {
   const kept = [...call.query].filter(([other]) => other.toLowerCase() !== name.toLowerCase());
   return `${call.path}?${[...kept, [name, value]].map(([n = "", v = ""]) => `${n}=${encodeURIComponent(v)}`).join("&")}`;
 }
@@ -55,11 +55,11 @@ interface ListOptions {
 
 /** Azure's common `{value, nextLink}` listing. */
 export function listReply<Row>(
-  call: Call,
-  table: Table<Row>,
+  call: SimulatedCall,
+  table: SortedTable<Row>,
   show: (row: Row) => Json | undefined,
   { prefix = "", size = 100, origin = call.origin, endsWithNull = false }: ListOptions = {},
-): Reply {
+): SimulatedReply {
   const token = call.query.get("$skiptoken");
   const { items, next } = takePage(call, { token, size, show, scan: (after) => table.scan(prefix, after) });
   if (next !== undefined) return ok({ value: items, nextLink: origin + relativeLink(call, "$skiptoken", next) });

@@ -1,9 +1,9 @@
 import { isObject, type Json, type JsonObject } from "../../shared/core/json.ts";
 import type { Contents } from "./contents.ts";
-import type { Settings } from "./settings.ts";
+import type { SimulatorSettings } from "./settings.ts";
 
 /** One request, as a simulated API sees it. */
-export interface Call {
+export interface SimulatedCall {
   method: string;
   /** The service's name in lower case, even when it was reached on a loopback port. */
   host: string;
@@ -19,7 +19,7 @@ export interface Call {
   body: Json | undefined;
   /** The simulator's clock, in milliseconds. */
   now: number;
-  settings: Settings;
+  settings: SimulatorSettings;
   contents: Contents;
   /** Made in process by a test or the demo, which no fault, limit or lag touches. */
   stranger: boolean;
@@ -27,7 +27,7 @@ export interface Call {
   suffers(kind: "empty-page" | "failed-operation"): boolean;
 }
 
-export interface Reply {
+export interface SimulatedReply {
   status: number;
   headers?: Record<string, string>;
   /** Sent as JSON. */
@@ -36,7 +36,7 @@ export interface Reply {
   text?: string;
 }
 
-export type Handler = (call: Call) => Reply | Promise<Reply>;
+export type Handler = (call: SimulatedCall) => SimulatedReply | Promise<SimulatedReply>;
 
 /** Thrown to end a request with an error, which each service words in its own way. */
 export class Refusal extends Error {
@@ -64,31 +64,31 @@ export interface Service {
   audiences: Record<string, string[]>;
   serve: Handler;
   /** Fills a host's contents on first use. */
-  seed?(call: Call): void;
+  seed?(call: SimulatedCall): void;
   /** Finishes what has become due. Time passes only here, so contents are plain data and need no timers. */
-  settle?(call: Call): void;
+  settle?(call: SimulatedCall): void;
   /** Says whether the request carries a credential of the service's own, in place of a token. */
-  admits?(call: Call): boolean;
-  rates?(call: Call): Rate[];
+  admits?(call: SimulatedCall): boolean;
+  rates?(call: SimulatedCall): Rate[];
   /** The wordings below default to Azure's common `{error: {code, message}}`. */
-  error?(refusal: Refusal): Reply;
-  unauthorized?(audience: string, hasToken: boolean): Reply;
-  forbidden?(cause: "role" | "firewall"): Reply;
-  throttled?(waitMs: number): Reply;
-  full?(): Reply;
+  error?(refusal: Refusal): SimulatedReply;
+  unauthorized?(audience: string, hasToken: boolean): SimulatedReply;
+  forbidden?(cause: "role" | "firewall"): SimulatedReply;
+  throttled?(waitMs: number): SimulatedReply;
+  full?(): SimulatedReply;
 }
 
-export function commonError({ status, code, message, extra }: Refusal): Reply {
+export function commonError({ status, code, message, extra }: Refusal): SimulatedReply {
   return { status, body: { error: { code, message, ...extra } } };
 }
 
-export function ok(body: Json, headers?: Record<string, string>): Reply {
+export function ok(body: Json, headers?: Record<string, string>): SimulatedReply {
   return { status: 200, body, headers };
 }
 
-export const noContent: Reply = { status: 204 };
+export const noContent: SimulatedReply = { status: 204 };
 
-export function objectBody(call: Call, code = "BadRequest"): JsonObject {
+export function objectBody(call: SimulatedCall, code = "BadRequest"): JsonObject {
   if (!/json/i.test(call.headers["content-type"] ?? "") && call.bytes.length > 0) {
     throw new Refusal(415, "UnsupportedMediaType", "The request's content type is not supported.");
   }
@@ -96,11 +96,11 @@ export function objectBody(call: Call, code = "BadRequest"): JsonObject {
   return call.body;
 }
 
-export function apiVersion(call: Call): string {
+export function apiVersion(call: SimulatedCall): string {
   return call.query.get("api-version") ?? "";
 }
 
-export function requireVersion(call: Call, supported: RegExp, code = "InvalidApiVersion"): void {
+export function requireVersion(call: SimulatedCall, supported: RegExp, code = "InvalidApiVersion"): void {
   const version = apiVersion(call);
   if (supported.test(version)) return;
   throw new Refusal(
@@ -116,11 +116,11 @@ export function namesTag(header: string, etag: string | undefined): boolean {
   return etag !== undefined && header.split(",").some((tag) => bare(tag) === "*" || bare(tag) === bare(etag));
 }
 
-export function conditionsHold({ headers }: Call, etag: string | undefined): boolean {
+export function conditionsHold({ headers }: SimulatedCall, etag: string | undefined): boolean {
   const { "if-match": match, "if-none-match": noneMatch } = headers;
   return (match === undefined || namesTag(match, etag)) && (noneMatch === undefined || !namesTag(noneMatch, etag));
 }
 
-export function retryAfter({ settings }: Call): Record<string, string> {
+export function retryAfter({ settings }: SimulatedCall): Record<string, string> {
   return settings.retryAfterSeconds === null ? {} : { "retry-after": String(settings.retryAfterSeconds) };
 }

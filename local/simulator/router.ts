@@ -1,8 +1,8 @@
-import { Refusal, type Call, type Handler, type Reply } from "./protocol.ts";
+import { Refusal, type SimulatedCall, type Handler, type SimulatedReply } from "./protocol.ts";
 
 /** Receives the decoded values of the path's `:placeholders`, in order. */
-export type Action = (call: Call, ...names: string[]) => Reply | Promise<Reply>;
-export type Verbs = Partial<Record<string, Action>>;
+export type RouteHandler = (call: SimulatedCall, ...names: string[]) => SimulatedReply | Promise<SimulatedReply>;
+export type Verbs = Partial<Record<string, RouteHandler>>;
 export type Routes = Record<string, Verbs>;
 
 function decode(segment: string): string {
@@ -14,7 +14,7 @@ function decode(segment: string): string {
 }
 
 /** The first path that fits wins. Fixed segments ignore letter case, and so does Azure. */
-export function router(routes: Routes): (call: Call, path?: string) => ReturnType<Handler> {
+export function router(routes: Routes): (call: SimulatedCall, path?: string) => ReturnType<Handler> {
   const table = Object.entries(routes).map(([path, verbs]) => ({ parts: path.toLowerCase().split("/"), verbs }));
   return (call, path = call.path) => {
     const segments = path.replace(/\/$/, "").split("/");

@@ -1,4 +1,4 @@
-export interface Settings {
+export interface SimulatorSettings {
   /** Added to every answer, after the request has had its effect. */
   latencyMs: number;
   /** How long a long-running operation takes: Synapse writes, certificates, indexer runs, hosted agents. */
@@ -20,7 +20,7 @@ export interface Settings {
   keepLog: boolean;
 }
 
-export const defaultSettings: Settings = {
+export const defaultSettings: SimulatorSettings = {
   latencyMs: 0,
   operationMs: 50,
   softDeleteMs: 20,
@@ -44,10 +44,10 @@ export function matchesHost(pattern: HostPattern, host: string): boolean {
 
 /** Settings for all hosts or for some. The latest change that covers a host wins. */
 export class Configuration {
-  private readonly changes: { change: Partial<Settings>; hosts: HostPattern }[] = [];
-  private readonly resolved = new Map<string, Settings>();
+  private readonly changes: { change: Partial<SimulatorSettings>; hosts: HostPattern }[] = [];
+  private readonly resolved = new Map<string, SimulatorSettings>();
 
-  change(change: Partial<Settings>, hosts: HostPattern = "*"): void {
+  change(change: Partial<SimulatorSettings>, hosts: HostPattern = "*"): void {
     const given = Object.entries<unknown>(change).filter(([, value]) => value !== undefined);
     const unknown = given.find(([name]) => !Object.hasOwn(defaultSettings, name));
     if (unknown) {
@@ -59,7 +59,7 @@ export class Configuration {
     this.resolved.clear();
   }
 
-  of(host: string): Settings {
+  of(host: string): SimulatorSettings {
     let settings = this.resolved.get(host);
     if (!settings) {
       settings = { ...defaultSettings };

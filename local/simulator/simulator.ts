@@ -9,12 +9,12 @@ import type { Fault, FaultRule } from "./faults.ts";
 import { credential, IDENTITY_HEADER } from "./identity.ts";
 import { headersOf, Network, textOf, TOKEN_PATH } from "./network.ts";
 import type { Handler } from "./protocol.ts";
-import type { HostPattern, Settings } from "./settings.ts";
+import type { HostPattern, SimulatorSettings } from "./settings.ts";
 
-export type { Counts, Fault, FaultRule, Handler, HostPattern, LoggedRequest, Settings };
-export type { Call, Reply } from "./protocol.ts";
+export type { Counts, Fault, FaultRule, Handler, HostPattern, LoggedRequest, SimulatorSettings as Settings };
+export type { SimulatedCall as Call, SimulatedReply as Reply } from "./protocol.ts";
 
-export interface SimulatorOptions extends Partial<Settings> {
+export interface SimulatorOptions extends Partial<SimulatorSettings> {
   /** Where contents are kept between processes. Without it they last as long as the simulator. */
   directory?: string;
   /** The proxy's port. By default a free one. */
@@ -27,7 +27,7 @@ export interface RequestOptions {
   headers?: Record<string, string>;
 }
 
-export interface Answer {
+export interface SimulatorResponse {
   status: number;
   headers: Record<string, string>;
   /** Null when the answer is empty. */
@@ -59,10 +59,10 @@ export interface Simulator {
   /** Empties the log and zeroes the counts. */
   clearLog(): void;
   /** Someone else's call. It needs no token, and is not logged, counted, delayed or struck by faults. */
-  request(method: string, url: string, options?: RequestOptions): Promise<Answer>;
+  request(method: string, url: string, options?: RequestOptions): Promise<SimulatorResponse>;
   fault(rule: FaultRule): Fault;
   clearFaults(): void;
-  configure(settings: Partial<Settings>, hosts?: HostPattern): void;
+  configure(settings: Partial<SimulatorSettings>, hosts?: HostPattern): void;
   /** Moves the clock that operations, soft deletes, rate windows and fault durations follow. */
   advance(milliseconds: number): void;
   /** Serves further hosts, with the log, faults and latency of the built-in ones. The handler checks credentials. */
@@ -120,7 +120,7 @@ async function requestAsStranger(
   method: string,
   url: URL,
   options: RequestOptions = {},
-): Promise<Answer> {
+): Promise<SimulatorResponse> {
   const { body, headers } = options;
   const reply = await cloud.serveStranger({
     method: method.toUpperCase(),

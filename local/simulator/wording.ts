@@ -1,11 +1,11 @@
-import { commonError, Refusal, type Reply, type Service } from "./protocol.ts";
+import { commonError, Refusal, type SimulatedReply, type Service } from "./protocol.ts";
 
 export type Wording = Required<Pick<Service, "error" | "unauthorized" | "forbidden" | "throttled" | "full">>;
 
 /** How a service refuses, with Azure's common forms wherever it has none of its own. */
 export function wordingOf(service: Partial<Service>): Wording {
-  const error = (refusal: Refusal): Reply => service.error?.(refusal) ?? commonError(refusal);
-  const withHeaders = (refusal: Refusal, headers: Record<string, string>): Reply => {
+  const error = (refusal: Refusal): SimulatedReply => service.error?.(refusal) ?? commonError(refusal);
+  const withHeaders = (refusal: Refusal, headers: Record<string, string>): SimulatedReply => {
     const reply = error(refusal);
     return { ...reply, headers: { ...reply.headers, ...headers } };
   };

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { JsonObject } from "../core/json.ts";
 import { messageOf } from "../core/problems.ts";
-import { isReservedHeader, RESERVED_HEADER_PROBLEM } from "../services/reserved-headers.ts";
+import { isReservedHeader, RESERVED_HEADER_PROBLEM } from "../core/reserved-headers.ts";
 import { parseDuration } from "./parse/duration.ts";
 import { parseBare } from "./expressions/syntax.ts";
 import type { CallKind } from "../model/stack.ts";

@@ -3,14 +3,14 @@ import { InputError, type InputProblem } from "../core/problems.ts";
 import { LIMITS, OverBudget } from "./limits.ts";
 
 /** Notes a problem and returns. One that many instances share is listed for the first `instance` only. */
-export type Complain = (path: Path, message: string, instance?: string) => void;
+export type ReportProblem = (path: Path, message: string, instance?: string) => void;
 
-/** Returns what the work returns, unless it complains: then every problem is thrown in one `InputError`. */
-export function reporting<T>(work: (complain: Complain) => T): T {
+/** Returns what the work returns, unless it reports problems: then every problem is thrown in one `InputError`. */
+export function reporting<T>(work: (reportProblem: ReportProblem) => T): T {
   const problems: InputProblem[] = [];
   const seen = new Set<string>();
 
-  const complain: Complain = (path, message, instance) => {
+  const reportProblem: ReportProblem = (path, message, instance) => {
     const identity = JSON.stringify([path, message]);
     if (seen.has(identity)) return;
     seen.add(identity);
@@ -20,7 +20,7 @@ export function reporting<T>(work: (complain: Complain) => T): T {
   };
 
   try {
-    const result = work(complain);
+    const result = work(reportProblem);
     if (problems.length === 0) return result;
   } catch (error) {
     if (!(error instanceof OverBudget && error.placed && problems.length > 0)) throw error;
@@ -28,6 +28,6 @@ export function reporting<T>(work: (complain: Complain) => T): T {
   throw new InputError(problems);
 }
 
-export function within(complain: Complain, ...prefix: Path): Complain {
-  return (path, message) => complain([...prefix, ...path], message);
+export function within(reportProblem: ReportProblem, ...prefix: Path): ReportProblem {
+  return (path, message) => reportProblem([...prefix, ...path], message);
 }

@@ -35,7 +35,8 @@ function nameOf(item: Value): string | typeof UNKNOWN | undefined {
 /** By name where there are names, or else by position in lists of one length. Any other list replaces the plain one. */
 function mergeLists(base: Value[], over: Value[], budget: Budget): Value {
   budget.spend(STEP * (base.length + over.length));
-  const [baseNames, overNames] = [base.map(nameOf), over.map(nameOf)];
+  const baseNames = base.map(nameOf);
+  const overNames = over.map(nameOf);
   if (baseNames.includes(UNKNOWN) || overNames.includes(UNKNOWN)) return UNKNOWN;
 
   const named = !overNames.includes(undefined) && baseNames.some((name) => name !== undefined);

@@ -4,7 +4,7 @@ import { isObject, member, valueAt, type Json } from "../core/json.ts";
 import { schemaProblems } from "../core/schema-problems.ts";
 import { kindOf } from "./expressions/value.ts";
 import { suggestion } from "./names.ts";
-import type { Complain } from "./report.ts";
+import type { ReportProblem } from "./report.ts";
 
 const OPERATOR_ONLY =
   /^(types?|drivers?|credentials?|auth\w*|audience|scopes?|token|api_key|providers?|allowed_hosts)$/;
@@ -50,26 +50,26 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
   return `must be ${EXPECTED[issue.expected] ?? issue.expected}, not ${kindOf(issue.input as Json)}`;
 }
 
-export function validate(schema: z.ZodType, value: Json | undefined, complain: Complain): boolean {
+export function validate(schema: z.ZodType, value: Json | undefined, reportProblem: ReportProblem): boolean {
   let valid = schema.safeParse(value).success;
   if (!valid) {
     const issues = schema.safeParse(value, { error: wording }).error?.issues ?? [];
     const problems = schemaProblems(issues, (unknownKeys) => unknownKeys.message.split("\n"));
-    for (const { path, message } of problems) complain(path, message);
+    for (const { path, message } of problems) reportProblem(path, message);
   }
   // zod passes over a member called `__proto__`, so it is checked under another name.
   if (valid && isObject(value) && member(value, "__proto__") !== undefined) {
     const renamed = Object.entries(value).map(([key, item]) => [key === "__proto__" ? "__proto_" : key, item]);
     valid = validate(schema, Object.fromEntries(renamed) as Json, ([, ...rest], message) =>
-      complain(["__proto__", ...rest], message.replace("__proto_", "__proto__")),
+      reportProblem(["__proto__", ...rest], message.replace("__proto_", "__proto__")),
     );
   }
   return valid;
 }
 
 /** For a value that defaults may yet complete. */
-export function ignoringMissing(complain: Complain, value: Json): Complain {
+export function ignoringMissing(reportProblem: ReportProblem, value: Json): ReportProblem {
   return (path, message) => {
-    if (valueAt(value, path) !== undefined || message !== "is required") complain(path, message);
+    if (valueAt(value, path) !== undefined || message !== "is required") reportProblem(path, message);
   };
 }

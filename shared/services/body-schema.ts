@@ -2,11 +2,11 @@
 import { z } from "zod";
 import type { JsonObject, Path } from "../core/json.ts";
 import { nearest } from "../language/names.ts";
-import type { Complain } from "../language/report.ts";
+import type { ReportProblem } from "../language/report.ts";
 import type { PathPattern } from "../model/driver.ts";
 
 /** A body as it is declared. What is not known until apply holds null. */
-export interface Draft {
+export interface DraftBody {
   /** Undefined while it is not known. */
   name: string | undefined;
   body: JsonObject;
@@ -23,7 +23,7 @@ export interface BodySchema {
   /** Places that the service takes in seconds since 1970, and that may be declared in ISO 8601. */
   dates?: PathPattern[];
   /** Checks what depends on the name or on several members. */
-  check?(draft: Draft, complain: Complain): void;
+  check?(draft: DraftBody, reportProblem: ReportProblem): void;
   /** For editors: what the body holds when the resource's arguments fit the JSON Schema `when`. */
   cases?: { name: string; when: JsonObject; members: z.ZodObject }[];
 }

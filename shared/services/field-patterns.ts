@@ -12,14 +12,14 @@ export function textOf(value: Json | undefined, field: PathPattern): string | un
   return typeof found === "string" || typeof found === "number" ? String(found) : undefined;
 }
 
-export interface Match {
+export interface FieldMatch {
   path: Path;
   value: Json;
 }
 
 /** Every place in `value` that the pattern names. */
-export function findAll(value: Json, pattern: PathPattern): Match[] {
-  const matches: Match[] = [];
+export function findAll(value: Json, pattern: PathPattern): FieldMatch[] {
+  const matches: FieldMatch[] = [];
   const path: Path = [];
   function enter(step: string | number, inner: Json | undefined, at: number): void {
     if (inner === undefined) return;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { mergePatch, sameJson, type Json, type JsonObject } from "../../../shared/core/json.ts";
-import type { Table } from "../contents.ts";
+import type { SortedTable } from "../contents.ts";
 import {
   commonError,
   noContent,
@@ -8,8 +8,8 @@ import {
   ok,
   Refusal,
   requireVersion,
-  type Call,
-  type Reply,
+  type SimulatedCall,
+  type SimulatedReply,
   type Service,
 } from "../protocol.ts";
 import { router } from "../router.ts";
@@ -49,10 +49,10 @@ interface Agent {
   routing: JsonObject;
 }
 
-const agentsOf = (call: Call, project: string): Table<Agent> => call.contents.table(`agents/${project}`);
+const agentsOf = (call: SimulatedCall, project: string): SortedTable<Agent> => call.contents.table(`agents/${project}`);
 const invalid = (message: string): Refusal => new Refusal(400, "invalid_payload", message);
 
-function find(call: Call, project: string, name: string): Agent {
+function find(call: SimulatedCall, project: string, name: string): Agent {
   const agent = agentsOf(call, project).get(name);
   if (!agent) throw new Refusal(404, "not_found", `Agent ${name} was not found.`);
   return agent;
@@ -65,7 +65,7 @@ function findVersion(agent: Agent, number?: string): Version {
 }
 
 function showVersion(
-  call: Call,
+  call: SimulatedCall,
   { name, guid }: Agent,
   { version, createdAt, readyAt, doomed, content }: Version,
 ): JsonObject {
@@ -83,7 +83,7 @@ function showVersion(
   };
 }
 
-function show(call: Call, agent: Agent): JsonObject {
+function show(call: SimulatedCall, agent: Agent): JsonObject {
   const { name, state, routing } = agent;
   return {
     object: "agent",
@@ -95,7 +95,7 @@ function show(call: Call, agent: Agent): JsonObject {
   };
 }
 
-function requireFeature(call: Call, feature: string | undefined): void {
+function requireFeature(call: SimulatedCall, feature: string | undefined): void {
   if (
     !feature ||
     call.stranger ||
@@ -105,7 +105,7 @@ function requireFeature(call: Call, feature: string | undefined): void {
   throw new Refusal(400, "preview_feature_required", `This operation needs the header Foundry-Features: ${feature}.`);
 }
 
-function contentOf(call: Call): JsonObject {
+function contentOf(call: SimulatedCall): JsonObject {
   const body = objectBody(call, "invalid_payload");
   const definition = asObject(body.definition);
   const kind = KINDS[asText(definition.kind)];
@@ -128,7 +128,7 @@ function contentOf(call: Call): JsonObject {
   });
 }
 
-function addVersion(call: Call, project: string, name: string, state: Agent["state"] = "enabled"): Agent {
+function addVersion(call: SimulatedCall, project: string, name: string, state: Agent["state"] = "enabled"): Agent {
   if (!/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/i.test(name)) throw invalid(`'${name}' is not a valid agent name.`);
   const content = contentOf(call);
   const routing = withDefaults(pick(asObject(call.body), "agent_endpoint", "agent_card"), {
@@ -158,26 +158,26 @@ function addVersion(call: Call, project: string, name: string, state: Agent["sta
 }
 
 /** As the specification says, a taken name gets a further version. `state` counts only for a new agent. */
-function create(call: Call, project: string): Reply {
+function create(call: SimulatedCall, project: string): SimulatedReply {
   const { name, state } = asObject(call.body);
   return ok(show(call, addVersion(call, project, asText(name), state === "disabled" ? state : "enabled")));
 }
 
 /** `{name}:enable` and `{name}:disable`, which may be repeated. */
-function act(call: Call, project: string, name: string, action: string): Reply {
+function act(call: SimulatedCall, project: string, name: string, action: string): SimulatedReply {
   if (action !== "enable" && action !== "disable") throw new Refusal(404, "not_found", `There is no action ${action}.`);
   find(call, project, name).state = `${action}d`;
   return noContent;
 }
 
 /** Only a changed definition makes a version. A change to the description or metadata alone is dropped, as is `state`. */
-function update(call: Call, project: string, name: string): Reply {
+function update(call: SimulatedCall, project: string, name: string): SimulatedReply {
   const agent = find(call, project, name);
   if (!sameJson(findVersion(agent).content.definition, contentOf(call).definition)) addVersion(call, project, name);
   return ok(show(call, agent));
 }
 
-function page({ query }: Call, oldestFirst: JsonObject[]): Reply {
+function page({ query }: SimulatedCall, oldestFirst: JsonObject[]): SimulatedReply {
   const limit = Number(query.get("limit") ?? 20);
   if (!(limit >= 1 && limit <= 100)) throw invalid("limit must be between 1 and 100.");
   const all = query.get("order") === "asc" ? oldestFirst : oldestFirst.toReversed();

@@ -1,9 +1,9 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { Json, JsonObject } from "../../../shared/core/json.ts";
-import { apiVersion, commonError, namesTag, ok, Refusal, type Call, type Service } from "../protocol.ts";
+import { apiVersion, commonError, namesTag, ok, Refusal, type SimulatedCall, type Service } from "../protocol.ts";
 import { router } from "../router.ts";
 import { asList, asObject, asObjects, asText, hexId, isoTime, mapObjects, omit, withDefaults } from "../values.ts";
-import { bodiesOf, find, lookUp, plainRoutes, type PlainType, type Write } from "./plain-types.ts";
+import { bodiesOf, find, lookUp, plainRoutes, type PlainType, type PlainWrite } from "./plain-types.ts";
 
 const PREVIEW = /^2022-10-31-preview$/;
 const NO_PATCH = ["GET", "PUT", "DELETE"];
@@ -40,17 +40,22 @@ function define(path: string, { etag, createOnly, id = "id", ...type }: Traits =
   };
 }
 
-function requireAll(call: Call, type: PlainType, ids: (Json | undefined)[]): void {
+function requireAll(call: SimulatedCall, type: PlainType, ids: (Json | undefined)[]): void {
   const unknown = ids.find((id) => id && !lookUp(call, type, asText(id)));
   if (unknown) throw new Refusal(422, "InvalidBody", `'${asText(unknown)}' does not exist.`);
 }
 
-function refuseIfUsed(call: Call, name: string, types: PlainType[], uses: (body: JsonObject) => boolean): void {
+function refuseIfUsed(
+  call: SimulatedCall,
+  name: string,
+  types: PlainType[],
+  uses: (body: JsonObject) => boolean,
+): void {
   if (!types.some((type) => bodiesOf(call, type.path).some(uses))) return;
   throw new Refusal(409, "Conflict", `'${name}' cannot be deleted while it is in use.`);
 }
 
-function checkId({ name }: Write): void {
+function checkId({ name }: PlainWrite): void {
   if (!/^[\w-]{1,48}$/.test(name)) throw new Refusal(422, "InvalidBody", `The id '${name}' is not valid.`);
 }
 

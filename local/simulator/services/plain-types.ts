@@ -1,11 +1,11 @@
 import { mergePatch, type Json, type JsonObject } from "../../../shared/core/json.ts";
-import type { Table } from "../contents.ts";
+import type { SortedTable } from "../contents.ts";
 import { listReply } from "../paging.ts";
-import { objectBody, ok, Refusal, requireVersion, type Call, type Reply } from "../protocol.ts";
-import type { Action, Routes, Verbs } from "../router.ts";
+import { objectBody, ok, Refusal, requireVersion, type SimulatedCall, type SimulatedReply } from "../protocol.ts";
+import type { RouteHandler, Routes, Verbs } from "../router.ts";
 import { asObject } from "../values.ts";
 
-export interface Row {
+export interface PlainResource {
   body: JsonObject;
   /** When the provisioning that followed its creation ends, and whether it ends badly. */
   readyAt: number;
@@ -14,8 +14,8 @@ export interface Row {
   goneAt?: number;
 }
 
-export interface Write {
-  call: Call;
+export interface PlainWrite {
+  call: SimulatedCall;
   /** For a PATCH, already merged over the stored body. */
   body: JsonObject;
   name: string;
@@ -43,21 +43,21 @@ export interface PlainType {
   /** It has a state that `show` reports, so the failed-operation fault applies. */
   provisions?: boolean;
   /** Checks a write and answers the body to store. */
-  accept?(write: Write): JsonObject;
+  accept?(write: PlainWrite): JsonObject;
   /** What reads show, by default the stored body. Undefined reads as missing. */
-  show?(row: Row, call: Call): JsonObject | undefined;
+  show?(row: PlainResource, call: SimulatedCall): JsonObject | undefined;
   /** What a write answers, by default what reads show. */
-  receipt?(row: Row, call: Call): JsonObject;
-  beforeDelete?(call: Call, name: string): void;
+  receipt?(row: PlainResource, call: SimulatedCall): JsonObject;
+  beforeDelete?(call: SimulatedCall, name: string): void;
   /** False for none, or a listing in a form other than `{value, nextLink}`. */
-  list?: false | ((call: Call, rows: Table<Row>) => Reply);
+  list?: false | ((call: SimulatedCall, rows: SortedTable<PlainResource>) => SimulatedReply);
 }
 
-export function rowsOf(call: Call, path: string): Table<Row> {
+export function rowsOf(call: SimulatedCall, path: string): SortedTable<PlainResource> {
   return call.contents.table(path);
 }
 
-export function bodiesOf(call: Call, path: string): JsonObject[] {
+export function bodiesOf(call: SimulatedCall, path: string): JsonObject[] {
   return [...rowsOf(call, path).values()].map(({ body }) => body);
 }
 
@@ -66,7 +66,7 @@ function keyOf(type: PlainType, names: string[]): string {
   return type.ignoresCase ? key.toLowerCase() : key;
 }
 
-export function lookUp(call: Call, type: PlainType, ...names: string[]): Row | undefined {
+export function lookUp(call: SimulatedCall, type: PlainType, ...names: string[]): PlainResource | undefined {
   const row = rowsOf(call, type.path).get(keyOf(type, names));
   return (row?.goneAt ?? Infinity) > call.now ? row : undefined;
 }
@@ -75,13 +75,13 @@ function missing(type: PlainType, names: string[]): Refusal {
   return new Refusal(404, `${type.noun}NotFound`, `The resource '${names.join("/")}' was not found.`);
 }
 
-export function find(call: Call, type: PlainType, ...names: string[]): Row {
+export function find(call: SimulatedCall, type: PlainType, ...names: string[]): PlainResource {
   const row = lookUp(call, type, ...names);
   if (!row) throw missing(type, names);
   return row;
 }
 
-export function keep(call: Call, type: PlainType, names: string[], body: JsonObject): Row {
+export function keep(call: SimulatedCall, type: PlainType, names: string[], body: JsonObject): PlainResource {
   const row = lookUp(call, type, ...names) ?? {
     body,
     readyAt: call.now + call.settings.operationMs,
@@ -93,12 +93,18 @@ export function keep(call: Call, type: PlainType, names: string[], body: JsonObj
 }
 
 /** Picks the word for where a row's provisioning stands. */
-export function stateOf(row: Row, call: Call, running: string, succeeded = "Succeeded", failed = "Failed"): string {
+export function stateOf(
+  row: PlainResource,
+  call: SimulatedCall,
+  running: string,
+  succeeded = "Succeeded",
+  failed = "Failed",
+): string {
   return call.now < row.readyAt ? running : row.doomed ? failed : succeeded;
 }
 
 /** A private endpoint, which Synapse and Purview report alike. Nobody is there to approve it. */
-export function showPrivateEndpoint(row: Row, call: Call): JsonObject {
+export function showPrivateEndpoint(row: PlainResource, call: SimulatedCall): JsonObject {
   const provisioningState = row.goneAt ? "Deleting" : stateOf(row, call, "Provisioning");
   const connectionState = { status: "Pending", description: "", actionsRequired: "None" };
   return { ...row.body, properties: { ...asObject(row.body.properties), provisioningState, connectionState } };
@@ -107,17 +113,17 @@ export function showPrivateEndpoint(row: Row, call: Call): JsonObject {
 function routesOf(type: PlainType, all: PlainType[]): Routes {
   const ancestors = all.filter(({ path }) => type.path.startsWith(`${path}/`));
   const descendants = all.filter(({ path }) => path.startsWith(`${type.path}/`));
-  const show = (call: Call, row: Row | undefined): JsonObject | undefined =>
+  const show = (call: SimulatedCall, row: PlainResource | undefined): JsonObject | undefined =>
     row && (row.goneAt ?? Infinity) > call.now ? (type.show ? type.show(row, call) : row.body) : undefined;
   const checked =
-    (action: Action): Action =>
+    (action: RouteHandler): RouteHandler =>
     (call, ...names) => {
       if (type.versions) requireVersion(call, type.versions);
       for (const ancestor of ancestors) find(call, ancestor, ...names.slice(0, ancestor.path.split(":").length - 1));
       return action(call, ...names);
     };
 
-  const save: Action = (call, ...names) => {
+  const save: RouteHandler = (call, ...names) => {
     const old = (call.method === "PATCH" ? find(call, type, ...names) : lookUp(call, type, ...names))?.body;
     const body = call.method === "PATCH" ? asObject(mergePatch(old, objectBody(call))) : objectBody(call);
     const lacking = type.required?.find((member) => (body[member] ?? null) === null);
@@ -129,7 +135,7 @@ function routesOf(type: PlainType, all: PlainType[]): Routes {
     return { status, body: answer };
   };
 
-  const actions: Record<string, Action> = {
+  const actions: Record<string, RouteHandler> = {
     PUT: save,
     PATCH: save,
     GET(call, ...names) {
@@ -154,7 +160,7 @@ function routesOf(type: PlainType, all: PlainType[]): Routes {
   );
   const { list } = type;
   if (list === false) return { [type.path]: verbs };
-  const listing: Action = (call, ...names) =>
+  const listing: RouteHandler = (call, ...names) =>
     list?.(call, rowsOf(call, type.path)) ??
     listReply(call, rowsOf(call, type.path), (row) => show(call, row), { prefix: keyOf(type, names) });
   return { [type.path]: verbs, [type.path.slice(0, type.path.lastIndexOf("/"))]: { GET: checked(listing) } };

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../../shared/core/json.ts";
 import { identity } from "../identity.ts";
-import { ok, Refusal, type Call, type Service } from "../protocol.ts";
+import { ok, Refusal, type SimulatedCall, type Service } from "../protocol.ts";
 import { router } from "../router.ts";
 import {
   asObject,
@@ -22,13 +22,13 @@ import {
   showPrivateEndpoint,
   stateOf,
   type PlainType,
-  type Write,
+  type PlainWrite,
 } from "./plain-types.ts";
 
 const ACCOUNT_VERSION = /^2019-11-01-preview$/;
 const SCAN_VERSIONS = /^(2023-09-01|2022-0[27]-01-preview|2018-12-01-preview)$/;
 
-const accountOf = ({ host }: Call): string => host.slice(0, host.indexOf("."));
+const accountOf = ({ host }: SimulatedCall): string => host.slice(0, host.indexOf("."));
 
 function collectionsNamedIn(value: JsonObject): string[] {
   return [...objectsIn(value)].flatMap(
@@ -36,12 +36,12 @@ function collectionsNamedIn(value: JsonObject): string[] {
   );
 }
 
-function requireCollections(call: Call, body: JsonObject): void {
+function requireCollections(call: SimulatedCall, body: JsonObject): void {
   const unknown = collectionsNamedIn(body).find((name) => !lookUp(call, collections, name));
   if (unknown) throw new Refusal(400, "InvalidRequest", `The collection '${unknown}' does not exist.`);
 }
 
-function usersOf(call: Call, type: PlainType, collection: string): JsonObject[] {
+function usersOf(call: SimulatedCall, type: PlainType, collection: string): JsonObject[] {
   return bodiesOf(call, type.path).filter((body) =>
     collectionsNamedIn(body).some((name) => name.toLowerCase() === collection.toLowerCase()),
   );
@@ -109,7 +109,7 @@ function scanType(
   path: string,
   noun: string,
   more: Partial<PlainType> = {},
-  added?: (write: Write) => JsonObject,
+  added?: (write: PlainWrite) => JsonObject,
 ): PlainType {
   return {
     path: `/scan/${path}`,
@@ -132,11 +132,11 @@ function scanType(
   };
 }
 
-function timestamps({ call, old }: Write): JsonObject {
+function timestamps({ call, old }: PlainWrite): JsonObject {
   return { createdAt: asObject(old?.properties).createdAt ?? isoTime(call.now), lastModifiedAt: isoTime(call.now) };
 }
 
-function respellTrigger(write: Write): JsonObject {
+function respellTrigger(write: PlainWrite): JsonObject {
   const { recurrence, ...rest } = withDefaults(write.body.properties, {
     recurrenceInterval: null,
     scanLevel: null,

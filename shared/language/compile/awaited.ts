@@ -24,15 +24,15 @@ export function completeStack(
   catalogue: Catalogue,
 ): Stack | undefined {
   const names = new Set(awaiting?.names);
-  reporting((complain) => {
+  reporting((reportProblem) => {
     for (const name of Object.keys(values)) {
       if (names.has(name)) continue;
-      complain(["values", name], `is not a sensitive value that the plan lacks${suggestion(name, names)}`);
+      reportProblem(["values", name], `is not a sensitive value that the plan lacks${suggestion(name, names)}`);
     }
     for (const name of names) {
       const value = member(values, name);
       if (value != null && !isBlank(value)) continue;
-      complain(["values", name], `${name} has no value, and the plan was made without it; ${howToGive(name)}`);
+      reportProblem(["values", name], `${name} has no value, and the plan was made without it; ${howToGive(name)}`);
     }
   });
   if (awaiting === undefined) return undefined;

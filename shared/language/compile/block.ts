@@ -6,8 +6,8 @@ import { PHASES } from "../resolve/conditions.ts";
 import { parseBare } from "../expressions/syntax.ts";
 import { directiveOf, FILE_REFUSAL, isPlain } from "../expressions/template.ts";
 import { kindOf } from "../expressions/value.ts";
-import { checkExpression, checkTemplate, type Target, type Visible } from "./references.ts";
-import { within, type Complain } from "../report.ts";
+import { checkExpression, checkTemplate, type ReferenceTarget, type VisibleNames } from "./references.ts";
+import { within, type ReportProblem } from "../report.ts";
 import { unknownArgument, validate } from "../validate.ts";
 
 export type BlockKind = "resource" | "lookup" | "defaults";
@@ -16,11 +16,11 @@ export const DEFAULT_ARGUMENTS = RESOURCE_ARGUMENTS.filter((name) => name !== "f
 const KNOWN = { resource: RESOURCE_ARGUMENTS, lookup: LOOKUP_ARGUMENTS, defaults: DEFAULT_ARGUMENTS };
 
 /** A map whose keys are the author's own, which no directive can stand in for. Null is empty. */
-export function plainMap(value: Json | undefined, complain: Complain): JsonObject {
+export function plainMap(value: Json | undefined, reportProblem: ReportProblem): JsonObject {
   if (value == null) return {};
   const directive = isObject(value) ? directiveOf(value) : undefined;
   if (isObject(value) && directive === undefined) return value;
-  complain([], directive === "$file" ? FILE_REFUSAL : `must be a map, not ${directive ?? kindOf(value)}`);
+  reportProblem([], directive === "$file" ? FILE_REFUSAL : `must be a map, not ${directive ?? kindOf(value)}`);
   return {};
 }
 
@@ -29,24 +29,25 @@ function keepKnown(
   known: string[],
   misplaced: string[],
   where: string,
-  complain: Complain,
+  reportProblem: ReportProblem,
 ): JsonObject {
   const kept: JsonObject = {};
   for (const name in map) {
     if (known.includes(name)) kept[name] = map[name] ?? null;
-    else if (misplaced.includes(name)) complain([name], `${name} cannot be used in ${where}`);
-    else if (RESOURCE_LIFECYCLE.includes(name)) complain([name], `unknown argument "${name}"; it belongs in lifecycle`);
-    else complain([name], unknownArgument(name, name === "count" ? ["for_each"] : known));
+    else if (misplaced.includes(name)) reportProblem([name], `${name} cannot be used in ${where}`);
+    else if (RESOURCE_LIFECYCLE.includes(name))
+      reportProblem([name], `unknown argument "${name}"; it belongs in lifecycle`);
+    else reportProblem([name], unknownArgument(name, name === "count" ? ["for_each"] : known));
   }
   return kept;
 }
 
 /** Reports what does not belong in a block, and returns the rest. */
-export function tidyBlock(written: Json | undefined, kind: BlockKind, complain: Complain): JsonObject {
+export function tidyBlock(written: Json | undefined, kind: BlockKind, reportProblem: ReportProblem): JsonObject {
   const where = kind === "lookup" ? "a lookup" : kind;
-  const block = keepKnown(plainMap(written, complain), KNOWN[kind], RESOURCE_ARGUMENTS, where, complain);
+  const block = keepKnown(plainMap(written, reportProblem), KNOWN[kind], RESOURCE_ARGUMENTS, where, reportProblem);
   if (block.lifecycle === undefined) return block;
-  const inside = within(complain, "lifecycle");
+  const inside = within(reportProblem, "lifecycle");
   const allowed = kind === "lookup" ? LOOKUP_LIFECYCLE : RESOURCE_LIFECYCLE;
   const lifecycle = keepKnown(plainMap(block.lifecycle, inside), allowed, RESOURCE_LIFECYCLE, where, inside);
   for (const [name, schema] of Object.entries(BARE_LIFECYCLE)) {
@@ -55,29 +56,34 @@ export function tidyBlock(written: Json | undefined, kind: BlockKind, complain: 
   return { ...block, lifecycle };
 }
 
-/** Checks the syntax and references of every expression in a tidied block. */
-export function checkBlock(block: JsonObject, visible: Visible, self: Target, complain: Complain): void {
-  const checkBare = (text: string, seen: Visible, path: Path): void =>
-    checkExpression(parseBare(text), [], seen, (message) => complain(["lifecycle", ...path], message));
+/** Checks the syntax and references of every expression in a block whose unknown members were removed. */
+export function checkBlock(
+  block: JsonObject,
+  visible: VisibleNames,
+  self: ReferenceTarget,
+  reportProblem: ReportProblem,
+): void {
+  const checkBare = (text: string, seen: VisibleNames, path: Path): void =>
+    checkExpression(parseBare(text), [], seen, (message) => reportProblem(["lifecycle", ...path], message));
   for (const name in block) {
     const template = block[name] ?? null;
     if (name === "lifecycle" || isPlain(template)) continue;
     checkTemplate(
       template,
       { ...visible, each: visible.each && name !== "for_each", discreet: name === "sensitive_body" },
-      within(complain, name),
+      within(reportProblem, name),
     );
   }
   if (block.lifecycle === undefined) return;
   const { replace_triggered_by, precondition, postcondition, ...templates } = lifecycleOf(block);
-  checkTemplate(templates, visible, within(complain, "lifecycle"));
+  checkTemplate(templates, visible, within(reportProblem, "lifecycle"));
   replace_triggered_by?.forEach((text, index) => checkBare(text, visible, ["replace_triggered_by", index]));
   for (const phase of PHASES) {
     const [conditions, seen] =
       phase === "precondition" ? [precondition, visible] : [postcondition, { ...visible, self }];
     conditions?.forEach(({ condition, error_message }, index) => {
       checkBare(condition, seen, [phase, index, "condition"]);
-      checkTemplate(error_message, seen, within(complain, "lifecycle", phase, index, "error_message"));
+      checkTemplate(error_message, seen, within(reportProblem, "lifecycle", phase, index, "error_message"));
     });
   }
 }

@@ -9,18 +9,18 @@ import { FILE_REFUSAL } from "../expressions/template.ts";
 import { Budget, LIMITS } from "../limits.ts";
 import { suggestion } from "../names.ts";
 import { checkDocument } from "../parse/document.ts";
-import { reporting, within, type Complain } from "../report.ts";
-import { ANY_LAYOUT, Inputs, Trace, type Given, type Layout } from "../resolve/inputs.ts";
+import { reporting, within, type ReportProblem } from "../report.ts";
+import { ANY_KEYS, InputResolver, ReadLog, type StackInputs, type DeclaredKeys } from "../resolve/inputs.ts";
 import { compileOutput } from "../resolve/outputs.ts";
 import { readArgument } from "../resolve/reading.ts";
 import { unknownArgument } from "../validate.ts";
 import { checkBlock, plainMap } from "./block.ts";
 import { declare } from "./declare.ts";
-import { readDefaults, type Layer } from "./defaults.ts";
+import { readDefaults, type DefaultsLayer } from "./defaults.ts";
 import { expand, layoutOf, readEntries, type Expansion } from "./expansion.ts";
 import { describeCycle, findCycles, seeThroughLookups } from "./graph.ts";
 import { readProtections } from "./protections.ts";
-import { checkTemplate, type Visible } from "./references.ts";
+import { checkTemplate, type VisibleNames } from "./references.ts";
 import { blankSections } from "./sections.ts";
 import { readStackName, readValues, refuseFiles, type Values } from "./values.ts";
 
@@ -35,8 +35,8 @@ const ONLY_A_NAME =
 const isIgnored = (name: string): boolean => name === "$schema" || name.startsWith("x-");
 
 /** `Stack.context`. */
-export interface Context extends Given {
-  defaults: Layer[];
+export interface Context extends StackInputs {
+  defaults: DefaultsLayer[];
   /** The keys that have `for_each`. */
   groups: string[];
 }
@@ -50,22 +50,22 @@ function open(written: Json): JsonObject {
   ]);
 }
 
-function checkSections(document: JsonObject, complain: Complain): void {
+function checkSections(document: JsonObject, reportProblem: ReportProblem): void {
   for (const name of Object.keys(document)) {
-    if (name === "include") complain([name], FILE_REFUSAL.replace("$file", name));
+    if (name === "include") reportProblem([name], FILE_REFUSAL.replace("$file", name));
     else if (!SECTIONS.includes(name) && !isIgnored(name)) {
-      complain([name], unknownArgument(name, SECTIONS));
+      reportProblem([name], unknownArgument(name, SECTIONS));
     }
   }
-  for (const { path, message } of blankSections(document)) complain(path, message);
+  for (const { path, message } of blankSections(document)) reportProblem(path, message);
 }
 
 function declareAll(
   expansion: Expansion,
-  inputs: Inputs,
-  layout: Layout,
+  inputs: InputResolver,
+  declaredKeys: DeclaredKeys,
   catalogue: Catalogue,
-  report: Complain,
+  report: ReportProblem,
 ): Declaration[] {
   const { instances, targets } = expansion;
   // Every instance of a `for_each` repeats the same mistake, and each search goes through all keys.
@@ -73,10 +73,10 @@ function declareAll(
     max: LIMITS.problems,
     memoMethod: (key) => suggestion(key, targets.keys()),
   });
-  const surroundings = { inputs, layout, catalogue, suggest: (key: string) => suggestions.memo(key) };
+  const compileContext = { inputs, declaredKeys, catalogue, suggest: (key: string) => suggestions.memo(key) };
   const owners = new Map<string, string>();
   const declarations = instances.map((instance) => {
-    const { declaration, address } = declare(instance, surroundings);
+    const { declaration, address } = declare(instance, compileContext);
     if (address === undefined || instance.lookup) return declaration;
     const owner = owners.get(address.identity);
     if (owner === undefined) owners.set(address.identity, instance.key);
@@ -97,54 +97,61 @@ function declareAll(
   return declarations;
 }
 
-function compile(document: JsonObject, catalogue: Catalogue, given: Values, complain: Complain): Stack {
-  checkSections(document, complain);
+function compile(document: JsonObject, catalogue: Catalogue, given: Values, reportProblem: ReportProblem): Stack {
+  checkSections(document, reportProblem);
   if (
     sameJson(
       Object.keys(document).filter((name) => !isIgnored(name)),
       ["stack"],
     )
   )
-    complain(["stack"], ONLY_A_NAME);
-  const name = readStackName(document, given, complain);
+    reportProblem(["stack"], ONLY_A_NAME);
+  const name = readStackName(document, given, reportProblem);
   given.demand();
-  refuseFiles(given.values, ["values"], complain);
-  const defaults = readDefaults(document, catalogue, complain);
-  const entries = readEntries(document, complain);
-  const outputs = plainMap(document.outputs, within(complain, "outputs"));
+  refuseFiles(given.values, ["values"], reportProblem);
+  const defaults = readDefaults(document, catalogue, reportProblem);
+  const entries = readEntries(document, reportProblem);
+  const outputs = plainMap(document.outputs, within(reportProblem, "outputs"));
 
   // Instances come from values and locals alone. Once they are known, locals are worked out again with them in view.
   const budget = new Budget();
-  const expansion = expand(entries, defaults, new Inputs(given, ANY_LAYOUT, budget, complain), catalogue, complain);
+  const expansion = expand(
+    entries,
+    defaults,
+    new InputResolver(given, ANY_KEYS, budget, reportProblem),
+    catalogue,
+    reportProblem,
+  );
   const { targets, vacant } = expansion;
-  const layout = layoutOf(expansion);
-  const inputs = new Inputs(given, layout, budget, complain);
+  const declaredKeys = layoutOf(expansion);
+  const inputs = new InputResolver(given, declaredKeys, budget, reportProblem);
 
-  const visible: Visible = { values: given.declared, locals: given.locals, targets };
+  const visible: VisibleNames = { values: given.declared, locals: given.locals, targets };
   for (const [local, template] of Object.entries(given.locals)) {
-    checkTemplate(template, visible, within(complain, "locals", local));
+    checkTemplate(template, visible, within(reportProblem, "locals", local));
     inputs.local(local);
   }
-  for (const { block, path } of defaults) checkBlock(block, { ...visible, each: true }, {}, within(complain, ...path));
+  for (const { block, path } of defaults)
+    checkBlock(block, { ...visible, each: true }, {}, within(reportProblem, ...path));
   readArgument(
     ARGUMENTS.get("on_drift") as Argument,
     document.on_drift ?? null,
-    inputs.reader(new Trace()),
-    within(complain, "on_drift"),
+    inputs.reader(new ReadLog()),
+    within(reportProblem, "on_drift"),
   );
   for (const { key, block, path } of entries) {
     checkBlock(
       block,
       { ...visible, each: block.for_each !== undefined },
       targets.get(key) ?? {},
-      within(complain, ...path),
+      within(reportProblem, ...path),
     );
   }
 
-  const declarations = declareAll(expansion, inputs, layout, catalogue, complain);
+  const declarations = declareAll(expansion, inputs, declaredKeys, catalogue, reportProblem);
   const compiled = Object.entries(outputs).map(([output, template]) => {
-    checkTemplate(template, visible, within(complain, "outputs", output));
-    return [output, compileOutput(template, inputs, within(complain, "outputs", output))] as const;
+    checkTemplate(template, visible, within(reportProblem, "outputs", output));
+    return [output, compileOutput(template, inputs, within(reportProblem, "outputs", output))] as const;
   });
 
   const groups = [...targets].flatMap(([key, { members }]) => (members ? [key] : []));
@@ -153,7 +160,11 @@ function compile(document: JsonObject, catalogue: Catalogue, given: Values, comp
     name,
     declarations,
     vacant: [...vacant],
-    protections: readProtections({ entries, defaults, expansion, inputs, catalogue }, expansion.disabled, complain),
+    protections: readProtections(
+      { entries, defaults, expansion, inputs, catalogue },
+      expansion.disabled,
+      reportProblem,
+    ),
     outputs: Object.fromEntries(compiled),
     context: context as unknown as JsonObject,
   };
@@ -162,34 +173,34 @@ function compile(document: JsonObject, catalogue: Catalogue, given: Values, comp
 /** Throws `InputError` with every problem that can be found without calling a service. */
 export function compileStack(written: Json, catalogue: Catalogue): Stack {
   const document = open(written);
-  return reporting((complain) => compile(document, catalogue, readValues(document, complain), complain));
+  return reporting((reportProblem) => compile(document, catalogue, readValues(document, reportProblem), reportProblem));
 }
 
 /** For a plan, to which a missing sensitive value is not known until apply. `awaited` names those. */
 export function compileForPlan(written: Json, catalogue: Catalogue): { stack: Stack; awaited: string[] } {
   const document = open(written);
-  return reporting((complain) => {
-    const given = readValues(document, complain, true);
-    return { stack: compile(document, catalogue, given, complain), awaited: given.awaited };
+  return reporting((reportProblem) => {
+    const given = readValues(document, reportProblem, true);
+    return { stack: compile(document, catalogue, given, reportProblem), awaited: given.awaited };
   });
 }
 
 /** What a destroy needs of a stack. It takes no value but those that the name and the protections use. */
 export function compileDestroy(written: Json, catalogue: Catalogue): { name: string; protections: Protections } {
   const document = open(written);
-  return reporting((complain) => {
-    checkSections(document, complain);
-    const given = readValues(document, complain);
-    const name = readStackName(document, given, complain);
-    const defaults = readDefaults(document, catalogue, complain);
-    const entries = readEntries(document, complain);
-    const quietly: Complain = () => undefined;
-    const inputs = new Inputs(given, ANY_LAYOUT, new Budget(), quietly);
+  return reporting((reportProblem) => {
+    checkSections(document, reportProblem);
+    const given = readValues(document, reportProblem);
+    const name = readStackName(document, given, reportProblem);
+    const defaults = readDefaults(document, catalogue, reportProblem);
+    const entries = readEntries(document, reportProblem);
+    const quietly: ReportProblem = () => undefined;
+    const inputs = new InputResolver(given, ANY_KEYS, new Budget(), quietly);
     const expansion = expand(entries, defaults, inputs, catalogue, quietly);
     const instances = [...expansion.instances, ...expansion.disabled];
     return {
       name,
-      protections: readProtections({ entries, defaults, expansion, inputs, catalogue }, instances, complain),
+      protections: readProtections({ entries, defaults, expansion, inputs, catalogue }, instances, reportProblem),
     };
   });
 }

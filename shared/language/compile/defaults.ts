@@ -2,13 +2,13 @@ import { isObject, member, setMember, valueAt, type Json, type JsonObject, type 
 import type { Catalogue } from "../../model/driver.ts";
 import { LOOKUP_ARGUMENTS } from "../arguments.ts";
 import { plainMap, tidyBlock } from "./block.ts";
-import type { Environment } from "../expressions/evaluate.ts";
+import type { EvaluationContext } from "../expressions/evaluate.ts";
 import { directiveOf, render } from "../expressions/template.ts";
 import { nearest } from "../names.ts";
-import { within, type Complain } from "../report.ts";
+import { within, type ReportProblem } from "../report.ts";
 
 /** Arguments from one place in the stack. */
-export interface Layer {
+export interface DefaultsLayer {
   path: Path;
   block: JsonObject;
   /** The one type that it is for, in the catalogue's spelling. */
@@ -16,23 +16,28 @@ export interface Layer {
 }
 
 /** The stack's `on_drift`, `defaults` and `defaults.by_type`, weakest first. */
-export function readDefaults(document: JsonObject, catalogue: Catalogue, complain: Complain): Layer[] {
-  const layers: Layer[] = document.on_drift == null ? [] : [{ path: [], block: { on_drift: document.on_drift } }];
+export function readDefaults(
+  document: JsonObject,
+  catalogue: Catalogue,
+  reportProblem: ReportProblem,
+): DefaultsLayer[] {
+  const layers: DefaultsLayer[] =
+    document.on_drift == null ? [] : [{ path: [], block: { on_drift: document.on_drift } }];
   if (document.defaults == null) return layers;
-  const layer = (written: Json, ...path: Path): Layer => ({
+  const layer = (written: Json, ...path: Path): DefaultsLayer => ({
     path,
-    block: tidyBlock(written, "defaults", within(complain, ...path)),
+    block: tidyBlock(written, "defaults", within(reportProblem, ...path)),
   });
-  const { by_type, ...common } = plainMap(document.defaults, within(complain, "defaults"));
+  const { by_type, ...common } = plainMap(document.defaults, within(reportProblem, "defaults"));
   layers.push(layer(common, "defaults"));
-  for (const [name, written] of Object.entries(plainMap(by_type, within(complain, "defaults", "by_type")))) {
+  for (const [name, written] of Object.entries(plainMap(by_type, within(reportProblem, "defaults", "by_type")))) {
     const path = ["defaults", "by_type", name];
     const type = catalogue.find(name)?.name;
     if (type === undefined)
-      complain(path, `unknown type; the nearest known type is "${nearest(name, catalogue.names()) ?? ""}"`);
+      reportProblem(path, `unknown type; the nearest known type is "${nearest(name, catalogue.names()) ?? ""}"`);
     else if (name.includes("@"))
-      complain(path, "leave the version out; these defaults are for every version of the type");
-    else if (member(written, "type") !== undefined) complain([...path, "type"], "type cannot be used in by_type");
+      reportProblem(path, "leave the version out; these defaults are for every version of the type");
+    else if (member(written, "type") !== undefined) reportProblem([...path, "type"], "type cannot be used in by_type");
     else layers.push({ ...layer(written, ...path), type });
   }
   return layers;
@@ -64,26 +69,26 @@ function mergeTemplates(base: Json | undefined, own: Json): Json {
 }
 
 /** A lookup takes only the defaults that say where and how to read. */
-function forLookups({ block, ...rest }: Layer): Layer {
+function forLookups({ block, ...rest }: DefaultsLayer): DefaultsLayer {
   const taken = Object.entries(block).filter(
     ([name]) => LOOKUP_ARGUMENTS.includes(name) && name !== "lifecycle" && name !== "depends_on",
   );
   return { ...rest, block: Object.fromEntries(taken) };
 }
 
-export interface Merged {
+export interface MergedBlock {
   block: JsonObject;
   /** Turns a path inside the block into the place in the stack where that was written. */
   place: (path: Path) => Path;
 }
 
 export function withDefaults(
-  own: Layer,
+  own: DefaultsLayer,
   lookup: boolean,
-  defaults: Layer[],
-  environment: Environment,
+  defaults: DefaultsLayer[],
+  environment: EvaluationContext,
   catalogue: Catalogue,
-): Merged {
+): MergedBlock {
   let layers = lookup ? defaults.map(forLookups) : defaults;
   if (layers.some(({ type }) => type !== undefined)) {
     const written = own.block.type ?? layers.findLast(({ block }) => block.type !== undefined)?.block.type;
@@ -94,7 +99,7 @@ export function withDefaults(
   }
   const all = [...layers, own];
   const place = (path: Path): Path => {
-    const source = (depth: number): Layer | undefined =>
+    const source = (depth: number): DefaultsLayer | undefined =>
       all.findLast(({ block }) => valueAt(block, path.slice(0, depth)) !== undefined);
     return [...(source(2) ?? source(1) ?? own).path, ...path];
   };

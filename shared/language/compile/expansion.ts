@@ -3,43 +3,43 @@ import type { JsonObject, Path } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import type { Catalogue } from "../../model/driver.ts";
 import { plainMap, tidyBlock } from "./block.ts";
-import type { Instance } from "./declare.ts";
-import { withDefaults, type Layer } from "./defaults.ts";
+import type { BlockInstance } from "./declare.ts";
+import { withDefaults, type DefaultsLayer } from "./defaults.ts";
 import type { Value } from "../expressions/value.ts";
-import { keyIn, Trace, type Inputs, type Layout } from "../resolve/inputs.ts";
+import { keyIn, ReadLog, type InputResolver, type DeclaredKeys } from "../resolve/inputs.ts";
 import { isEnabled, membersOf, TOO_MANY } from "./instances.ts";
 import { LIMITS } from "../limits.ts";
 import { instanceKey } from "../names.ts";
-import { exportedPaths, type Target } from "./references.ts";
-import { within, type Complain } from "../report.ts";
+import { exportedPaths, type ReferenceTarget } from "./references.ts";
+import { within, type ReportProblem } from "../report.ts";
 
 /** A resource or lookup as it was written. */
-export interface WrittenBlock extends Layer {
+export interface WrittenBlock extends DefaultsLayer {
   key: string;
   lookup: boolean;
 }
 
 export interface Expansion {
-  instances: (Instance & { path: Path })[];
-  disabled: (Instance & { path: Path })[];
-  targets: Map<string, Target>;
+  instances: (BlockInstance & { path: Path })[];
+  disabled: (BlockInstance & { path: Path })[];
+  targets: Map<string, ReferenceTarget>;
   vacant: Set<string>;
 }
 
-export function readEntries(document: JsonObject, complain: Complain): WrittenBlock[] {
+export function readEntries(document: JsonObject, reportProblem: ReportProblem): WrittenBlock[] {
   return (["data", "resources"] as const).flatMap((section) => {
-    const blocks = Object.entries(plainMap(document[section], within(complain, section)));
+    const blocks = Object.entries(plainMap(document[section], within(reportProblem, section)));
     if (blocks.length > LIMITS.resources) throw new InputError([{ path: [section], message: TOO_MANY }]);
     return blocks.map(([name, written]): WrittenBlock => {
       const path = [section, name];
       const lookup = section === "data";
       if (!/^(?!data\.|resources\.)[^\p{Cc}[\]]{1,500}$/u.test(name) || name.includes("${{")) {
-        complain(
+        reportProblem(
           path,
           "a key has 1 to 500 characters, no brackets or ${{, and does not start with data. or resources.",
         );
       }
-      const block = tidyBlock(written, lookup ? "lookup" : "resource", within(complain, ...path));
+      const block = tidyBlock(written, lookup ? "lookup" : "resource", within(reportProblem, ...path));
       return { key: keyIn(section, name), lookup, path, block };
     });
   });
@@ -47,27 +47,27 @@ export function readEntries(document: JsonObject, complain: Complain): WrittenBl
 
 export function expand(
   entries: WrittenBlock[],
-  defaults: Layer[],
-  inputs: Inputs,
+  defaults: DefaultsLayer[],
+  inputs: InputResolver,
   catalogue: Catalogue,
-  report: Complain,
+  report: ReportProblem,
 ): Expansion {
   const expansion: Expansion = { instances: [], disabled: [], targets: new Map(), vacant: new Set() };
   const { instances, disabled, targets, vacant } = expansion;
   for (const entry of entries) {
     const { lookup, path, block: own } = entry;
-    const target: Target = {};
+    const target: ReferenceTarget = {};
     const before = instances.length;
     targets.set(entry.key, target);
 
     const add = (key: string, group?: string, each?: Value): void => {
-      const { block, place } = withDefaults(entry, lookup, defaults, inputs.reader(new Trace(), each), catalogue);
-      const complain: Complain = (inner, message) => {
+      const { block, place } = withDefaults(entry, lookup, defaults, inputs.reader(new ReadLog(), each), catalogue);
+      const reportProblem: ReportProblem = (inner, message) => {
         const at = place(inner);
         report(at, message, group !== undefined || (at[0] === "defaults" && inner.length > 0) ? key : undefined);
       };
-      const instance: Instance & { path: Path } = { key, group, lookup, block, each, complain, path };
-      if (isEnabled(own, inputs, each, complain)) instances.push(instance);
+      const instance: BlockInstance & { path: Path } = { key, group, lookup, block, each, reportProblem, path };
+      if (isEnabled(own, inputs, each, reportProblem)) instances.push(instance);
       else {
         disabled.push(instance);
         vacant.add(key);
@@ -93,7 +93,7 @@ export function expand(
   return expansion;
 }
 
-export function layoutOf({ instances, targets, vacant }: Expansion): Layout {
+export function layoutOf({ instances, targets, vacant }: Expansion): DeclaredKeys {
   const keys = new Set(instances.map(({ key }) => key));
   return {
     isGroup: (key) => targets.get(key)?.members !== undefined && !targets.get(key)?.broken,

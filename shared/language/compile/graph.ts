@@ -47,7 +47,7 @@ export function describeCycle(cycle: string[]): string {
   return `a cycle: ${shown.join(" -> ")}`;
 }
 
-/** A lookup is never deleted, so what stands behind it must be named outright if it is to outlive the lookup's readers. */
+/** A lookup is never deleted, so its readers depend directly on what it depends on, and are deleted before that. */
 export function seeThroughLookups(declarations: Declaration[], budget: Budget): void {
   const behind = edgesOf(declarations.filter(({ lookup }) => lookup));
   if (behind.size === 0) return;

@@ -2,11 +2,11 @@
 import type { Json, JsonObject } from "../../core/json.ts";
 import { SHAPING } from "../arguments.ts";
 import { attempt, render } from "../expressions/template.ts";
-import { ExpressionError, kindOf, Secret, settle, UNKNOWN, type Value } from "../expressions/value.ts";
-import { Trace, type Inputs } from "../resolve/inputs.ts";
+import { ExpressionError, kindOf, Secret, flatten, UNKNOWN, type Value } from "../expressions/value.ts";
+import { ReadLog, type InputResolver } from "../resolve/inputs.ts";
 import { LIMITS } from "../limits.ts";
 import { readArgument } from "../resolve/reading.ts";
-import { within, type Complain } from "../report.ts";
+import { within, type ReportProblem } from "../report.ts";
 
 const SECRET_KEYS =
   "its keys would be secret, but they are shown in plans; loop over the names and fetch each secret with lookup()";
@@ -34,17 +34,21 @@ function entriesOf(collection: Value): [string, Value][] {
 }
 
 /** Undefined when `for_each` is wrong. */
-export function membersOf(forEach: Json, inputs: Inputs, complain: Complain): [string, Value][] | undefined {
-  const trace = new Trace();
-  const collection = render(forEach, inputs.reader(trace), complain);
+export function membersOf(
+  forEach: Json,
+  inputs: InputResolver,
+  reportProblem: ReportProblem,
+): [string, Value][] | undefined {
+  const readLog = new ReadLog();
+  const collection = render(forEach, inputs.reader(readLog), reportProblem);
   const entries = attempt(() => {
-    if (collection === UNKNOWN && trace.awaitedReads > 0) throw new ExpressionError(SECRET_KEYS);
+    if (collection === UNKNOWN && readLog.awaitedReads > 0) throw new ExpressionError(SECRET_KEYS);
     const found = entriesOf(collection);
     if (found.length > LIMITS.resources) throw new ExpressionError(TOO_MANY);
     if (found.some(([key]) => key.length > 2000)) throw new ExpressionError("a key is longer than 2000 characters");
-    if (trace.needs.size === 0 || settle(collection, inputs.budget).unknownPaths.length === 0) return found;
+    if (readLog.needs.size === 0 || flatten(collection, inputs.budget).unknownPaths.length === 0) return found;
     throw new ExpressionError("must be known before apply, so it cannot use resources or data");
-  }, complain);
+  }, reportProblem);
   return entries === UNKNOWN || collection === UNKNOWN ? undefined : entries;
 }
 
@@ -53,12 +57,17 @@ export const TOO_MANY = `a stack may have at most ${LIMITS.resources} resources 
 /** Null would be a slip that removes resources or keeps them by surprise, so only true and false will do. */
 export function isEnabled(
   { enabled }: JsonObject,
-  inputs: Inputs,
+  inputs: InputResolver,
   each: Value | undefined,
-  complain: Complain,
+  reportProblem: ReportProblem,
 ): boolean {
   if (enabled === undefined) return true;
-  const reading = readArgument(SHAPING.enabled, enabled, inputs.reader(new Trace(), each), within(complain, "enabled"));
-  if (reading === undefined) complain(["enabled"], "must be true or false, not null");
+  const reading = readArgument(
+    SHAPING.enabled,
+    enabled,
+    inputs.reader(new ReadLog(), each),
+    within(reportProblem, "enabled"),
+  );
+  if (reading === undefined) reportProblem(["enabled"], "must be true or false, not null");
   return reading?.json !== false;
 }

@@ -2,7 +2,17 @@
 import { z } from "zod";
 import { mergePatch, type JsonObject } from "../../core/json.ts";
 import type { BodySchema } from "../../services/body-schema.ts";
-import { ARGUMENTS, BARE_LIFECYCLE, LIFECYCLE, LOOKUP_ARGUMENTS, LOOKUP_LIFECYCLE, RESOURCE_ARGUMENTS, RESOURCE_LIFECYCLE, SHAPING, type Argument } from "../arguments.ts";
+import {
+  ARGUMENTS,
+  BARE_LIFECYCLE,
+  LIFECYCLE,
+  LOOKUP_ARGUMENTS,
+  LOOKUP_LIFECYCLE,
+  RESOURCE_ARGUMENTS,
+  RESOURCE_LIFECYCLE,
+  SHAPING,
+  type Argument,
+} from "../arguments.ts";
 import { STACK_NAME } from "../names.ts";
 import { DEFAULT_ARGUMENTS } from "./block.ts";
 import { envelopeSchema } from "./request.ts";
@@ -137,5 +147,9 @@ export function stackJsonSchema(types: TypeWithBody[]): JsonObject {
     $schema: z.string().optional(),
   });
   const schema = z.toJSONSchema(file, { target: "draft-7", io: "input" });
-  return withBodies(types, { ...schema, title: "Trimtab stack", patternProperties: { "^x-": {} } } as unknown as JsonObject);
+  return withBodies(types, {
+    ...schema,
+    title: "Trimtab stack",
+    patternProperties: { "^x-": {} },
+  } as unknown as JsonObject);
 }

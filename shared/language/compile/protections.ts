@@ -3,33 +3,37 @@ import type { JsonObject } from "../../core/json.ts";
 import type { Catalogue } from "../../model/driver.ts";
 import { findAddress } from "../resolve/address.ts";
 import { lifecycleOf } from "../arguments.ts";
-import { withDefaults, type Layer } from "./defaults.ts";
+import { withDefaults, type DefaultsLayer } from "./defaults.ts";
 import type { WrittenBlock, Expansion } from "./expansion.ts";
 import { UNKNOWN, type Value } from "../expressions/value.ts";
-import { Trace, type Inputs } from "../resolve/inputs.ts";
+import { ReadLog, type InputResolver } from "../resolve/inputs.ts";
 import type { Protection, Protections } from "../../model/stack.ts";
-import { isKnown, readArguments, type Reading } from "../resolve/reading.ts";
-import type { Complain } from "../report.ts";
+import { isKnown, readArguments, type ArgumentValue } from "../resolve/reading.ts";
+import type { ReportProblem } from "../report.ts";
 
 export const UNREADABLE =
   "its on_delete or prevent_destroy cannot be worked out, so it may be protected; mend them, or give the values that they use";
 
 export interface ProtectedStack {
   entries: WrittenBlock[];
-  defaults: Layer[];
+  defaults: DefaultsLayer[];
   expansion: Expansion;
-  inputs: Inputs;
+  inputs: InputResolver;
   catalogue: Catalogue;
 }
 
-const quietly: Complain = () => undefined;
+const quietly: ReportProblem = () => undefined;
 
-function read(inputs: Inputs, block: JsonObject, each: Value | undefined): Map<string, Reading> {
-  return readArguments(block, inputs.reader(new Trace(), each), quietly);
+function read(inputs: InputResolver, block: JsonObject, each: Value | undefined): Map<string, ArgumentValue> {
+  return readArguments(block, inputs.reader(new ReadLog(), each), quietly);
 }
 
 /** Undefined where it cannot be worked out. */
-export function protectionIn(inputs: Inputs, block: JsonObject, each: Value | undefined): Protection | undefined {
+export function protectionIn(
+  inputs: InputResolver,
+  block: JsonObject,
+  each: Value | undefined,
+): Protection | undefined {
   const lifecycle = { prevent_destroy: lifecycleOf(block).prevent_destroy ?? null };
   const readings = read(inputs, { on_delete: block.on_delete ?? null, lifecycle }, each);
   if (![...readings.values()].every(isKnown)) return undefined;
@@ -47,26 +51,26 @@ function identityOf({ inputs, catalogue }: ProtectedStack, block: JsonObject, ea
   return findAddress(readings, catalogue, false, quietly)?.identity;
 }
 
-/** The protections of `instances`, and of each `for_each` block, which speaks for instances that it no longer has. */
+/** The protections of `instances`, and of each `for_each` block, which also cover the instances that it no longer has. */
 export function readProtections(
   stack: ProtectedStack,
   instances: Expansion["instances"],
-  complain: Complain,
+  reportProblem: ReportProblem,
 ): Protections {
   const { entries, defaults, expansion, inputs, catalogue } = stack;
   const protections: Protections = [];
   for (const entry of entries) {
     if (entry.lookup || entry.block.for_each === undefined) continue;
-    const { block } = withDefaults(entry, false, defaults, inputs.reader(new Trace(), UNKNOWN), catalogue);
+    const { block } = withDefaults(entry, false, defaults, inputs.reader(new ReadLog(), UNKNOWN), catalogue);
     const protection = protectionIn(inputs, block, UNKNOWN);
     if (protection !== undefined) protections.push([entry.key, protection]);
-    else if (expansion.targets.get(entry.key)?.broken) complain(entry.path, UNREADABLE);
+    else if (expansion.targets.get(entry.key)?.broken) reportProblem(entry.path, UNREADABLE);
   }
   for (const { key, lookup, block, each, path } of instances) {
     if (lookup) continue;
     const protection = protectionIn(inputs, block, each);
     if (protection === undefined) {
-      complain(path, UNREADABLE);
+      reportProblem(path, UNREADABLE);
       continue;
     }
     protections.push([key, protection]);

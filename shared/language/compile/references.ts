@@ -6,10 +6,10 @@ import { ExpressionError } from "../expressions/value.ts";
 import { EACH_REFUSAL, keyIn, wholeSectionRefusal } from "../resolve/inputs.ts";
 import { suggestion } from "../names.ts";
 import { parsePath } from "../parse/paths.ts";
-import type { Complain } from "../report.ts";
+import type { ReportProblem } from "../report.ts";
 
 /** What can be told of a resource or lookup from its declaration. */
-export interface Target {
+export interface ReferenceTarget {
   /** The keys of its `for_each`. */
   members?: Set<string>;
   /** Its `for_each` is wrong, so its members cannot be told. */
@@ -20,12 +20,12 @@ export interface Target {
 }
 
 /** What may be referred to. Where a member is missing, anything goes. */
-export interface Visible {
+export interface VisibleNames {
   values?: JsonObject;
   locals?: JsonObject;
-  targets?: Map<string, Target>;
+  targets?: Map<string, ReferenceTarget>;
   each?: boolean;
-  self?: Target;
+  self?: ReferenceTarget;
   /** The text is a secret, so a stray `${{` in it must not be quoted. */
   discreet?: boolean;
 }
@@ -42,7 +42,7 @@ function undeclared(path: Path, known: Iterable<string>): never {
   throw new ExpressionError(`${formatPath(path)} is not declared${suggestion(String(path.at(-1)), known)}`);
 }
 
-function checkAttribute(owner: Path, [attribute, ...rest]: Path, { exports, versioned = true }: Target): void {
+function checkAttribute(owner: Path, [attribute, ...rest]: Path, { exports, versioned = true }: ReferenceTarget): void {
   const attributes = ["id", "name", "output", ...(versioned ? ["versionless_id"] : [])];
   if (attribute === undefined) return;
   if (!attributes.includes(String(attribute))) {
@@ -53,7 +53,7 @@ function checkAttribute(owner: Path, [attribute, ...rest]: Path, { exports, vers
   throw new ExpressionError(`${name} is not exported; add it to response_export_values`);
 }
 
-function checkTarget(path: Path, targets: Map<string, Target> | undefined): void {
+function checkTarget(path: Path, targets: Map<string, ReferenceTarget> | undefined): void {
   const [root, name, instance] = path;
   if (name === undefined) throw new ExpressionError(wholeSectionRefusal(String(root)));
   if (targets === undefined) return;
@@ -85,7 +85,7 @@ function checkTarget(path: Path, targets: Map<string, Target> | undefined): void
 /** Stands in a path for a key that `lookup()` works out. */
 const COMPUTED = "…";
 
-function checkPath(path: Path, text: string, visible: Visible): void {
+function checkPath(path: Path, text: string, visible: VisibleNames): void {
   const [root, name] = path;
   const named = name !== undefined && name !== COMPUTED;
   if (root === "values" || root === "locals") {
@@ -109,7 +109,7 @@ function checkPath(path: Path, text: string, visible: Visible): void {
   }
 }
 
-function isOuterName([root = "", name]: string[], variables: string[], visible: Visible): boolean {
+function isOuterName([root = "", name]: string[], variables: string[], visible: VisibleNames): boolean {
   if (name === undefined) return variables.includes(root);
   if (root === "values" || root === "locals") return Object.hasOwn(visible[root] ?? {}, name);
   if (root === "resources" || root === "data") return visible.targets?.has(keyIn(root, name)) ?? false;
@@ -120,12 +120,12 @@ function isOuterName([root = "", name]: string[], variables: string[], visible: 
 export function checkExpression(
   { text, references, inner }: Expression,
   variables: string[],
-  visible: Visible,
-  complain: (message: string) => void,
+  visible: VisibleNames,
+  reportProblem: (message: string) => void,
 ): void {
   const outer = inner.find((path) => isOuterName(path, variables, visible))?.join(".");
   if (outer !== undefined) {
-    complain(
+    reportProblem(
       `a filter or projection cannot see ${outer}; use $for with $if, or write @.${outer} for the item's own member`,
     );
   }
@@ -135,13 +135,13 @@ export function checkExpression(
       if (!variables.includes(String(path[0]))) checkPath(path, text, visible);
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
-      complain(error.message);
+      reportProblem(error.message);
     }
   }
 }
 
-export function checkTemplate(template: Json, visible: Visible, complain: Complain): void {
-  inspect(template, complain, (expression, variables, path) =>
-    checkExpression(expression, variables, visible, (message) => complain(path, message)),
+export function checkTemplate(template: Json, visible: VisibleNames, reportProblem: ReportProblem): void {
+  inspect(template, reportProblem, (expression, variables, path) =>
+    checkExpression(expression, variables, visible, (message) => reportProblem(path, message)),
   );
 }

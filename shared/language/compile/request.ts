@@ -11,13 +11,13 @@ import { declare } from "./declare.ts";
 import { withDefaults } from "./defaults.ts";
 import { checkDocument } from "../parse/document.ts";
 import { UNKNOWN } from "../expressions/value.ts";
-import { ANY_LAYOUT, Inputs, Trace } from "../resolve/inputs.ts";
+import { ANY_KEYS, InputResolver, ReadLog } from "../resolve/inputs.ts";
 import { Budget } from "../limits.ts";
 import type { Declaration, Protection, ResourceRequest, StackContext } from "../../model/stack.ts";
 import { splitKey, STACK_NAME, STACK_NAME_RULE } from "../names.ts";
 import { protectionIn, UNREADABLE } from "./protections.ts";
 import { readArguments } from "../resolve/reading.ts";
-import { reporting, within, type Complain } from "../report.ts";
+import { reporting, within, type ReportProblem } from "../report.ts";
 import { closed, ignoringMissing, validate } from "../validate.ts";
 
 export const envelopeSchema = closed({
@@ -50,21 +50,22 @@ export const envelopeSchema = closed({
 });
 
 /** Checks what can be checked before the stack's values and defaults are at hand. */
-function checkResource(written: Json, catalogue: Catalogue, complain: Complain): JsonObject {
-  const block = tidyBlock(written, "resource", complain);
+function checkResource(written: Json, catalogue: Catalogue, reportProblem: ReportProblem): JsonObject {
+  const block = tidyBlock(written, "resource", reportProblem);
   for (const name of ["for_each", "enabled"]) {
-    if (block[name] !== undefined) complain([name], `${name} cannot be used in a message, which applies one resource`);
+    if (block[name] !== undefined)
+      reportProblem([name], `${name} cannot be used in a message, which applies one resource`);
   }
-  checkBlock(block, {}, {}, complain);
+  checkBlock(block, {}, {}, reportProblem);
   const readings = readArguments(
     block,
     { read: () => UNKNOWN, budget: new Budget() },
-    ignoringMissing(complain, block),
+    ignoringMissing(reportProblem, block),
   );
-  if (findType(readings, catalogue, complain) && readings.has("name")) {
+  if (findType(readings, catalogue, reportProblem) && readings.has("name")) {
     // The stack's defaults may hold the label that a query names, so that is judged later.
     const addressing = [...readings].filter(([name]) => !name.endsWith("_query_parameters"));
-    findAddress(new Map(addressing), catalogue, false, complain);
+    findAddress(new Map(addressing), catalogue, false, reportProblem);
   }
   return block;
 }
@@ -75,12 +76,12 @@ export function parseRequest(message: Json, catalogue: Catalogue): ResourceReque
   if (problems.length > 0) throw new InputError(problems);
   if (!isObject(value))
     throw new InputError([{ path: [], message: "a message is a JSON object with action, stack and key" }]);
-  const resource = reporting((complain) => {
-    validate(envelopeSchema, value, complain);
-    if (value.action === "apply" && value.resource == null) complain(["resource"], "is required");
+  const resource = reporting((reportProblem) => {
+    validate(envelopeSchema, value, reportProblem);
+    if (value.action === "apply" && value.resource == null) reportProblem(["resource"], "is required");
     if (value.resource == null) return undefined;
-    if (value.action === "delete") return tidyBlock(value.resource, "resource", within(complain, "resource"));
-    return checkResource(value.resource, catalogue, within(complain, "resource"));
+    if (value.action === "delete") return tidyBlock(value.resource, "resource", within(reportProblem, "resource"));
+    return checkResource(value.resource, catalogue, within(reportProblem, "resource"));
   });
 
   const {
@@ -115,17 +116,17 @@ export function compileRequest(
   const given: Context = { ...NO_CONTEXT, ...context };
   const { key, resource = {} } = request;
   const group = splitKey(key)?.group;
-  const layout = { ...ANY_LAYOUT, isGroup: (name: string) => given.groups.includes(name) };
+  const declaredKeys = { ...ANY_KEYS, isGroup: (name: string) => given.groups.includes(name) };
   return reporting((report) => {
-    const inputs = new Inputs(given, layout, new Budget(), report);
+    const inputs = new InputResolver(given, declaredKeys, new Budget(), report);
     checkBlock(resource, { values: given.values, locals: given.locals }, {}, within(report, "resource"));
     const own = { path: ["resource"], block: resource };
-    const { block, place } = withDefaults(own, false, given.defaults, inputs.reader(new Trace()), catalogue);
-    const complain: Complain = (path, message) => report(place(path), message);
-    const surroundings = { inputs, layout, catalogue, suggest: () => "" };
-    const { declaration } = declare({ key, group, lookup: false, block, complain }, surroundings);
+    const { block, place } = withDefaults(own, false, given.defaults, inputs.reader(new ReadLog()), catalogue);
+    const reportProblem: ReportProblem = (path, message) => report(place(path), message);
+    const compileContext = { inputs, declaredKeys, catalogue, suggest: () => "" };
+    const { declaration } = declare({ key, group, lookup: false, block, reportProblem }, compileContext);
     if (declaration.dependsOn?.some((other) => other === key || other === group))
-      complain([], describeCycle([key, key]));
+      reportProblem([], describeCycle([key, key]));
     return declaration;
   });
 }
@@ -138,9 +139,9 @@ export function protectionOfRequest(
 ): Protection | undefined {
   if (resource === undefined) return undefined;
   const given: Context = { ...NO_CONTEXT, ...context };
-  const inputs = new Inputs(given, ANY_LAYOUT, new Budget(), () => undefined);
+  const inputs = new InputResolver(given, ANY_KEYS, new Budget(), () => undefined);
   const own = { path: ["resource"], block: resource };
-  const { block } = withDefaults(own, false, given.defaults, inputs.reader(new Trace()), catalogue);
+  const { block } = withDefaults(own, false, given.defaults, inputs.reader(new ReadLog()), catalogue);
   const protection = protectionIn(inputs, block, undefined);
   if (protection === undefined) throw new InputError([{ path: ["resource"], message: UNREADABLE }]);
   return protection;

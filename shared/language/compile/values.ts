@@ -4,26 +4,26 @@ import { isObject, member, type Json, type JsonObject, type Path } from "../../c
 import { isBlank } from "../resolve/blanks.ts";
 import { plainMap } from "./block.ts";
 import { FILE_REFUSAL, inspect } from "../expressions/template.ts";
-import { ANY_LAYOUT, Inputs, noValue, Trace, type Given } from "../resolve/inputs.ts";
+import { ANY_KEYS, InputResolver, noValue, ReadLog, type StackInputs } from "../resolve/inputs.ts";
 import { Budget } from "../limits.ts";
 import { isStackName, STACK_NAME_RULE } from "../names.ts";
 import { readArgument } from "../resolve/reading.ts";
 import { checkExpression } from "./references.ts";
-import { within, type Complain } from "../report.ts";
+import { within, type ReportProblem } from "../report.ts";
 import { validate } from "../validate.ts";
 
 export const nameList = z.array(z.string().min(1));
 
 /** Values are data and are never evaluated, but a `$file` left among them would be sent as a map. */
-export function refuseFiles(value: Json, path: Path, complain: Complain): void {
+export function refuseFiles(value: Json, path: Path, reportProblem: ReportProblem): void {
   if (typeof value !== "object" || value === null) return;
-  if (isObject(value) && Object.hasOwn(value, "$file")) complain(path, FILE_REFUSAL);
+  if (isObject(value) && Object.hasOwn(value, "$file")) reportProblem(path, FILE_REFUSAL);
   for (const [key, item] of Object.entries(value)) {
-    if (typeof item === "object") refuseFiles(item, [...path, Array.isArray(value) ? Number(key) : key], complain);
+    if (typeof item === "object") refuseFiles(item, [...path, Array.isArray(value) ? Number(key) : key], reportProblem);
   }
 }
 
-export interface Values extends Given {
+export interface Values extends StackInputs {
   /** Every value that may be referred to, given or not. */
   declared: JsonObject;
   awaited: string[];
@@ -32,12 +32,12 @@ export interface Values extends Given {
 }
 
 /** With `mayAwait`, as for a plan, a sensitive value that is missing is not known until apply. */
-export function readValues(document: JsonObject, complain: Complain, mayAwait = false): Values {
-  const written = plainMap(document.values, within(complain, "values"));
+export function readValues(document: JsonObject, reportProblem: ReportProblem, mayAwait = false): Values {
+  const written = plainMap(document.values, within(reportProblem, "values"));
 
   const namesIn = (section: string): string[] => {
     const names = document[section] ?? [];
-    return validate(nameList, names, within(complain, section)) ? (names as string[]) : [];
+    return validate(nameList, names, within(reportProblem, section)) ? (names as string[]) : [];
   };
   const lists = { sensitive_values: namesIn("sensitive_values"), required_values: namesIn("required_values") };
   const missing = new Map<string, Path>();
@@ -52,11 +52,11 @@ export function readValues(document: JsonObject, complain: Complain, mayAwait = 
     values: Object.fromEntries(Object.entries(written).filter(([name]) => !missing.has(name))),
     sensitive: lists.sensitive_values,
     awaited: [...awaited],
-    locals: plainMap(document.locals, within(complain, "locals")),
+    locals: plainMap(document.locals, within(reportProblem, "locals")),
     declared: { ...written, ...Object.fromEntries([...missing.keys()].map((name) => [name, null])) },
     demand(only) {
       for (const [name, path] of missing) {
-        if (only === undefined ? !awaited.has(name) : only.includes(name)) complain(path, noValue(name));
+        if (only === undefined ? !awaited.has(name) : only.includes(name)) reportProblem(path, noValue(name));
       }
     },
   };
@@ -64,8 +64,8 @@ export function readValues(document: JsonObject, complain: Complain, mayAwait = 
 
 const NAME = { schema: z.union([z.string(), z.number()], { error: "must be text" }), early: true } as const;
 
-export function readStackName(document: JsonObject, values: Values, complain: Complain): string {
-  const here = within(complain, "stack");
+export function readStackName(document: JsonObject, values: Values, reportProblem: ReportProblem): string {
+  const here = within(reportProblem, "stack");
   const template = document.stack ?? null;
   inspect(template, here, (expression, variables) => {
     const steps = expression.references.map((reference) => reference.steps);
@@ -73,8 +73,8 @@ export function readStackName(document: JsonObject, values: Values, complain: Co
     else checkExpression(expression, variables, { values: values.declared }, (message) => here([], message));
     values.demand(steps.flatMap(([, name]) => (typeof name === "string" ? [name] : [])));
   });
-  const inputs = new Inputs({ ...values, locals: {} }, ANY_LAYOUT, new Budget(), complain);
-  const reading = readArgument(NAME, template, { ...inputs.reader(new Trace()), waits: undefined }, here);
+  const inputs = new InputResolver({ ...values, locals: {} }, ANY_KEYS, new Budget(), reportProblem);
+  const reading = readArgument(NAME, template, { ...inputs.reader(new ReadLog()), waits: undefined }, here);
   const name = reading?.json as string | number | null | undefined;
   if (name === undefined) here([], "is required: the stack's name");
   else if (name !== null && !isStackName(String(name))) here([], STACK_NAME_RULE);

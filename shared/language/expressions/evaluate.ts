@@ -4,26 +4,26 @@ import { NODE_SIZE, STEP, type Budget } from "../limits.ts";
 import { suggestion } from "../names.ts";
 import { callFunction, keyOf } from "./functions.ts";
 import type { Expression } from "./syntax.ts";
-import type { Node, Reference } from "./tree.ts";
+import type { SyntaxNode, Reference } from "./tree.ts";
 import { checkSize, conceal, ExpressionError, isMap, mapOf, Secret, step, UNKNOWN, using } from "./value.ts";
-import { usingAll, walk, type Open, type Value } from "./value.ts";
+import { usingAll, walk, type UnmarkedValue, type Value } from "./value.ts";
 
-export interface Environment {
+export interface EvaluationContext {
   /** Undefined where nothing is at that path. */
   read(path: Path): Value | undefined;
   budget: Budget;
 }
 
 /** An environment that is one value, for expressions over a body or a service's answer. */
-export function over(value: Value, budget: Budget): Environment {
+export function over(value: Value, budget: Budget): EvaluationContext {
   return { read: (path) => walk(value, path), budget };
 }
 
-export function withName(outer: Environment, name: string, value: Value): Environment {
+export function withName(outer: EvaluationContext, name: string, value: Value): EvaluationContext {
   return { read: (path) => (path[0] === name ? walk(value, path.slice(1)) : outer.read(path)), budget: outer.budget };
 }
 
-function isTruthy(value: Open): boolean {
+function isTruthy(value: UnmarkedValue): boolean {
   if (typeof value !== "object" || value === null) return value !== null && value !== false && value !== "";
   if (Array.isArray(value)) return value.length > 0;
   for (const _ in value) return true;
@@ -75,20 +75,20 @@ function project(items: Value[], each: (item: Value) => Value, budget: Budget): 
 const ROOT: Value = {};
 
 /** Reads as far as the steps are plain. The environment thus learns exactly what the expression may come to need. */
-function follow({ steps }: Reference, environment: Environment): { path: Path; value: Value | undefined } {
+function follow({ steps }: Reference, environment: EvaluationContext): { path: Path; value: Value | undefined } {
   const keys = steps.map((key) => (typeof key === "object" ? visit(key, ROOT, environment) : key));
   const marked = keys.findIndex((key) => key === UNKNOWN || key instanceof Secret);
-  const path = (marked < 0 ? keys : keys.slice(0, marked)).map((key) => keyOf(key as Open));
+  const path = (marked < 0 ? keys : keys.slice(0, marked)).map((key) => keyOf(key as UnmarkedValue));
   let value = environment.read(path);
   for (const key of keys.slice(path.length)) value = using(key, (open) => step(value, keyOf(open)) ?? null);
   return { path, value };
 }
 
-function visit(node: Node, current: Value, environment: Environment): Value {
+function visit(node: SyntaxNode, current: Value, environment: EvaluationContext): Value {
   const { budget } = environment;
   budget.spend(STEP);
-  const here = (child: Node): Value => visit(child, current, environment);
-  const overList = (child: Node, work: (items: Value[]) => Value): Value =>
+  const here = (child: SyntaxNode): Value => visit(child, current, environment);
+  const overList = (child: SyntaxNode, work: (items: Value[]) => Value): Value =>
     using(here(child), (list) => (Array.isArray(list) ? work(list) : null));
 
   switch (node.type) {
@@ -169,12 +169,12 @@ function rehearse(branch: () => Value): void {
   }
 }
 
-export function evaluate({ tree }: Expression, environment: Environment): Value {
+export function evaluate({ tree }: Expression, environment: EvaluationContext): Value {
   return visit(tree, ROOT, environment);
 }
 
 /** For `${{ … }}`: an expression that only names something must name something that is there. */
-export function evaluateStrictly(expression: Expression, environment: Environment): Value {
+export function evaluateStrictly(expression: Expression, environment: EvaluationContext): Value {
   if (expression.tree.type !== "Reference") return evaluate(expression, environment);
   const { path, value } = follow(expression.tree, environment);
   // A member that a secret lacks reads as a secret null, so that expressions cannot tell the two apart unmarked.

@@ -4,11 +4,11 @@ import { sameJson, type Json } from "../../core/json.ts";
 import { checkDocument } from "../parse/document.ts";
 import { STEP, type Budget } from "../limits.ts";
 import { suggestion } from "../names.ts";
-import type { Node } from "./tree.ts";
+import type { SyntaxNode } from "./tree.ts";
 import { checkSize, ExpressionError, isMap, kindOf, mapOf, step, using, usingAll } from "./value.ts";
-import type { Open, Value, ValueMap } from "./value.ts";
+import type { UnmarkedValue, Value, ValueMap } from "./value.ts";
 
-export interface Caller {
+export interface FunctionContext {
   budget: Budget;
   /** Applies the call's `&expression` to an item. */
   apply(item: Value): Value;
@@ -19,7 +19,7 @@ interface Builtin {
   takes: string;
   /** It only moves members about, so each keeps its own marks. Otherwise any mark spreads to the whole result. */
   shallow?: true;
-  run: (args: never, caller: Caller) => Value;
+  run: (args: never, caller: FunctionContext) => Value;
 }
 
 const KINDS: Record<string, string> = { t: "text", n: "a number", l: "a list", m: "a map" };
@@ -56,7 +56,7 @@ function firstBy(order: typeof ascending): Selection {
 }
 
 /** The keys must be all numbers or all text. */
-function ordered(items: Value[], { budget }: Caller, keys: Value[], pick: Selection): Value {
+function ordered(items: Value[], { budget }: FunctionContext, keys: Value[], pick: Selection): Value {
   return usingAll([keys], budget, ([plain]) => {
     const all = plain as (string | number)[];
     if (!all.every((key) => typeof key === "number") && !all.every((key) => typeof key === "string")) {
@@ -67,7 +67,7 @@ function ordered(items: Value[], { budget }: Caller, keys: Value[], pick: Select
 }
 
 function ordering(name: string, pick: Selection): Record<string, Builtin> {
-  const byKey = ([items]: [Value[]], caller: Caller): Value => {
+  const byKey = ([items]: [Value[]], caller: FunctionContext): Value => {
     const keys = items.map((item) => caller.apply(item));
     return ordered(items, caller, keys, pick);
   };
@@ -91,13 +91,13 @@ function contains([subject, sought]: [Json, Json]): boolean {
   return typeof sought === "string" && subject.includes(sought);
 }
 
-function length([subject]: [Open]): number {
+function length([subject]: [UnmarkedValue]): number {
   if (typeof subject === "string") return Array.from(subject).length;
   if (typeof subject === "object" && subject !== null) return Object.keys(subject).length;
   throw new ExpressionError(`length() takes text, a list or a map, not ${kindOf(subject)}`);
 }
 
-function reverse([subject]: [Open]): Value {
+function reverse([subject]: [UnmarkedValue]): Value {
   if (typeof subject === "string") return Array.from(subject).reverse().join("");
   if (Array.isArray(subject)) return subject.toReversed();
   throw new ExpressionError(`reverse() takes text or a list, not ${kindOf(subject)}`);
@@ -122,7 +122,7 @@ function toNumber([subject]: [Json]): Value {
   throw new ExpressionError("to_number() was given a number too large to be kept exactly");
 }
 
-export function keyOf(key: Open): string | number {
+export function keyOf(key: UnmarkedValue): string | number {
   if (typeof key === "string" || typeof key === "number") return key;
   throw new ExpressionError(`lookup() takes text or a number as its key, not ${kindOf(key)}`);
 }
@@ -149,11 +149,11 @@ const TABLE: Record<string, Builtin> = {
   join: { takes: "tl", run: ([separator, items]: [string, Json[]]) => join(separator, items) },
   to_number: { takes: "a", run: toNumber },
   to_string: { takes: "a", run: ([value]: [Json]) => (typeof value === "string" ? value : JSON.stringify(value)) },
-  to_array: { takes: "a", shallow: true, run: ([value]: [Open]) => (Array.isArray(value) ? value : [value]) },
+  to_array: { takes: "a", shallow: true, run: ([value]: [UnmarkedValue]) => (Array.isArray(value) ? value : [value]) },
   type: {
     takes: "a",
     shallow: true,
-    run: ([value]: [Open]) => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value),
+    run: ([value]: [UnmarkedValue]) => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value),
   },
   length: { takes: "a", shallow: true, run: length },
   reverse: { takes: "a", shallow: true, run: reverse },
@@ -163,7 +163,11 @@ const TABLE: Record<string, Builtin> = {
   map: { takes: "&l", shallow: true, run: ([items]: [Value[]], caller) => items.map((item) => caller.apply(item)) },
   not_null: { takes: "a+", run: firstNotNull },
 
-  lookup: { takes: "aa", shallow: true, run: ([from, key]: [Open, Open]) => step(from, keyOf(key)) ?? null },
+  lookup: {
+    takes: "aa",
+    shallow: true,
+    run: ([from, key]: [UnmarkedValue, UnmarkedValue]) => step(from, keyOf(key)) ?? null,
+  },
   items: {
     takes: "m",
     shallow: true,
@@ -177,7 +181,7 @@ const TABLE: Record<string, Builtin> = {
 };
 const BUILTINS = new Map(Object.entries(TABLE));
 
-export function callProblem(name: string | undefined, args: Node[]): string | undefined {
+export function callProblem(name: string | undefined, args: SyntaxNode[]): string | undefined {
   if (name === undefined) return "only a function's name can stand before (";
   const takes = BUILTINS.get(name)?.takes;
   if (takes === undefined) return `there is no function ${name}()${suggestion(name, BUILTINS.keys())}`;
@@ -195,13 +199,13 @@ function sizeOf(value: Value): number {
 }
 
 /** `args` leaves out the `&expression`. */
-export function callFunction(name: string, args: Value[], caller: Caller): Value {
+export function callFunction(name: string, args: Value[], caller: FunctionContext): Value {
   // Later arguments must not mark the result when an earlier one is chosen.
   if (name === "not_null") return firstNotNull(args);
   const { takes, shallow, run } = BUILTINS.get(name) as Builtin;
   const letters = takes.replace(/[&+]/, "");
 
-  function checked(open: Open[]): Value {
+  function checked(open: UnmarkedValue[]): Value {
     for (const [index, arg] of open.entries()) {
       const wanted = KINDS[letters[index] ?? letters];
       if (wanted !== undefined && wanted !== kindOf(arg)) {
@@ -214,7 +218,7 @@ export function callFunction(name: string, args: Value[], caller: Caller): Value
     return result;
   }
 
-  const opening = (open: Open[]): Value =>
+  const opening = (open: UnmarkedValue[]): Value =>
     open.length === args.length ? checked(open) : using(args[open.length] ?? null, (arg) => opening([...open, arg]));
   return shallow ? opening([]) : usingAll(args, caller.budget, checked);
 }

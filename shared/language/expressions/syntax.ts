@@ -5,7 +5,7 @@ import { messageOf } from "../../core/problems.ts";
 import { LIMITS } from "../limits.ts";
 import { spellingProblem } from "../parse/numbers.ts";
 import { callProblem } from "./functions.ts";
-import { anchor, innerNames, nodesOf, regroup, type Node, type Reference } from "./tree.ts";
+import { anchor, innerNames, nodesOf, regroup, type SyntaxNode, type Reference } from "./tree.ts";
 import { ExpressionError } from "./value.ts";
 
 interface Token {
@@ -15,11 +15,14 @@ interface Token {
 }
 
 // The library exports both, but its type definitions leave them out.
-const library = jmespath as unknown as { compile(text: string): Node; tokenize(text: string): (Token | undefined)[] };
+const library = jmespath as unknown as {
+  compile(text: string): SyntaxNode;
+  tokenize(text: string): (Token | undefined)[];
+};
 
 export interface Expression {
   text: string;
-  tree: Node;
+  tree: SyntaxNode;
   references: Reference[];
   /** Names inside projections and filters, which may have been meant as outer ones. */
   inner: string[][];
@@ -50,7 +53,8 @@ function isFixed(token: Token | undefined): boolean {
 
 /** A double-quoted word is a member's name. Where it stands as text would, that is almost surely a slip. */
 function isMeantAsText(tokens: Token[], index: number, insideCall: boolean): boolean {
-  const [before, after] = [tokens[index - 1], tokens[index + 1]];
+  const before = tokens[index - 1];
+  const after = tokens[index + 1];
   if (COMPARATORS.has(before?.type)) return !isFixed(tokens[index - 2]);
   if (COMPARATORS.has(after?.type)) {
     const other = tokens[index + 2];
@@ -109,7 +113,7 @@ function parse(text: string): Expression {
   if (/['"`]/.test(text.replace(QUOTED, "")))
     throw new ExpressionError("the expression has a quote that is not closed");
   if (FOUR_PART_SLICE.test(bare)) throw new ExpressionError("a slice has at most three parts: [start:stop:step]");
-  let tree: Node;
+  let tree: SyntaxNode;
   try {
     const source = respell(text);
     const tokens = library.tokenize(source);

@@ -2,10 +2,10 @@
 import { isObject, setMember, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import { OverBudget, STEP } from "../limits.ts";
 import { suggestion } from "../names.ts";
-import type { Complain } from "../report.ts";
-import { concatenate, evaluate, evaluateStrictly, withName, type Environment } from "./evaluate.ts";
+import type { ReportProblem } from "../report.ts";
+import { concatenate, evaluate, evaluateStrictly, withName, type EvaluationContext } from "./evaluate.ts";
 import { parseTemplate, type Expression } from "./syntax.ts";
-import { checkSize, ExpressionError, isMap, kindOf, overlay, Secret, settle, UNKNOWN } from "./value.ts";
+import { checkSize, ExpressionError, isMap, kindOf, overlay, Secret, flatten, UNKNOWN } from "./value.ts";
 import { using, usingAll, type Value, type ValueMap } from "./value.ts";
 
 export const ROOTS = ["values", "locals", "data", "resources", "each", "self"];
@@ -58,16 +58,16 @@ function checkDirective(name: string, map: JsonObject): void {
 }
 
 /** Reports a mistake at its place and carries on, with the result unknown, so that every mistake is found in one go. */
-export function attempt<T>(work: () => T, complain: Complain, path: Path = []): T | typeof UNKNOWN {
+export function attempt<T>(work: () => T, reportProblem: ReportProblem, path: Path = []): T | typeof UNKNOWN {
   try {
     return work();
   } catch (error) {
     if (error instanceof OverBudget && !error.placed) {
       error.placed = true;
-      complain([...path], OverBudget.reason);
+      reportProblem([...path], OverBudget.reason);
     }
     if (!(error instanceof ExpressionError)) throw error;
-    complain([...path], error.message);
+    reportProblem([...path], error.message);
     return UNKNOWN;
   }
 }
@@ -75,24 +75,24 @@ export function attempt<T>(work: () => T, complain: Complain, path: Path = []): 
 /** Checks the syntax, and hands over each expression with the loop variables that it can see. */
 export function inspect(
   template: Json,
-  complain: Complain,
+  reportProblem: ReportProblem,
   found: (expression: Expression, variables: string[], path: Path) => void,
   path: Path = [],
   variables: string[] = [],
 ): void {
   const descend = (key: string | number, child: Json | undefined, visible = variables): void => {
     if (typeof child === "object" || (typeof child === "string" && child.includes("${{"))) {
-      inspect(child, complain, found, [...path, key], visible);
+      inspect(child, reportProblem, found, [...path, key], visible);
     }
   };
   if (typeof template === "string") {
-    const parts = attempt(() => parseTemplate(template), complain, path);
+    const parts = attempt(() => parseTemplate(template), reportProblem, path);
     if (parts === UNKNOWN) return;
     for (const part of parts) if (typeof part === "object") found(part, variables, path);
   } else if (Array.isArray(template)) template.forEach((item, index) => descend(index, item));
   else if (isObject(template)) {
     const directive = directiveOf(template);
-    if (directive !== undefined && attempt(() => checkDirective(directive, template), complain, path) === UNKNOWN)
+    if (directive !== undefined && attempt(() => checkDirective(directive, template), reportProblem, path) === UNKNOWN)
       return;
     if (directive === "$literal") return;
     for (const key of Object.keys(template)) {
@@ -106,7 +106,7 @@ export function inspect(
   }
 }
 
-function interpolate(text: string, environment: Environment): Value {
+function interpolate(text: string, environment: EvaluationContext): Value {
   const parts = parseTemplate(text);
   const values = parts.map((part) => (typeof part === "string" ? part : evaluateStrictly(part, environment)));
 
@@ -124,9 +124,9 @@ function interpolate(text: string, environment: Environment): Value {
 }
 
 /** Text for people, which shows no secret and never fails. */
-export function renderMessage(text: string, environment: Environment): string {
+export function renderMessage(text: string, environment: EvaluationContext): string {
   const show = (expression: Expression): string => {
-    const { json, secretPaths, unknownPaths } = settle(evaluate(expression, environment), environment.budget);
+    const { json, secretPaths, unknownPaths } = flatten(evaluate(expression, environment), environment.budget);
     if (secretPaths.length > 0) return "(sensitive)";
     if (unknownPaths.length > 0) return "(known after apply)";
     return typeof json === "string" ? json : JSON.stringify(json);
@@ -144,11 +144,11 @@ export function renderMessage(text: string, environment: Environment): string {
   return shown.join("");
 }
 
-export function render(template: Json, outer: Environment, complain: Complain): Value {
+export function render(template: Json, outer: EvaluationContext, reportProblem: ReportProblem): Value {
   if (isPlain(template)) return template;
   const path: Path = [];
 
-  function child(key: string | number, value: Json | undefined, environment: Environment): Value {
+  function child(key: string | number, value: Json | undefined, environment: EvaluationContext): Value {
     path.push(key);
     const result = visit(value ?? null, environment);
     path.pop();
@@ -156,7 +156,7 @@ export function render(template: Json, outer: Environment, complain: Complain): 
   }
 
   /** One turn of a loop, as a list of one item or none. */
-  function pass(item: Value, loop: JsonObject, outside: Environment): Value {
+  function pass(item: Value, loop: JsonObject, outside: EvaluationContext): Value {
     outside.budget.spend(LOOP_PASS);
     const environment = withName(outside, loop.$as as string, item);
     const each = (): Value => [child("$each", loop.$each, environment)];
@@ -168,7 +168,7 @@ export function render(template: Json, outer: Environment, complain: Complain): 
     });
   }
 
-  function directive(name: string, map: JsonObject, environment: Environment): Value {
+  function directive(name: string, map: JsonObject, environment: EvaluationContext): Value {
     checkDirective(name, map);
     if (name === "$literal") return map.$literal ?? null;
     const argument = child(name, map[name], environment);
@@ -198,7 +198,7 @@ export function render(template: Json, outer: Environment, complain: Complain): 
     });
   }
 
-  function members(map: JsonObject, environment: Environment): Value {
+  function members(map: JsonObject, environment: EvaluationContext): Value {
     const result: ValueMap = {};
     let known = true;
     for (const written of Object.keys(map)) {
@@ -213,15 +213,19 @@ export function render(template: Json, outer: Environment, complain: Complain): 
     return known ? result : UNKNOWN;
   }
 
-  function visit(value: Json, environment: Environment): Value {
+  function visit(value: Json, environment: EvaluationContext): Value {
     environment.budget.spend(STEP);
     if (typeof value === "string" && value.includes("${{")) {
-      return attempt(() => interpolate(value, environment), complain, path);
+      return attempt(() => interpolate(value, environment), reportProblem, path);
     }
     if (Array.isArray(value)) return value.map((item, index) => child(index, item, environment));
     if (!isObject(value)) return value;
     const name = directiveOf(value);
-    return attempt(() => (name ? directive(name, value, environment) : members(value, environment)), complain, path);
+    return attempt(
+      () => (name ? directive(name, value, environment) : members(value, environment)),
+      reportProblem,
+      path,
+    );
   }
 
   return visit(template, outer);

@@ -5,11 +5,11 @@ import { LIMITS, megabytes, NODE_SIZE, STEP, type Budget } from "../limits.ts";
 export const UNKNOWN = Symbol("known after apply");
 
 export class Secret {
-  readonly value: Open;
+  readonly value: UnmarkedValue;
   /** The secret texts that it was made from; a service may echo one of those rather than the whole. */
   readonly origins: readonly string[];
 
-  constructor(value: Open, origins: readonly string[]) {
+  constructor(value: UnmarkedValue, origins: readonly string[]) {
     this.value = value;
     this.origins = origins;
   }
@@ -18,9 +18,9 @@ export class Secret {
 export interface ValueMap {
   [key: string]: Value;
 }
-/** A value whose own kind is plain to see, though its members may be marked. */
-export type Open = null | boolean | number | string | Value[] | ValueMap;
-export type Value = Open | Secret | typeof UNKNOWN;
+/** Not itself secret or unknown, though its members may be. */
+export type UnmarkedValue = null | boolean | number | string | Value[] | ValueMap;
+export type Value = UnmarkedValue | Secret | typeof UNKNOWN;
 
 /** A mistake that shows only with the values at hand. Its message never quotes one. */
 export class ExpressionError extends Error {
@@ -31,7 +31,7 @@ export function isMap(value: Value | undefined): value is ValueMap {
   return isObject(value) && !(value instanceof Secret);
 }
 
-export function kindOf(value: Open): string {
+export function kindOf(value: UnmarkedValue): string {
   if (value === null) return "null";
   if (typeof value === "object") return Array.isArray(value) ? "a list" : "a map";
   return typeof value === "string" ? "text" : `a ${typeof value}`;
@@ -44,7 +44,7 @@ export function conceal(value: Value, origins: readonly string[] = []): Value {
 }
 
 /** Whatever is decided by looking at a secret is secret, and by looking at an unknown, unknown. */
-export function using(value: Value, work: (open: Open) => Value): Value {
+export function using(value: Value, work: (open: UnmarkedValue) => Value): Value {
   if (value === UNKNOWN) return value;
   if (!(value instanceof Secret)) return work(value);
   return conceal(work(value.value), typeof value.value === "string" ? [...value.origins, value.value] : value.origins);
@@ -71,15 +71,15 @@ export function mapOf(entries: Iterable<readonly [string, Value]>): ValueMap {
   return map;
 }
 
-/** A value taken apart into plain JSON and its marks. Unknown places hold null. */
-export interface Settled {
+/** A value taken apart into plain JSON and the paths that are secret or unknown. Unknown places hold null. */
+export interface FlatValue {
   json: Json;
   secretPaths: Path[];
   secretTexts: string[];
   unknownPaths: Path[];
 }
 
-export function settle(root: Value, budget: Budget): Settled {
+export function flatten(root: Value, budget: Budget): FlatValue {
   // Most arguments are one short text.
   if (typeof root === "string" && root.length < 1000) {
     budget.spend(STEP + root.length);
@@ -139,11 +139,11 @@ export function checkSize(size: number): void {
 
 /** For work that looks at every part of its inputs: one secret or unknown part marks the whole result. */
 export function usingAll(values: Value[], budget: Budget, work: (plain: Json[]) => Value): Value {
-  const settled = values.map((value) => settle(value, budget));
-  if (settled.some(({ unknownPaths }) => unknownPaths.length > 0)) return UNKNOWN;
-  const result = work(settled.map(({ json }) => json));
-  if (settled.every(({ secretPaths }) => secretPaths.length === 0)) return result;
-  return conceal(result, [...new Set(settled.flatMap(({ secretTexts }) => secretTexts))]);
+  const flat = values.map((value) => flatten(value, budget));
+  if (flat.some(({ unknownPaths }) => unknownPaths.length > 0)) return UNKNOWN;
+  const result = work(flat.map(({ json }) => json));
+  if (flat.every(({ secretPaths }) => secretPaths.length === 0)) return result;
+  return conceal(result, [...new Set(flat.flatMap(({ secretTexts }) => secretTexts))]);
 }
 
 /** Replaces the places that the paths name. A path that runs on into a string (JSON held there) marks the string. */

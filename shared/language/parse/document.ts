@@ -4,7 +4,7 @@ import { LIMITS, megabytes, NODE_SIZE } from "../limits.ts";
 import { INEXACT_NUMBER, isExactNumber, spellingProblem } from "./numbers.ts";
 
 /** A scalar that does not print the way it was written: `1.10`, `010`, `True`, `~`. */
-export class Spelled {
+export class SpelledScalar {
   readonly source: string;
   readonly value: number | boolean | null;
 
@@ -38,7 +38,7 @@ export function checkDocument(document: unknown, at: Path = []): { value: Json; 
   let size = 0;
   let stopped = false;
 
-  function complain(message: string, place: Path = path): null {
+  function reportProblem(message: string, place: Path = path): null {
     problems.push({ path: [...place], message });
     stopped ||= problems.length >= LIMITS.problems;
     return null;
@@ -46,7 +46,7 @@ export function checkDocument(document: unknown, at: Path = []): { value: Json; 
 
   function stop(message: string): null {
     stopped = true;
-    return complain(message, path.slice(0, 3));
+    return reportProblem(message, path.slice(0, 3));
   }
 
   function child(step: string | number, value: unknown): Json {
@@ -60,12 +60,12 @@ export function checkDocument(document: unknown, at: Path = []): { value: Json; 
     if (stopped) return null;
     size += NODE_SIZE + (typeof value === "string" ? value.length : 0);
     if (size > LIMITS.stackSize) return stop(`over the limit of ${megabytes(LIMITS.stackSize)}, counting every alias`);
-    if (typeof value === "number") return isExactNumber(value) ? value : complain(INEXACT_NUMBER);
+    if (typeof value === "number") return isExactNumber(value) ? value : reportProblem(INEXACT_NUMBER);
     if (typeof value !== "object" || value === null) return value as Json;
-    if (value instanceof Spelled) {
+    if (value instanceof SpelledScalar) {
       if (typeof value.value !== "number") return value.value;
       const problem = spellingProblem(value.source, staysNumber([...at, ...path]));
-      return problem === undefined ? value.value + 0 : complain(problem);
+      return problem === undefined ? value.value + 0 : reportProblem(problem);
     }
     if (path.length >= LIMITS.depth) return stop(`nested more than ${LIMITS.depth} levels deep`);
     if (Array.isArray(value)) return value.map((item, index) => child(index, item));

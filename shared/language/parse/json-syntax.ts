@@ -18,7 +18,8 @@ export function jsonProblem(text: string, lenient: boolean): InputProblem | unde
     throw new SyntaxError(message);
   }
   const enter = (offset: number): void => {
-    if (++depth > LIMITS.depth) stop(offset, `nested more than ${LIMITS.depth} levels deep`);
+    depth++;
+    if (depth > LIMITS.depth) stop(offset, `nested more than ${LIMITS.depth} levels deep`);
   };
   const leave = (): void => {
     depth--;

@@ -1,23 +1,23 @@
 // `$json` gives no text until all of its argument is known, but a slip in the rest can be seen before that.
 import { isObject, valueAt, type JsonObject, type Path } from "../../core/json.ts";
 import { replaced } from "../../services/field-patterns.ts";
-import type { Environment } from "../expressions/evaluate.ts";
+import type { EvaluationContext } from "../expressions/evaluate.ts";
 import { attempt, directiveOf, render } from "../expressions/template.ts";
-import { settle, UNKNOWN, type Settled } from "../expressions/value.ts";
+import { flatten, UNKNOWN, type FlatValue } from "../expressions/value.ts";
 
 /** Mistakes in expressions were reported when the argument was read. */
 const ignore = (): void => undefined;
 
 /** The body with text for each `$json` that is partly known, in which null stands for the rest. For checking only. */
-export function withJsonSketched(body: Settled, block: JsonObject, environment: Environment): Settled {
-  const sketch: Settled = { ...body, unknownPaths: [], secretPaths: [...body.secretPaths] };
+export function withJsonSketched(body: FlatValue, block: JsonObject, environment: EvaluationContext): FlatValue {
+  const sketch: FlatValue = { ...body, unknownPaths: [], secretPaths: [...body.secretPaths] };
   for (const place of body.unknownPaths) {
     const template = valueAt(block.sensitive_body, place) ?? valueAt(block.body, place);
     const argument = isObject(template) && directiveOf(template) === "$json" ? template.$json : undefined;
     const inner =
       argument === undefined
         ? UNKNOWN
-        : attempt(() => settle(render(argument, environment, ignore), environment.budget), ignore);
+        : attempt(() => flatten(render(argument, environment, ignore), environment.budget), ignore);
     if (inner === UNKNOWN) {
       sketch.unknownPaths.push(place);
       continue;

@@ -3,7 +3,7 @@ import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import * as yaml from "js-yaml";
 import type { Json, Path } from "../../core/json.ts";
 import { InputError, type InputProblem } from "../../core/problems.ts";
-import { checkDocument, Spelled } from "./document.ts";
+import { checkDocument, SpelledScalar } from "./document.ts";
 import { jsonProblem } from "./json-syntax.ts";
 import { LIMITS, megabytes } from "../limits.ts";
 import { positionsIn } from "./positions.ts";
@@ -24,14 +24,14 @@ function keepSpelling(tag: yaml.ScalarTagDefinition): yaml.ScalarTagDefinition {
     resolve(source, isExplicit, tagName) {
       const value = tag.resolve(source, isExplicit, tagName);
       // The library reads a number that overflows as text, which in JSON would change its type.
-      if (value === yaml.NOT_RESOLVED) return tag.checkPattern(source) ? new Spelled(source, Infinity) : value;
+      if (value === yaml.NOT_RESOLVED) return tag.checkPattern(source) ? new SpelledScalar(source, Infinity) : value;
       const scalar = value as number | boolean | null;
-      return String(scalar) === source ? scalar : new Spelled(source, scalar);
+      return String(scalar) === source ? scalar : new SpelledScalar(source, scalar);
     },
   });
 }
 
-const keyText = (key: unknown): unknown => (key instanceof Spelled ? key.source : key);
+const keyText = (key: unknown): unknown => (key instanceof SpelledScalar ? key.source : key);
 
 const schema = yaml.CORE_SCHEMA.withTags(
   yaml.mergeTag,
@@ -91,7 +91,7 @@ function parseYaml(text: string): unknown {
     if (error instanceof yaml.YAMLException) throw new InputError([syntaxProblem(error, text)]);
     throw error;
   }
-  const filled = documents.filter((document) => !(document instanceof Spelled && document.source === ""));
+  const filled = documents.filter((document) => !(document instanceof SpelledScalar && document.source === ""));
   if (filled.length <= 1) return filled[0] ?? null;
   throw new InputError([{ path: [], message: "there are several YAML documents; remove the --- between them" }]);
 }

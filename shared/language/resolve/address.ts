@@ -3,8 +3,8 @@ import { InputError, type InputProblem } from "../../core/problems.ts";
 import type { Address, AddressInput, Catalogue, ResourceType } from "../../model/driver.ts";
 import { OPERATIONS } from "../arguments.ts";
 import { nearest } from "../names.ts";
-import { isKnown, type Reading } from "./reading.ts";
-import type { Complain } from "../report.ts";
+import { isKnown, type ArgumentValue } from "./reading.ts";
+import type { ReportProblem } from "../report.ts";
 
 const QUERIES = OPERATIONS.map((operation) => `${operation}_query_parameters`);
 
@@ -13,9 +13,9 @@ export function asText(value: Json | undefined): string | undefined {
 }
 
 export function findType(
-  readings: Map<string, Reading>,
+  readings: Map<string, ArgumentValue>,
   catalogue: Catalogue,
-  complain: Complain,
+  reportProblem: ReportProblem,
 ): ResourceType | undefined {
   const name = asText(readings.get("type")?.json);
   if (name === undefined) return undefined;
@@ -23,7 +23,10 @@ export function findType(
   if (type !== undefined) return type;
   const [wanted = ""] = name.split("@");
   const closest = nearest(wanted, catalogue.names()) ?? "";
-  complain(["type"], `unknown type ${JSON.stringify(wanted.slice(0, 200))}; the nearest known type is "${closest}"`);
+  reportProblem(
+    ["type"],
+    `unknown type ${JSON.stringify(wanted.slice(0, 200))}; the nearest known type is "${closest}"`,
+  );
   return undefined;
 }
 
@@ -41,10 +44,10 @@ function tryLocating(catalogue: Catalogue, input: AddressInput): Address | Input
  * that Trimtab owns, so it is moved into the address.
  */
 function foldLabel(
-  readings: Map<string, Reading>,
+  readings: Map<string, ArgumentValue>,
   label: string | undefined,
   lookup: boolean,
-  complain: Complain,
+  reportProblem: ReportProblem,
 ): string | undefined {
   const given = QUERIES.flatMap((name) => {
     const reading = readings.get(name);
@@ -61,7 +64,7 @@ function foldLabel(
   const folded = label ?? (first && labelIn(first));
   for (const entry of given) {
     if (folded === undefined || labelIn(entry) !== folded) {
-      complain(
+      reportProblem(
         [entry.name, entry.key],
         "would address another item than the one declared; state the label once, as label",
       );
@@ -74,10 +77,10 @@ function foldLabel(
 
 /** Undefined when it is wrong, which is reported, or not known yet. */
 export function findAddress(
-  readings: Map<string, Reading>,
+  readings: Map<string, ArgumentValue>,
   catalogue: Catalogue,
   lookup: boolean,
-  complain: Complain,
+  reportProblem: ReportProblem,
 ): Address | undefined {
   const [type, parent, name, label] = ["type", "parent_id", "name", "label"].map((key) =>
     asText(readings.get(key)?.json),
@@ -90,10 +93,10 @@ export function findAddress(
   if (queries.length > 0 && !Array.isArray(tryLocating(catalogue, { ...input, label: "any" }))) {
     const mayNameLabel = ([first = "label"]: (string | number)[]): boolean => /^label$/i.test(String(first));
     if (queries.some(({ unknownPaths }) => unknownPaths.some(mayNameLabel))) return undefined;
-    input.label = foldLabel(readings, label, lookup, complain);
+    input.label = foldLabel(readings, label, lookup, reportProblem);
   }
   const found = tryLocating(catalogue, input);
   if (!Array.isArray(found)) return found;
-  for (const { path, message } of found) complain(path, message);
+  for (const { path, message } of found) reportProblem(path, message);
   return undefined;
 }

@@ -2,7 +2,7 @@
 import { member, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import type { Address, ResourceType } from "../../model/driver.ts";
 import { findAll } from "../../services/field-patterns.ts";
-import type { Complain } from "../report.ts";
+import type { ReportProblem } from "../report.ts";
 
 /** Azure Pipelines leaves `$(name)` as it is where it has no such variable. */
 const BLANK = /^\s*(?:\$\([\w.-]+\)\s*)?$/;
@@ -11,13 +11,13 @@ export function isBlank(value: Json | undefined): boolean {
   return typeof value === "string" && BLANK.test(value);
 }
 
-/** `sensitive` are the places in `body` that are secret by the stack's word. */
+/** `sensitive` are the places in `body` that the stack marks as secret. */
 export function refuseBlankSecrets(
   type: ResourceType,
   address: Address,
   body: JsonObject,
   sensitive: Path[],
-  complain: Complain,
+  reportProblem: ReportProblem,
 ): void {
   const ofType = type
     .rules(address, body)
@@ -26,6 +26,6 @@ export function refuseBlankSecrets(
     .map(({ path, value }) => (member(value, "value") === undefined ? path : [...path, "value"]));
   const blanks = [...ofType, ...sensitive].filter((path) => isBlank(valueAt(body, path)));
   for (const path of new Map(blanks.map((blank) => [JSON.stringify(blank), blank])).values()) {
-    complain(path, "is a secret, and is empty or an unexpanded $(variable); give it a value, or leave it out");
+    reportProblem(path, "is a secret, and is empty or an unexpanded $(variable); give it a value, or leave it out");
   }
 }

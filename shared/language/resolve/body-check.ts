@@ -1,9 +1,9 @@
-// Holds a body to its type's schema, as far as it is known.
+// Checks a body against its type's schema, as far as it is known.
 import { overlaps, startsWith, type JsonObject, type Path } from "../../core/json.ts";
 import { SECOND } from "../../core/time.ts";
-import { isoDate, UNKNOWN_MEMBER, type BodySchema, type Draft } from "../../services/body-schema.ts";
+import { isoDate, UNKNOWN_MEMBER, type BodySchema, type DraftBody } from "../../services/body-schema.ts";
 import { findAll, replaced } from "../../services/field-patterns.ts";
-import type { Complain } from "../report.ts";
+import type { ReportProblem } from "../report.ts";
 import { validate } from "../validate.ts";
 
 interface DeclaredBody {
@@ -35,25 +35,25 @@ function sortable(apiVersion: string): string {
   return /^\d+\./.test(apiVersion) ? `2017-${apiVersion}` : apiVersion;
 }
 
-export function checkBody(schema: BodySchema, declared: DeclaredBody, complain: Complain): void {
+export function checkBody(schema: BodySchema, declared: DeclaredBody, reportProblem: ReportProblem): void {
   const { type, name, body, unknownPaths = [], secretPaths = [] } = declared;
   const [, apiVersion = ""] = type.split("@");
-  const draft: Draft = {
+  const draft: DraftBody = {
     name,
     body,
     isKnown: (path) => !unknownPaths.some((unknown) => startsWith(path, unknown)),
     holdsSecret: (path) => secretPaths.some((secret) => overlaps(path, secret)),
   };
   // A member's name is known even where its value is not.
-  const unlessUnknown: Complain = (path, message) => {
-    if (draft.isKnown(path) || message.startsWith(UNKNOWN_MEMBER)) complain(path, message);
+  const unlessUnknown: ReportProblem = (path, message) => {
+    if (draft.isKnown(path) || message.startsWith(UNKNOWN_MEMBER)) reportProblem(path, message);
   };
   validate(schema.members, body, unlessUnknown);
   schema.check?.(draft, unlessUnknown);
   for (const { place, since } of schema.added ?? []) {
     if (sortable(apiVersion) >= sortable(since)) continue;
     for (const { path, value } of findAll(body, place)) {
-      if (value !== null || !draft.isKnown(path)) complain(path, `needs API version ${since} or later in type`);
+      if (value !== null || !draft.isKnown(path)) reportProblem(path, `needs API version ${since} or later in type`);
     }
   }
 }

@@ -12,11 +12,11 @@ import {
   type Value,
   type ValueMap,
 } from "../expressions/value.ts";
-import { keyIn, type Binding, type Closure } from "./inputs.ts";
+import { keyIn, type CapturedValue, type Closure } from "./inputs.ts";
 import { Budget, STEP } from "../limits.ts";
 import type { Exposed, Scope } from "../../model/stack.ts";
 import { instanceKey, splitKey } from "../names.ts";
-import type { Reader } from "./reading.ts";
+import type { ArgumentContext } from "./reading.ts";
 
 export function expose({ address, output }: Exposed, { hideSecrets }: Scope): ValueMap {
   const hide = (secret: Value): Value => (hideSecrets ? UNKNOWN : conceal(secret));
@@ -28,13 +28,13 @@ export function expose({ address, output }: Exposed, { hideSecrets }: Scope): Va
   };
 }
 
-function restore({ value, secretPaths = [], secretTexts, unknownPaths = [] }: Binding): Value | undefined {
+function restore({ value, secretPaths = [], secretTexts, unknownPaths = [] }: CapturedValue): Value | undefined {
   if (value === undefined) return undefined;
   const known = mark(value, unknownPaths, () => UNKNOWN);
   return mark(known, secretPaths, (secret) => conceal(secret, secretTexts));
 }
 
-export function reopen({ bindings, locals }: Closure, scope: Scope): Reader {
+export function reopen({ bindings, locals }: Closure, scope: Scope): ArgumentContext {
   const budget = new Budget();
   const bound = new Map<string, Value | undefined>(
     bindings.map((binding) => [JSON.stringify(binding.path), restore(binding)]),

@@ -1,17 +1,17 @@
 import type { Condition } from "../arguments.ts";
 import { expose, reopen } from "./closure.ts";
-import { evaluate, withName, type Environment } from "../expressions/evaluate.ts";
+import { evaluate, withName, type EvaluationContext } from "../expressions/evaluate.ts";
 import { parseBare } from "../expressions/syntax.ts";
 import { attempt, renderMessage } from "../expressions/template.ts";
 import { ExpressionError, kindOf, Secret, UNKNOWN } from "../expressions/value.ts";
 import type { Declaration, Exposed, Scope, ConditionResult } from "../../model/stack.ts";
-import type { Complain } from "../report.ts";
+import type { ReportProblem } from "../report.ts";
 import { orInvalid, sourceOf } from "./source.ts";
 
 export const PHASES = ["precondition", "postcondition"] as const;
 export type ConditionPhase = (typeof PHASES)[number];
 
-function test(condition: string, environment: Environment): boolean | typeof UNKNOWN {
+function test(condition: string, environment: EvaluationContext): boolean | typeof UNKNOWN {
   const result = evaluate(parseBare(condition), environment);
   const open = result instanceof Secret ? result.value : result;
   if (open === UNKNOWN || typeof open === "boolean") return open;
@@ -22,15 +22,18 @@ function test(condition: string, environment: Environment): boolean | typeof UNK
 export function evaluateConditions(
   conditions: Condition[],
   phase: ConditionPhase,
-  environment: Environment,
-  complain: Complain,
+  environment: EvaluationContext,
+  reportProblem: ReportProblem,
 ): ConditionResult {
   const failures: string[] = [];
   let unknown = false;
   for (const [index, { condition, error_message }] of conditions.entries()) {
     const place = ["lifecycle", phase, index];
-    const result = attempt(() => test(condition, environment), complain, [...place, "condition"]);
-    const message = attempt(() => renderMessage(error_message, environment), complain, [...place, "error_message"]);
+    const result = attempt(() => test(condition, environment), reportProblem, [...place, "condition"]);
+    const message = attempt(() => renderMessage(error_message, environment), reportProblem, [
+      ...place,
+      "error_message",
+    ]);
     if (result === UNKNOWN) unknown = true;
     else if (!result && message !== UNKNOWN) failures.push(message);
   }
@@ -48,6 +51,6 @@ export function checkConditions(
   const conditions = source?.[phase];
   if (source === undefined || conditions === undefined) return { kind: "holds" };
   const environment = withName(reopen(source, scope), "self", expose(self ?? {}, scope));
-  const verdict = orInvalid((complain) => evaluateConditions(conditions, phase, environment, complain));
+  const verdict = orInvalid((reportProblem) => evaluateConditions(conditions, phase, environment, reportProblem));
   return verdict.kind === "invalid" ? { kind: "fails", message: verdict.message } : verdict;
 }

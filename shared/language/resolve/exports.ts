@@ -3,8 +3,8 @@ import { echoPaths } from "../../planning/secrets/mask.ts";
 import { Scrubber } from "../../planning/secrets/scrubber.ts";
 import { evaluate, over } from "../expressions/evaluate.ts";
 import { parseBare } from "../expressions/syntax.ts";
-import { conceal, ExpressionError, mapOf, mark, overlay, Secret, settle, walk } from "../expressions/value.ts";
-import type { Settled, Value } from "../expressions/value.ts";
+import { conceal, ExpressionError, mapOf, mark, overlay, Secret, flatten, walk } from "../expressions/value.ts";
+import type { FlatValue, Value } from "../expressions/value.ts";
 import { Budget, OverBudget } from "../limits.ts";
 import type { Output, Spec } from "../../model/stack.ts";
 import { parsePath } from "../parse/paths.ts";
@@ -21,9 +21,9 @@ function holdsSecret(value: Value | undefined): boolean {
 }
 
 /** The write has happened by now, so what does not fit the answer gives null rather than a failure. */
-function plainly(work: (budget: Budget) => Value, budget: Budget): Settled | undefined {
+function flattenOrNothing(work: (budget: Budget) => Value, budget: Budget): FlatValue | undefined {
   try {
-    return settle(work(budget), budget);
+    return flatten(work(budget), budget);
   } catch (error) {
     if (error instanceof ExpressionError || error instanceof OverBudget) return undefined;
     throw error;
@@ -44,7 +44,10 @@ function computeMembers(expressions: Record<string, string>, answer: Value): Out
       return holdsSecret(walk(answer, steps.slice(0, computed < 0 ? undefined : computed) as Path));
     });
     if (secret) secretPaths.push([name]);
-    const result = plainly((budget) => evaluate(expression, over(answer, budget)), budgets[secret ? "secret" : "open"]);
+    const result = flattenOrNothing(
+      (budget) => evaluate(expression, over(answer, budget)),
+      budgets[secret ? "secret" : "open"],
+    );
     return [name, result?.json ?? null] as const;
   });
   return { value: Object.fromEntries(members), secretPaths };
@@ -53,7 +56,7 @@ function computeMembers(expressions: Record<string, string>, answer: Value): Out
 function pickPaths(paths: string[], answer: Value): Output {
   const merge = (budget: Budget): Value =>
     paths.reduce<Value>((all, path) => overlay(all, pick(answer, path), budget), {});
-  const picked = plainly(merge, new Budget());
+  const picked = flattenOrNothing(merge, new Budget());
   return { value: (picked?.json ?? {}) as JsonObject, secretPaths: picked?.secretPaths };
 }
 

@@ -3,14 +3,14 @@
 import { member, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import { isBlank } from "./blanks.ts";
 import { render } from "../expressions/template.ts";
-import { conceal, ExpressionError, mapOf, settle, UNKNOWN, walk, type Value } from "../expressions/value.ts";
+import { conceal, ExpressionError, mapOf, flatten, UNKNOWN, walk, type Value } from "../expressions/value.ts";
 import { LIMITS, STEP, type Budget } from "../limits.ts";
 import { instanceKey } from "../names.ts";
-import type { Reader } from "./reading.ts";
-import { within, type Complain } from "../report.ts";
+import type { ArgumentContext } from "./reading.ts";
+import { within, type ReportProblem } from "../report.ts";
 
 /** A value that was read while compiling; `value` is missing where nothing was there. */
-export interface Binding {
+export interface CapturedValue {
   path: Path;
   value?: Json;
   secretPaths?: Path[];
@@ -21,12 +21,13 @@ export interface Binding {
 
 /** Enough to evaluate some templates again, once the resources that they read are known. */
 export interface Closure {
-  bindings: Binding[];
+  bindings: CapturedValue[];
   /** The templates of locals that wait for resources. */
   locals: JsonObject;
 }
 
-export interface Given {
+/** The values and locals of a stack, as its author gave them. */
+export interface StackInputs {
   values: JsonObject;
   sensitive: string[];
   /** Sensitive values that a plan was made without. They read as unknown. */
@@ -35,19 +36,20 @@ export interface Given {
 }
 
 /** Which resources and lookups there are, by key. */
-export interface Layout {
+export interface DeclaredKeys {
   isGroup(key: string): boolean;
   /** `vacant` is declared but disabled, or a group with no instance. */
   standing(key: string): "present" | "vacant" | "missing";
 }
 
-export const ANY_LAYOUT: Layout = { isGroup: () => false, standing: () => "present" };
+export const ANY_KEYS: DeclaredKeys = { isGroup: () => false, standing: () => "present" };
 
 export function keyIn(root: unknown, name: string): string {
   return root === "data" ? `data.${name}` : name;
 }
 
-export class Trace {
+/** What evaluating some templates has read, and the resources that it waits for. */
+export class ReadLog {
   readonly reads: { path: Path; value: Value | undefined }[] = [];
   readonly locals = new Set<string>();
   readonly needs = new Set<string>();
@@ -59,24 +61,24 @@ export class Trace {
 
 interface Local {
   value: Value;
-  trace: Trace;
+  readLog: ReadLog;
 }
 
-export class Inputs {
+export class InputResolver {
   readonly budget: Budget;
-  private readonly given: Given;
-  private readonly layout: Layout;
-  private readonly complain: Complain;
+  private readonly given: StackInputs;
+  private readonly declaredKeys: DeclaredKeys;
+  private readonly reportProblem: ReportProblem;
   private readonly values: Value;
   private readonly blanks: Set<unknown>;
   private readonly locals = new Map<string, Local>();
   private readonly working: string[] = [];
 
-  constructor(given: Given, layout: Layout, budget: Budget, complain: Complain) {
+  constructor(given: StackInputs, declaredKeys: DeclaredKeys, budget: Budget, reportProblem: ReportProblem) {
     this.given = given;
-    this.layout = layout;
+    this.declaredKeys = declaredKeys;
     this.budget = budget;
-    this.complain = complain;
+    this.reportProblem = reportProblem;
     const sensitive = new Set(given.sensitive);
     this.values = mapOf([
       ...Object.entries(given.values).map(([name, of]) => [name, sensitive.has(name) ? conceal(of) : of] as const),
@@ -87,39 +89,39 @@ export class Inputs {
   }
 
   /** An undeclared name reads as unknown, since `checkReference` reports it. */
-  reader(trace: Trace, each?: Value): Reader {
+  reader(readLog: ReadLog, each?: Value): ArgumentContext {
     const read = (path: Path): Value | undefined => {
       const [root, name] = path;
-      if (root === "resources" || root === "data") return this.readResource(path, trace);
-      if (root === "locals") return this.readLocal(path, trace);
+      if (root === "resources" || root === "data") return this.readResource(path, readLog);
+      if (root === "locals") return this.readLocal(path, readLog);
       if (root === "each" && each === undefined) throw new ExpressionError(EACH_REFUSAL);
       if (root === "values" && this.blanks.has(name)) throw new ExpressionError(noValue(String(name)));
       const from = root === "values" ? this.values : root === "each" ? each : undefined;
       if (from === undefined || (name !== undefined && walk(from, [name]) === undefined)) return UNKNOWN;
       const value = walk(from, path.slice(1));
-      this.note(trace, path, value);
+      this.note(readLog, path, value);
       return value;
     };
-    const awaitedReads = (): number => trace.awaitedReads;
-    return { read, budget: this.budget, waits: () => trace.needs.size > 0, awaitedReads };
+    const awaitedReads = (): number => readLog.awaitedReads;
+    return { read, budget: this.budget, waits: () => readLog.needs.size > 0, awaitedReads };
   }
 
-  close(trace: Trace): Closure {
-    const bindings = new Map<string, Binding>();
-    for (const { path, value } of trace.reads) {
+  close(readLog: ReadLog): Closure {
+    const bindings = new Map<string, CapturedValue>();
+    for (const { path, value } of readLog.reads) {
       const identity = JSON.stringify(path);
       if (bindings.has(identity)) continue;
-      const { json, secretPaths, secretTexts, unknownPaths } = settle(value ?? null, this.budget);
+      const { json, secretPaths, secretTexts, unknownPaths } = flatten(value ?? null, this.budget);
       const marks = {
         ...(secretPaths.length > 0 && { secretPaths, secretTexts }),
         ...(unknownPaths.length > 0 && { unknownPaths }),
       };
       bindings.set(identity, { path, ...(value !== undefined && { value: json }), ...marks });
     }
-    // Settling charges the budget for each copy of a template that will be stored.
-    const copies = [...trace.locals].map((name) => [
+    // Flattening charges the budget for each copy of a template that will be stored.
+    const copies = [...readLog.locals].map((name) => [
       name,
-      settle(member(this.given.locals, name) ?? null, this.budget).json,
+      flatten(member(this.given.locals, name) ?? null, this.budget).json,
     ]);
     return { bindings: [...bindings.values()], locals: Object.fromEntries(copies) as JsonObject };
   }
@@ -128,7 +130,7 @@ export class Inputs {
     const done = this.locals.get(name);
     if (done !== undefined) return done;
     const template = member(this.given.locals, name);
-    const local: Local = { value: UNKNOWN, trace: new Trace() };
+    const local: Local = { value: UNKNOWN, readLog: new ReadLog() };
     if (template === undefined) return local;
     if (this.working.includes(name)) {
       const cycle = [...this.working.slice(this.working.indexOf(name)), name];
@@ -136,54 +138,55 @@ export class Inputs {
     }
     if (this.working.length >= LIMITS.depth) throw new ExpressionError(TOO_DEEP);
     this.working.push(name);
-    local.value = render(template, this.reader(local.trace), within(this.complain, "locals", name));
+    local.value = render(template, this.reader(local.readLog), within(this.reportProblem, "locals", name));
     this.working.pop();
     this.locals.set(name, local);
     return local;
   }
 
-  private note(trace: Trace, path: Path, value: Value | undefined): void {
-    trace.reads.push({ path, value });
-    if (this.given.awaited?.length && settle(value ?? null, this.budget).unknownPaths.length > 0) trace.awaitedReads++;
+  private note(readLog: ReadLog, path: Path, value: Value | undefined): void {
+    readLog.reads.push({ path, value });
+    if (this.given.awaited?.length && flatten(value ?? null, this.budget).unknownPaths.length > 0)
+      readLog.awaitedReads++;
   }
 
-  private readLocal(path: Path, trace: Trace): Value | undefined {
+  private readLocal(path: Path, readLog: ReadLog): Value | undefined {
     if (path.length === 1) {
       return mapOf(
-        Object.keys(this.given.locals).map((name) => [name, this.readLocal(["locals", name], trace) ?? null]),
+        Object.keys(this.given.locals).map((name) => [name, this.readLocal(["locals", name], readLog) ?? null]),
       );
     }
     const name = String(path[1]);
     const local = this.local(name);
-    if (local.trace.depth >= LIMITS.depth) throw new ExpressionError(TOO_DEEP);
-    trace.depth = Math.max(trace.depth, local.trace.depth + 1);
+    if (local.readLog.depth >= LIMITS.depth) throw new ExpressionError(TOO_DEEP);
+    readLog.depth = Math.max(readLog.depth, local.readLog.depth + 1);
     const value = walk(local.value, path.slice(2));
-    if (local.trace.needs.size === 0 || settle(value ?? null, this.budget).unknownPaths.length === 0) {
-      this.note(trace, path, value);
-    } else if (!trace.locals.has(name)) {
-      const { reads, locals, needs } = local.trace;
+    if (local.readLog.needs.size === 0 || flatten(value ?? null, this.budget).unknownPaths.length === 0) {
+      this.note(readLog, path, value);
+    } else if (!readLog.locals.has(name)) {
+      const { reads, locals, needs } = local.readLog;
       this.budget.spend(STEP * (reads.length + locals.size + needs.size));
-      for (const read of reads) trace.reads.push(read);
-      for (const other of locals) trace.locals.add(other);
-      for (const key of needs) trace.needs.add(key);
-      trace.locals.add(name);
-      trace.awaitedReads += local.trace.awaitedReads;
+      for (const read of reads) readLog.reads.push(read);
+      for (const other of locals) readLog.locals.add(other);
+      for (const key of needs) readLog.needs.add(key);
+      readLog.locals.add(name);
+      readLog.awaitedReads += local.readLog.awaitedReads;
     }
     return value;
   }
 
-  private readResource(path: Path, trace: Trace): Value | undefined {
+  private readResource(path: Path, readLog: ReadLog): Value | undefined {
     const [root, name, instance] = path;
     if (name === undefined) throw new ExpressionError(wholeSectionRefusal(String(root)));
     const group = keyIn(root, String(name));
-    const isGroup = this.layout.isGroup(group);
+    const isGroup = this.declaredKeys.isGroup(group);
     const depth = isGroup && instance !== undefined ? 3 : 2;
     const key = depth === 3 ? instanceKey(group, String(instance)) : group;
-    const standing = this.layout.standing(key);
-    if (standing === "present") trace.needs.add(key);
+    const standing = this.declaredKeys.standing(key);
+    if (standing === "present") readLog.needs.add(key);
     if (standing === "present" || (standing === "missing" && depth === 2)) return UNKNOWN;
     const value = standing === "missing" ? undefined : isGroup && depth === 2 ? {} : null;
-    trace.reads.push({ path: path.slice(0, depth), value });
+    readLog.reads.push({ path: path.slice(0, depth), value });
     return walk(value, path.slice(depth));
   }
 }

@@ -1,10 +1,10 @@
 import { isObject, type Json, type JsonObject } from "../../core/json.ts";
 import { reopen } from "./closure.ts";
 import { attempt, render } from "../expressions/template.ts";
-import { settle, UNKNOWN } from "../expressions/value.ts";
-import { Trace, type Closure, type Inputs } from "./inputs.ts";
+import { flatten, UNKNOWN } from "../expressions/value.ts";
+import { ReadLog, type Closure, type InputResolver } from "./inputs.ts";
 import type { Scope, Stack, StackOutput } from "../../model/stack.ts";
-import type { Complain } from "../report.ts";
+import type { ReportProblem } from "../report.ts";
 import { orInvalid } from "./source.ts";
 
 interface OutputSource extends Closure {
@@ -18,23 +18,26 @@ function isLongForm(output: Json): output is { value: Json; sensitive: boolean }
   return Object.keys(output).every((key) => ["value", "sensitive", "description"].includes(key));
 }
 
-export function compileOutput(output: Json, inputs: Inputs, complain: Complain): JsonObject {
+export function compileOutput(output: Json, inputs: InputResolver, reportProblem: ReportProblem): JsonObject {
   const { value: template, sensitive } = isLongForm(output) ? output : { value: output, sensitive: false };
-  const trace = new Trace();
-  render(template, inputs.reader(trace), complain);
-  const closure = attempt(() => inputs.close(trace), complain);
+  const readLog = new ReadLog();
+  render(template, inputs.reader(readLog), reportProblem);
+  const closure = attempt(() => inputs.close(readLog), reportProblem);
   if (closure === UNKNOWN) return {};
   const source: OutputSource = { ...closure, template, ...(sensitive && { sensitive }) };
   return source as unknown as JsonObject;
 }
 
 function evaluateOutput(source: OutputSource, scope: Scope, holdsSecret: (value: Json) => boolean): StackOutput {
-  return orInvalid((complain): StackOutput => {
+  return orInvalid((reportProblem): StackOutput => {
     const environment = reopen(source, scope);
-    const settled = attempt(() => settle(render(source.template, environment, complain), environment.budget), complain);
-    if (settled === UNKNOWN || settled.unknownPaths.length > 0) return { kind: "unknown" };
-    const sensitive = source.sensitive ?? (settled.secretPaths.length > 0 || holdsSecret(settled.json));
-    return { kind: "known", value: settled.json, sensitive };
+    const flat = attempt(
+      () => flatten(render(source.template, environment, reportProblem), environment.budget),
+      reportProblem,
+    );
+    if (flat === UNKNOWN || flat.unknownPaths.length > 0) return { kind: "unknown" };
+    const sensitive = source.sensitive ?? (flat.secretPaths.length > 0 || holdsSecret(flat.json));
+    return { kind: "known", value: flat.json, sensitive };
   });
 }
 

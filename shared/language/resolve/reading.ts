@@ -1,29 +1,29 @@
 // From an argument's template to its checked value.
 import { startsWith, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import { ARGUMENTS, LIFECYCLE, lifecycleOf, type Argument } from "../arguments.ts";
-import type { Environment } from "../expressions/evaluate.ts";
+import type { EvaluationContext } from "../expressions/evaluate.ts";
 import { attempt, render } from "../expressions/template.ts";
-import { settle, UNKNOWN, type Settled, type Value } from "../expressions/value.ts";
+import { flatten, UNKNOWN, type FlatValue, type Value } from "../expressions/value.ts";
 import { MASK_REFUSAL, maskedPaths } from "../masks.ts";
-import { within, type Complain } from "../report.ts";
+import { within, type ReportProblem } from "../report.ts";
 import { validate } from "../validate.ts";
 
-export interface Reading extends Settled {
+export interface ArgumentValue extends FlatValue {
   value: Value;
   /** Its unknown places wait for a sensitive value, and so will be secret. */
   awaited?: boolean;
 }
 
-export interface Reader extends Environment {
+export interface ArgumentContext extends EvaluationContext {
   /** Whether anything read so far waits for a resource. If not, an unknown stems from a mistake reported elsewhere. */
   waits?(): boolean;
   /** How many reads so far have met a sensitive value that a plan was made without. */
   awaitedReads?(): number;
 }
 
-const FAILED: Reading = { value: UNKNOWN, json: null, secretPaths: [], secretTexts: [], unknownPaths: [[]] };
+const FAILED: ArgumentValue = { value: UNKNOWN, json: null, secretPaths: [], secretTexts: [], unknownPaths: [[]] };
 
-export function isKnown(reading: Reading | undefined): boolean {
+export function isKnown(reading: ArgumentValue | undefined): boolean {
   return reading === undefined || reading.unknownPaths.length === 0;
 }
 
@@ -33,10 +33,10 @@ export function scrub(message: string, secrets: Iterable<string>): string {
 }
 
 /** Keeps a message, and the keys in its path, from giving away a secret that the value holds. */
-export function discreetly(complain: Complain, { secretPaths, secretTexts }: Settled): Complain {
+export function withoutSecrets(reportProblem: ReportProblem, { secretPaths, secretTexts }: FlatValue): ReportProblem {
   return (path, message) => {
     const secret = secretPaths.find((secretPath) => startsWith(path, secretPath));
-    complain(secret ?? path, scrub(message, secretTexts));
+    reportProblem(secret ?? path, scrub(message, secretTexts));
   };
 }
 
@@ -44,40 +44,44 @@ export function discreetly(complain: Complain, { secretPaths, secretTexts }: Set
 export function readArgument(
   argument: Argument,
   template: Json,
-  reader: Reader,
-  complain: Complain,
-): Reading | undefined {
+  reader: ArgumentContext,
+  reportProblem: ReportProblem,
+): ArgumentValue | undefined {
   const awaitedBefore = reader.awaitedReads?.();
-  const value = render(template, reader, complain);
+  const value = render(template, reader, reportProblem);
   if (value === null) return undefined;
-  const settled = attempt(() => settle(value, reader.budget), complain);
-  if (settled === UNKNOWN) return FAILED;
-  const { json, secretPaths, unknownPaths } = settled;
+  const flat = attempt(() => flatten(value, reader.budget), reportProblem);
+  if (flat === UNKNOWN) return FAILED;
+  const { json, secretPaths, unknownPaths } = flat;
   const awaited = unknownPaths.length > 0 && reader.awaitedReads?.() !== awaitedBefore;
   if ((secretPaths.length > 0 || awaited) && !argument.secrets) {
-    complain([], "cannot hold a secret, or anything derived from one, since it is shown in plans and logs");
+    reportProblem([], "cannot hold a secret, or anything derived from one, since it is shown in plans and logs");
     return FAILED;
   }
   if (unknownPaths.length > 0 && argument.early) {
-    if (reader.waits?.()) complain([], "must be known before apply, so it cannot use resources or data");
+    if (reader.waits?.()) reportProblem([], "must be known before apply, so it cannot use resources or data");
     return FAILED;
   }
   const faults = maskedPaths(json).map((path): [Path, string] => [path, MASK_REFUSAL]);
   validate(argument.schema, json, (path, message) => {
     if (!unknownPaths.some((unknown) => startsWith(path, unknown))) faults.push([path, message]);
   });
-  for (const [path, message] of faults) discreetly(complain, settled)(path, message);
-  return faults.length > 0 ? FAILED : { value, awaited, ...settled };
+  for (const [path, message] of faults) withoutSecrets(reportProblem, flat)(path, message);
+  return faults.length > 0 ? FAILED : { value, awaited, ...flat };
 }
 
 /** The arguments, and the members of `lifecycle` under their own names. */
-export function readArguments(block: JsonObject, reader: Reader, complain: Complain): Map<string, Reading> {
-  const readings = new Map<string, Reading>();
+export function readArguments(
+  block: JsonObject,
+  reader: ArgumentContext,
+  reportProblem: ReportProblem,
+): Map<string, ArgumentValue> {
+  const readings = new Map<string, ArgumentValue>();
   function readAll(table: Map<string, Argument>, templates: JsonObject, prefix: Path): void {
     for (const name in templates) {
       const argument = table.get(name);
       if (argument === undefined) continue;
-      const reading = readArgument(argument, templates[name] ?? null, reader, within(complain, ...prefix, name));
+      const reading = readArgument(argument, templates[name] ?? null, reader, within(reportProblem, ...prefix, name));
       if (reading !== undefined) readings.set(name, reading);
     }
   }

@@ -15,11 +15,11 @@ export function resolve(declaration: Declaration, scope: Scope, catalogue: Catal
   if (source === undefined || block === undefined) throw new Error(`${declaration.key} has neither spec nor source`);
   const lookup = declaration.lookup === true;
   const build = (given: JsonObject, known: Scope): Resolution =>
-    orInvalid((complain) => buildSpec(given, lookup, reopen(source, known), catalogue, complain)) ?? NO_TYPE;
+    orInvalid((reportProblem) => buildSpec(given, lookup, reopen(source, known), catalogue, reportProblem)) ?? NO_TYPE;
 
   const resolution = build(block, scope);
   if (resolution.kind !== "invalid") return resolution;
-  // A slip that shows with nothing known would have been refused, so this was stored by a release without body
+  // A mistake that shows with nothing known would have been refused, so this was stored by a release without body
   // schemas. It must still be checked for drift and repaired.
   const nothingKnown: Scope = { get: (key) => scope.get(key) && {}, members: (group) => scope.members(group) };
   const predatesSchemas = build(block, nothingKnown).kind === "invalid";

@@ -3,22 +3,22 @@ import { describeProblem, InputError } from "../../core/problems.ts";
 import type { Condition } from "../arguments.ts";
 import type { Closure } from "./inputs.ts";
 import type { Declaration } from "../../model/stack.ts";
-import { reporting, type Complain } from "../report.ts";
+import { reporting, type ReportProblem } from "../report.ts";
 
 /** `Declaration.source`. It is stored, so a change of shape needs a new format version. */
-export interface Source extends Closure {
+export interface DeclarationSource extends Closure {
   /** With defaults merged in. Left out when the declaration has its `spec`. */
   arguments?: JsonObject;
   precondition?: Condition[];
   postcondition?: Condition[];
 }
 
-export function sourceOf({ source }: Declaration): Source | undefined {
-  return source as Source | undefined;
+export function sourceOf({ source }: Declaration): DeclarationSource | undefined {
+  return source as DeclarationSource | undefined;
 }
 
 /** After compiling, problems are one resource's failure rather than bad input, so they become one message. */
-export function orInvalid<T>(work: (complain: Complain) => T): T | { kind: "invalid"; message: string } {
+export function orInvalid<T>(work: (reportProblem: ReportProblem) => T): T | { kind: "invalid"; message: string } {
   try {
     return reporting(work);
   } catch (error) {

@@ -3,23 +3,23 @@ import type { z } from "zod";
 import { member, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import type { Address, Catalogue, ResourceType } from "../../model/driver.ts";
-import { RESERVED_HEADER_PROBLEM } from "../../services/reserved-headers.ts";
+import { RESERVED_HEADER_PROBLEM } from "../../core/reserved-headers.ts";
 import { asText, findAddress, findType } from "./address.ts";
 import { lifecycleOf, OPERATIONS, type retrySchema } from "../arguments.ts";
 import { refuseBlankSecrets } from "./blanks.ts";
 import { checkBody, withEpochSeconds } from "./body-check.ts";
 import { parseDuration } from "../parse/duration.ts";
-import { evaluate, type Environment } from "../expressions/evaluate.ts";
+import { evaluate, type EvaluationContext } from "../expressions/evaluate.ts";
 import { parseBare } from "../expressions/syntax.ts";
 import { attempt } from "../expressions/template.ts";
-import { settle, UNKNOWN, walk } from "../expressions/value.ts";
-import type { Settled, Value } from "../expressions/value.ts";
+import { flatten, UNKNOWN, walk } from "../expressions/value.ts";
+import type { FlatValue, Value } from "../expressions/value.ts";
 import type { Budget } from "../limits.ts";
 import type { Resolution, RetryPolicy, Spec } from "../../model/stack.ts";
 import { withJsonSketched } from "../parse/partial-json.ts";
 import { parsePath } from "../parse/paths.ts";
-import { discreetly, isKnown, readArguments, type Reader, type Reading } from "./reading.ts";
-import type { Complain } from "../report.ts";
+import { withoutSecrets, isKnown, readArguments, type ArgumentContext, type ArgumentValue } from "./reading.ts";
+import type { ReportProblem } from "../report.ts";
 import { withSensitiveBody } from "../sensitive-body.ts";
 
 export const EXTERNAL_TRIGGER = "replace_triggers_external_values";
@@ -42,10 +42,10 @@ function retryOf(given: z.infer<typeof retrySchema>): RetryPolicy {
   };
 }
 
-type Settings = Partial<Spec>;
+type SpecFields = Partial<Spec>;
 
 /** What each argument adds to the spec. A default or an empty value adds nothing, so spelling it out is no change. */
-const SETTINGS: Record<string, (given: never, spec: Settings) => Settings | false> = {
+const SETTINGS: Record<string, (given: never, spec: SpecFields) => SpecFields | false> = {
   sensitive_body_version: (given: JsonObject) => ({
     secretVersions: Object.keys(given)
       .sort()
@@ -79,8 +79,8 @@ for (const operation of OPERATIONS) {
   });
 }
 
-function settingsOf(readings: Map<string, Reading>): Settings {
-  const settings: Settings = {};
+function settingsOf(readings: Map<string, ArgumentValue>): SpecFields {
+  const settings: SpecFields = {};
   for (const [name, reading] of readings) {
     const { json } = reading;
     if (name === "body" || name === "sensitive_body") continue;
@@ -94,12 +94,12 @@ function settingsOf(readings: Map<string, Reading>): Settings {
   return settings;
 }
 
-function bodyOf(readings: Map<string, Reading>, budget: Budget): Reading {
+function bodyOf(readings: Map<string, ArgumentValue>, budget: Budget): ArgumentValue {
   const plain = readings.get("body") ?? { value: {}, json: {}, secretPaths: [], secretTexts: [], unknownPaths: [] };
   const sensitive = readings.get("sensitive_body");
   if (sensitive === undefined) return plain;
   const value = withSensitiveBody(plain.value, sensitive.value, budget);
-  return { value, ...settle(value, budget) };
+  return { value, ...flatten(value, budget) };
 }
 
 /** A type may turn a member into text (a flag's value); the secret is then the whole of what took its place. */
@@ -112,33 +112,37 @@ function relocate(paths: Path[], body: JsonObject): Path[] {
   return [...new Map(moved.map((path) => [JSON.stringify(path), path])).values()];
 }
 
-function prepare(type: ResourceType, address: Address, body: Settled, complain: Complain): JsonObject {
+function prepare(type: ResourceType, address: Address, body: FlatValue, reportProblem: ReportProblem): JsonObject {
   try {
     return type.prepare(address, body.json as JsonObject);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    for (const { path, message } of error.problems) discreetly(complain, body)(path, message);
+    for (const { path, message } of error.problems) withoutSecrets(reportProblem, body)(path, message);
     return {};
   }
 }
 
 /** Places a problem in the argument that holds it, and drops a second problem with the same place. */
-function inBody(readings: Map<string, Reading>, complain: Complain): Complain {
+function inBody(readings: Map<string, ArgumentValue>, reportProblem: ReportProblem): ReportProblem {
   const told = new Set<string>();
   return (path, message) => {
     if (told.has(JSON.stringify(path))) return;
     told.add(JSON.stringify(path));
     const isSensitive = path.length > 0 && valueAt(readings.get("sensitive_body")?.json, path) !== undefined;
-    complain([isSensitive ? "sensitive_body" : "body", ...path], message);
+    reportProblem([isSensitive ? "sensitive_body" : "body", ...path], message);
   };
 }
 
 /** The arguments' own schema refuses the headers that are reserved for every type. */
-function checkKeyHeader({ keyHeader }: ResourceType, readings: Map<string, Reading>, complain: Complain): void {
+function checkKeyHeader(
+  { keyHeader }: ResourceType,
+  readings: Map<string, ArgumentValue>,
+  reportProblem: ReportProblem,
+): void {
   if (keyHeader === undefined) return;
   for (const argument of OPERATIONS.map((operation) => `${operation}_headers`)) {
     const given = Object.keys(readings.get(argument)?.json ?? {}).find((name) => name.toLowerCase() === keyHeader);
-    if (given !== undefined) complain([argument, given], RESERVED_HEADER_PROBLEM);
+    if (given !== undefined) reportProblem([argument, given], RESERVED_HEADER_PROBLEM);
   }
 }
 
@@ -153,14 +157,19 @@ function triggersOf(
   block: JsonObject,
   refs: string[],
   body: Value,
-  outer: Environment,
-  complain: Complain,
-): [string, Settled][] {
+  outer: EvaluationContext,
+  reportProblem: ReportProblem,
+): [string, FlatValue][] {
   const { budget } = outer;
-  const results = (expressions: string[], environment: Environment, prefix: string, path: Path): [string, Settled][] =>
-    expressions.flatMap((written, index): [string, Settled][] => {
+  const results = (
+    expressions: string[],
+    environment: EvaluationContext,
+    prefix: string,
+    path: Path,
+  ): [string, FlatValue][] =>
+    expressions.flatMap((written, index): [string, FlatValue][] => {
       const expression = parseBare(written);
-      const result = attempt(() => settle(evaluate(expression, environment), budget), complain, [...path, index]);
+      const result = attempt(() => flatten(evaluate(expression, environment), budget), reportProblem, [...path, index]);
       return result === UNKNOWN ? [] : [[prefix + expression.text, result]];
     });
   return [
@@ -171,32 +180,32 @@ function triggersOf(
   ];
 }
 
-/** Undefined only after a problem was reported. Given one, a result means nothing beyond its address. */
+/** Undefined only after a problem was reported. Once one was, only the address of a result can be relied on. */
 export function buildSpec(
   block: JsonObject,
   lookup: boolean,
-  reader: Reader,
+  reader: ArgumentContext,
   catalogue: Catalogue,
-  complain: Complain,
+  reportProblem: ReportProblem,
 ): Exclude<Resolution, { kind: "invalid" }> | undefined {
-  const readings = readArguments(block, reader, complain);
-  for (const name of ["type", "parent_id"]) if (!readings.has(name)) complain([name], "is required");
-  const body = attempt(() => bodyOf(readings, reader.budget), complain, ["body"]);
-  const type = findType(readings, catalogue, complain);
+  const readings = readArguments(block, reader, reportProblem);
+  for (const name of ["type", "parent_id"]) if (!readings.has(name)) reportProblem([name], "is required");
+  const body = attempt(() => bodyOf(readings, reader.budget), reportProblem, ["body"]);
+  const type = findType(readings, catalogue, reportProblem);
   if (body === UNKNOWN) return undefined;
   const refs = (readings.get("replace_triggers_refs")?.json ?? []) as string[];
-  const triggers = triggersOf(block, refs, body.value, reader, complain);
+  const triggers = triggersOf(block, refs, body.value, reader, reportProblem);
   if (type === undefined) return undefined;
-  checkKeyHeader(type, readings, complain);
-  const address = findAddress(readings, catalogue, lookup, complain);
-  const complainOfBody = inBody(readings, complain);
+  checkKeyHeader(type, readings, reportProblem);
+  const address = findAddress(readings, catalogue, lookup, reportProblem);
+  const reportInBody = inBody(readings, reportProblem);
   const checkSchema = (): void => {
     if (lookup || !type.bodySchema || readings.get("schema_validation_enabled")?.json === false) return;
     const sketch = withJsonSketched(body, block, reader);
     const [versioned = "", name] = ["type", "name"].map((argument) => asText(readings.get(argument)?.json));
     const declared = { ...sketch, type: versioned, name, body: (sketch.json ?? {}) as JsonObject };
     // These messages quote no secret, and scrubbing a short one would only garble the names in them.
-    checkBody(type.bodySchema, declared, discreetly(complainOfBody, { ...sketch, secretTexts: [] }));
+    checkBody(type.bodySchema, declared, withoutSecrets(reportInBody, { ...sketch, secretTexts: [] }));
   };
   if (address === undefined) {
     checkSchema();
@@ -207,11 +216,11 @@ export function buildSpec(
   if (spec.ignoreChanges) spec.ignoreChanges = spec.ignoreChanges.map((path) => insideBody(path, body.value));
   for (const version of spec.secretVersions ?? []) version.path = insideBody(version.path, body.value);
   if (!lookup) {
-    const complainOfBlank = discreetly(complainOfBody, { ...body, secretTexts: [] });
-    refuseBlankSecrets(type, address, spec.body, body.secretPaths, complainOfBlank);
+    const reportInBlank = withoutSecrets(reportInBody, { ...body, secretTexts: [] });
+    refuseBlankSecrets(type, address, spec.body, body.secretPaths, reportInBlank);
   }
   if (!isKnown(body)) spec.unknownPaths = body.unknownPaths;
-  else if (!lookup) spec.body = prepare(type, address, body, complainOfBody);
+  else if (!lookup) spec.body = prepare(type, address, body, reportInBody);
   if (type.bodySchema) spec.body = withEpochSeconds(type.bodySchema, spec.body);
   checkSchema();
   const awaited = readings.get("body")?.awaited === true || readings.get("sensitive_body")?.awaited === true;

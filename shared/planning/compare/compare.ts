@@ -5,7 +5,7 @@ import type { Spec } from "../../model/stack.ts";
 import type { Applied } from "../decide/applied.ts";
 import { byMagnitude, parseJsonText, withPlainNumbers } from "./json-text.ts";
 import { counterpart, leftOver, listKind, pairItems, type ListStyle, type Pairs } from "./pairing.ts";
-import { ANY_SECRET, Mark, PlaceMap, type Place } from "./places.ts";
+import { ANY_SECRET, Mark, FieldMarkIndex, type Place } from "./places.ts";
 import { childrenOf, isEmpty, isHollow, isMask, isScalar, nameOf } from "./values.ts";
 
 export interface Comparison {
@@ -23,8 +23,8 @@ export interface Finding {
   inText: boolean;
 }
 
-/** One place in the four bodies. */
-interface Sides {
+/** One field as it is declared now, was declared at the last apply, is live, and was read after that apply. */
+interface ComparedValues {
   declared: Json | undefined;
   previous: Json | undefined;
   live: Json | undefined;
@@ -34,7 +34,7 @@ interface Sides {
   place: Place;
   /** Inside a string: `document` where the type says that it holds JSON, `verbatim` where it merely parses. */
   text?: "document" | "verbatim" | undefined;
-  parent?: Sides;
+  parent?: ComparedValues;
   step?: string | number;
   name?: string | undefined;
 }
@@ -62,8 +62,8 @@ export function compare({ type, spec, applied, live }: Comparison): Finding[] {
   return walk.findings;
 }
 
-export function placesOf({ type, spec, applied, live }: Comparison): PlaceMap {
-  const places = new PlaceMap()
+export function placesOf({ type, spec, applied, live }: Comparison): FieldMarkIndex {
+  const places = new FieldMarkIndex()
     .rules(type.rules(spec.address, spec.body))
     .sensitive(spec)
     .ignored(Mark.ignored, spec)
@@ -84,7 +84,7 @@ class Walk {
     this.sameVersion = applied !== undefined && applied.version === live.version;
   }
 
-  visit(at: Sides): void {
+  visit(at: ComparedValues): void {
     const { declared, previous, live, place } = at;
     if (place.is(Mark.ignored | Mark.readOnly)) return;
     if (place.is(Mark.wasIgnored)) at.trusted = false;
@@ -106,7 +106,7 @@ class Walk {
     } else this.value(at);
   }
 
-  private value(at: Sides): void {
+  private value(at: ComparedValues): void {
     const { declared, live } = at;
     const lacking = (live === undefined || live === null) && (at.text === undefined || !isHollow(declared));
     if (declared === undefined) this.removed(at);
@@ -116,7 +116,7 @@ class Walk {
     else if (!this.equal(at) && !this.excused(at) && !this.comparedAsJson(at)) this.report(at);
   }
 
-  private equal({ declared, previous, live, place, text }: Sides): boolean {
+  private equal({ declared, previous, live, place, text }: ComparedValues): boolean {
     if (declared === live) return true;
     if (text === undefined && isEmpty(declared) && isEmpty(live)) return true;
     // Editors respell a document's empty members, but its readers may tell them apart, so a new declaration counts.
@@ -128,13 +128,13 @@ class Walk {
   }
 
   /** Whether the live value is still what the service made of this same declaration. */
-  private excused({ declared, previous, live, baseline, trusted, place, text }: Sides): boolean {
+  private excused({ declared, previous, live, baseline, trusted, place, text }: ComparedValues): boolean {
     if (!trusted || place.leadsTo(Mark.wasIgnored | Mark.unknown) || !sameJson(declared, previous)) return false;
     if (this.spec.reportMissing && (isEmpty(baseline) || isMask(baseline))) return false;
     return sameJson(live, baseline) || (text === undefined && isEmpty(live) && isEmpty(baseline));
   }
 
-  private comparedAsJson(at: Sides): boolean {
+  private comparedAsJson(at: ComparedValues): boolean {
     const { place } = at;
     // The very bytes of a secret may matter to whoever reads it.
     if (place.is(ANY_SECRET) && !place.is(Mark.json) && !place.leadsTo(Mark.ignored)) return false;
@@ -156,13 +156,13 @@ class Walk {
     return true;
   }
 
-  private removed(at: Sides): void {
+  private removed(at: ComparedValues): void {
     const { previous, live, text } = at;
     if (text === undefined ? !isEmpty(live) && previous !== null : live !== undefined) this.report(at);
     else if (isObject(previous) && at.place.leadsTo(Mark.writeOnly)) this.map(at, {});
   }
 
-  private map(at: Sides, declared: JsonObject): void {
+  private map(at: ComparedValues, declared: JsonObject): void {
     const { previous, live, place, text } = at;
     for (const key of Object.keys(declared)) this.visit(memberOf(at, key));
     for (const key of keysOf(previous)) if (!Object.hasOwn(declared, key)) this.visit(memberOf(at, key));
@@ -177,13 +177,13 @@ class Walk {
   }
 
   /** Something that only the live body has, in a place where that counts. */
-  private extra(at: Sides, serviceMayHaveAdded: boolean): void {
+  private extra(at: ComparedValues, serviceMayHaveAdded: boolean): void {
     if (isAllIgnored(at.live, at.place)) return;
     const trusted = serviceMayHaveAdded && at.trusted && !at.place.touches(Mark.wasIgnored);
     if (!trusted || !sameJson(at.live, at.baseline)) this.report(at);
   }
 
-  private list(at: Sides, declared: Json[], live: Json[]): void {
+  private list(at: ComparedValues, declared: Json[], live: Json[]): void {
     if (!this.spec.reportMissing && this.excused(at)) return;
     const { place } = at;
     const kind = listKind(place, declared, live, at.text !== undefined);
@@ -197,7 +197,7 @@ class Walk {
     else compareItems();
   }
 
-  private items(at: Sides, declared: Json[], live: Json[], style: ListStyle): void {
+  private items(at: ComparedValues, declared: Json[], live: Json[], style: ListStyle): void {
     const previous = asList(at.previous);
     const baseline = asList(at.baseline);
     const inLive = pairItems(declared, live, style);
@@ -213,7 +213,7 @@ class Walk {
     const excuseDropped = additionsRemain && (!this.spec.reportMissing || added.size > 0);
 
     const inBaseline = inPrevious.map((p) => (p === undefined ? undefined : previousInBaseline[p]));
-    const item = (step: number, value: Json | undefined, sides: Partial<Sides>): Sides => ({
+    const item = (step: number, value: Json | undefined, sides: Partial<ComparedValues>): ComparedValues => ({
       ...descend(at, step, value),
       name: style.kind === "named" ? nameOf(value) : undefined,
       ...sides,
@@ -240,7 +240,7 @@ class Walk {
   }
 
   /** Reports whatever `compareInside` finds as one difference at this place. */
-  private asOne(at: Sides, compareInside: () => void): void {
+  private asOne(at: ComparedValues, compareInside: () => void): void {
     const count = this.findings.length;
     compareInside();
     if (this.findings.length === count) return;
@@ -248,7 +248,7 @@ class Walk {
     this.report(at);
   }
 
-  private report(at: Sides): void {
+  private report(at: ComparedValues): void {
     const path: Path = [];
     const spelled: Path = [];
     for (let side = at; side.parent && side.step !== undefined; side = side.parent) {
@@ -263,7 +263,7 @@ class Walk {
   }
 }
 
-function descend(parent: Sides, step: string | number, item?: Json): Sides {
+function descend(parent: ComparedValues, step: string | number, item?: Json): ComparedValues {
   const { trusted, text } = parent;
   const place = parent.place.child(step, item);
   return {
@@ -279,7 +279,7 @@ function descend(parent: Sides, step: string | number, item?: Json): Sides {
   };
 }
 
-function memberOf(parent: Sides, key: string): Sides {
+function memberOf(parent: ComparedValues, key: string): ComparedValues {
   const sides = descend(parent, key);
   sides.declared = member(parent.declared, key);
   sides.previous = member(parent.previous, key);

@@ -28,7 +28,7 @@ export function matchesIntent(written: Written & { before: Observation }): boole
   const anyCase: Spec = { ...written.spec, ignoreCasing: true };
   if (!readableFindings({ ...written, spec: anyCase }).every(isServiceHabit)) return false;
 
-  // Habits alone prove nothing, so something must also have moved towards what we sent.
+  // Differences that the service is known to make prove nothing, so something must also have moved towards what we sent.
   const start: Present = before.state === "present" ? before : { state: "present", body: {} };
   const earlier = new Map(
     readableFindings({ ...written, live: start }).map(({ difference }) => [difference.field, difference]),

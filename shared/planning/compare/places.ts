@@ -20,7 +20,7 @@ export const Mark = {
   unreadable: 1 << 11,
   /** Its `sensitive_body_version` was raised. */
   resent: 1 << 12,
-  /** Secret by the stack's word, not the type's. */
+  /** Marked secret by the stack rather than by the type. */
   sensitive: 1 << 13,
 } as const;
 
@@ -32,23 +32,23 @@ const ANY = Symbol("any member or item");
 const DEEP = Symbol("any depth");
 type Step = string | { name: string } | typeof ANY | typeof DEEP;
 
-interface Node {
+interface TrieNode {
   marks: number;
   below: number;
   repeats?: boolean;
-  keys?: Map<string | symbol, Node>;
-  names?: Map<string | symbol, Node>;
+  keys?: Map<string | symbol, TrieNode>;
+  names?: Map<string | symbol, TrieNode>;
 }
 
 export class Place {
-  private readonly nodes: Node[] = [];
+  private readonly nodes: TrieNode[] = [];
   private marks: number;
   private below = 0;
 
-  constructor(nodes: Node[], inherited: number) {
+  constructor(nodes: TrieNode[], inherited: number) {
     this.marks = inherited;
     for (const start of nodes) {
-      for (let node: Node | undefined = start; node; node = node.keys?.get(DEEP)) {
+      for (let node: TrieNode | undefined = start; node; node = node.keys?.get(DEEP)) {
         if (this.nodes.includes(node)) continue;
         this.nodes.push(node);
         this.marks |= node.marks;
@@ -92,8 +92,8 @@ export class Place {
   }
 }
 
-export class PlaceMap {
-  private readonly trie: Node = { marks: 0, below: 0 };
+export class FieldMarkIndex {
+  private readonly trie: TrieNode = { marks: 0, below: 0 };
   private readonly named = new Map<Json[], boolean>();
 
   root(): Place {
@@ -155,8 +155,9 @@ export class PlaceMap {
     for (const step of steps) {
       node.below |= mark;
       const branch = typeof step === "object" ? "names" : "keys";
-      node[branch] ??= new Map<string, Node>();
+      node[branch] ??= new Map<string, TrieNode>();
       const children = node[branch];
+      const key = typeof step === "object" ? step.name : step;
       node = children.get(key) ?? { marks: 0, below: 0, repeats: step === DEEP };
       children.set(key, node);
     }

@@ -13,19 +13,19 @@ import type { Address, Difference, ResourceType } from "../../model/driver.ts";
 import type { FieldDiff } from "../../model/plan.ts";
 import type { Output, Spec } from "../../model/stack.ts";
 import { parseJsonText, withPlainNumbers, writeJsonText } from "../compare/json-text.ts";
-import { ANY_SECRET, Mark, PlaceMap, type Place } from "../compare/places.ts";
+import { ANY_SECRET, Mark, FieldMarkIndex, type Place } from "../compare/places.ts";
 import { childrenOf, isMask, isScalar } from "../compare/values.ts";
 import { credentialsIn, isCredential } from "./credentials.ts";
 import { NO_SECRETS, Scrubber, SENSITIVE } from "./scrubber.ts";
-import { TELLING } from "./spellings.ts";
+import { DISTINCTIVE_LENGTH } from "./spellings.ts";
 
 export { SENSITIVE };
 
 const UNKNOWN = "(known after apply)";
 const LONGEST_SHOWN = 2000;
-const ALL_SECRET = new PlaceMap().paths(Mark.secret, [[]]).root();
+const ALL_SECRET = new FieldMarkIndex().paths(Mark.secret, [[]]).root();
 const LABELS = new Set<string | number>(["type", "@odata.type", "kind", "contentType", "referenceName", "secretName"]);
-const UNMARKED = new PlaceMap().root();
+const UNMARKED = new FieldMarkIndex().root();
 /** One name in a field's path: quoted in brackets, or plain. An index is none. */
 const FIELD_NAME = /"(?:[^"\\]|\\.)*"|(?<=^|\.)[^.[\]"]+/g;
 
@@ -69,7 +69,7 @@ export function secretsOfResource(
   spec: Spec,
   { live, answer }: { live?: JsonObject; answer?: JsonObject } = {},
 ): string[] {
-  const places = type ? secretPlaces(type, [spec]) : new PlaceMap().sensitive(spec);
+  const places = type ? secretPlaces(type, [spec]) : new FieldMarkIndex().sensitive(spec);
   const inBodies = secretTexts(places.root(), [spec], [live]);
   const inAnswer = answer
     ? secretTexts(places.patterns(Mark.secret, type?.secretOutputs ?? []).root(), [], [answer])
@@ -102,7 +102,7 @@ export function mask(value: Json, paths: Path[]): Json {
     if (place.is(Mark.secret) || typeof part === "string") return SENSITIVE;
     return mapChildren(part, (child, step) => hide(child, place.child(step)));
   };
-  return paths.length === 0 ? value : hide(value, new PlaceMap().paths(Mark.secret, paths).root());
+  return paths.length === 0 ? value : hide(value, new FieldMarkIndex().paths(Mark.secret, paths).root());
 }
 
 /** The path of a field that only the caller has written. */
@@ -191,8 +191,8 @@ function scrubberOf(secrets: Iterable<string>): Scrubber {
   return new Scrubber("resource", () => secrets);
 }
 
-function secretPlaces(type: ResourceType, specs: Spec[]): PlaceMap {
-  const places = new PlaceMap();
+function secretPlaces(type: ResourceType, specs: Spec[]): FieldMarkIndex {
+  const places = new FieldMarkIndex();
   for (const spec of specs) places.patterns(Mark.secret, type.rules(spec.address, spec.body).secret).sensitive(spec);
   return places;
 }
@@ -241,7 +241,7 @@ function withParts(secrets: Iterable<string>): string[] {
     secret,
     secret.trim(),
     ...credentialsIn(secret),
-    ...membersOf(secret).filter(({ length }) => length >= TELLING),
+    ...membersOf(secret).filter(({ length }) => length >= DISTINCTIVE_LENGTH),
   ]);
   return [...new Set(parts)].filter((part) => part !== "" && !isMask(part));
 }

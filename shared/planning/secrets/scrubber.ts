@@ -1,6 +1,6 @@
 // The one way to find secrets in a text: those that it is told of, in any spelling, and those that their shape gives away.
 import { findCredentials } from "./credentials.ts";
-import { findFragments, SHORT, SpellingIndex, TELLING, type Span } from "./spellings.ts";
+import { findFragments, COMMON_LENGTH, SpellingIndex, DISTINCTIVE_LENGTH, type Span } from "./spellings.ts";
 
 export const SENSITIVE = "(sensitive)";
 
@@ -49,8 +49,8 @@ export class Scrubber {
   #isEcho(text: string, [start, end]: Span): boolean {
     const length = end - start;
     const isWord = !WORD_CHARACTER.test(text.charAt(start - 1)) && !WORD_CHARACTER.test(text.charAt(end));
-    if (this.#reach === "resource") return length >= SHORT || isWord;
-    return length >= TELLING || (length >= SHORT && isWord) || length === text.length;
+    if (this.#reach === "resource") return length >= COMMON_LENGTH || isWord;
+    return length >= DISTINCTIVE_LENGTH || (length >= COMMON_LENGTH && isWord) || length === text.length;
   }
 
   #secrets(): Set<string> {

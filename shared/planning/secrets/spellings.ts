@@ -5,9 +5,9 @@ import { append } from "../../core/collections.ts";
 export type Span = [start: number, end: number];
 
 /** This many characters of a secret do not turn up by chance. */
-export const TELLING = 8;
+export const DISTINCTIVE_LENGTH = 8;
 /** Fewer characters than this turn up everywhere. */
-export const SHORT = 4;
+export const COMMON_LENGTH = 4;
 
 const ELLIPSIS = /\.\.\.|…/g;
 
@@ -22,7 +22,7 @@ export class SpellingIndex {
     if (this.#secrets.has(secret)) return;
     this.#secrets.add(secret);
     for (const spelling of new Set(spellings(secret))) {
-      const opening = spelling.slice(0, TELLING);
+      const opening = spelling.slice(0, DISTINCTIVE_LENGTH);
       const group = this.#byOpening.get(opening) ?? { lengths: new Set<number>(), spellings: [] };
       group.lengths.add(spelling.length);
       group.spellings.push(spelling);
@@ -45,7 +45,7 @@ export class SpellingIndex {
           const end = start + length;
           if (end <= text.length && isWanted(text.slice(start, end))) yield [start, end];
         }
-        if (cut < start + TELLING) cut = nextEllipsis(text, start + TELLING);
+        if (cut < start + DISTINCTIVE_LENGTH) cut = nextEllipsis(text, start + DISTINCTIVE_LENGTH);
         if (cut === Infinity) continue;
         const beginning = text.slice(start, cut);
         if (group.spellings.some((spelling) => spelling.startsWith(beginning) && isWanted(spelling)))
@@ -60,22 +60,22 @@ function nextEllipsis(text: string, from: number): number {
   return ELLIPSIS.exec(text)?.index ?? Infinity;
 }
 
-/** Each telling run of characters from anywhere in a secret, and each shorter beginning before an ellipsis. */
+/** Each run of characters from a secret that is too long to be chance, and each shorter beginning before an ellipsis. */
 export function* findFragments(text: string, secrets: Iterable<string>): Generator<Span> {
   // The text is indexed, not the secrets: a certificate is far longer than an error message.
   const starts = new Map<string, number[]>();
-  for (let i = 0; i + TELLING <= text.length; i++) append(starts, text.slice(i, i + TELLING), i);
+  for (let i = 0; i + DISTINCTIVE_LENGTH <= text.length; i++) append(starts, text.slice(i, i + DISTINCTIVE_LENGTH), i);
   const beginnings = new Set<string>();
   for (const spelling of new Set([...secrets].flatMap(spellings))) {
-    for (let length = SHORT; length < TELLING; length++) beginnings.add(spelling.slice(0, length));
-    for (let i = 0; i + TELLING <= spelling.length; i++) {
-      const run = spelling.slice(i, i + TELLING);
-      for (const start of starts.get(run) ?? []) yield [start, start + TELLING];
+    for (let length = COMMON_LENGTH; length < DISTINCTIVE_LENGTH; length++) beginnings.add(spelling.slice(0, length));
+    for (let i = 0; i + DISTINCTIVE_LENGTH <= spelling.length; i++) {
+      const run = spelling.slice(i, i + DISTINCTIVE_LENGTH);
+      for (const start of starts.get(run) ?? []) yield [start, start + DISTINCTIVE_LENGTH];
       starts.delete(run);
     }
   }
   for (let cut = nextEllipsis(text, 0); cut < Infinity; cut = nextEllipsis(text, cut + 1)) {
-    for (let start = Math.max(cut - TELLING, 0); start < cut; start++) {
+    for (let start = Math.max(cut - DISTINCTIVE_LENGTH, 0); start < cut; start++) {
       if (beginnings.has(text.slice(start, cut))) yield [start, cut];
     }
   }
@@ -89,7 +89,7 @@ function spellings(secret: string): string[] {
     const encoded = Buffer.concat([Buffer.alloc(offset), bytes]).toString("base64");
     return encoded.slice(Math.ceil((offset * 4) / 3), Math.floor(((offset + bytes.length) * 4) / 3));
   });
-  const base64 = [bytes.toString("base64"), ...embedded.filter(({ length }) => length >= SHORT)];
+  const base64 = [bytes.toString("base64"), ...embedded.filter(({ length }) => length >= COMMON_LENGTH)];
   const encoded = [...base64, ...base64.map((form) => form.replaceAll("+", "-").replaceAll("/", "_"))];
   if (/^[\w.-]*$/.test(secret)) return [secret, ...encoded];
 

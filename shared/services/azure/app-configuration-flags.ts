@@ -2,9 +2,9 @@
 import { z } from "zod";
 import { member, valueAt, type Json } from "../../core/json.ts";
 import { nearest } from "../../language/names.ts";
-import { within, type Complain } from "../../language/report.ts";
+import { within, type ReportProblem } from "../../language/report.ts";
 import { validate } from "../../language/validate.ts";
-import { members, nearestNote, oneOf, textMap, type Draft } from "../body-schema.ts";
+import { members, nearestNote, oneOf, textMap, type DraftBody } from "../body-schema.ts";
 import { findAll, textOf } from "../field-patterns.ts";
 
 export const FLAG_PREFIX = ".appconfig.featureflag/";
@@ -76,15 +76,15 @@ const VARIANT_USES = [
   ...["user", "group", "percentile"].map((by) => ["allocation", by, "*", "variant"]),
 ];
 
-function checkFilters(flag: Json, complain: Complain): void {
+function checkFilters(flag: Json, reportProblem: ReportProblem): void {
   for (const { path, value: filter } of findAll(flag, ["conditions", "client_filters", "*"])) {
     const schema = FILTER_PARAMETERS.get(textOf(filter, ["name"]) ?? "");
     const parameters = member(filter, "parameters");
-    if (schema && parameters != null) validate(schema, parameters, within(complain, ...path, "parameters"));
+    if (schema && parameters != null) validate(schema, parameters, within(reportProblem, ...path, "parameters"));
   }
 }
 
-function checkAllocation(draft: Draft, flag: Json, complain: Complain): void {
+function checkAllocation(draft: DraftBody, flag: Json, reportProblem: ReportProblem): void {
   const namePlaces = findAll(flag, ["variants", "*"]).map(({ path }) => [...path, "name"]);
   if (![["variants"], ...namePlaces].every((place) => draft.isKnown(["value", ...place]))) return;
   const names = namePlaces.map((place) => valueAt(flag, place)).filter((name) => typeof name === "string");
@@ -92,13 +92,13 @@ function checkAllocation(draft: Draft, flag: Json, complain: Complain): void {
   for (const { path, value: name } of VARIANT_USES.flatMap((use) => findAll(flag, use))) {
     // Empty text is the schema's way to say that there is no default.
     if (typeof name !== "string" || name === "" || names.includes(name)) continue;
-    complain(path, `names a variant that the flag lacks${nearestNote(nearest(name, quotable))}`);
+    reportProblem(path, `names a variant that the flag lacks${nearestNote(nearest(name, quotable))}`);
   }
 }
 
 /** Paths are inside the flag. */
-export function checkFlag(draft: Draft, flag: Json, complain: Complain): void {
-  validate(flagValue, flag, complain);
-  checkFilters(flag, complain);
-  checkAllocation(draft, flag, complain);
+export function checkFlag(draft: DraftBody, flag: Json, reportProblem: ReportProblem): void {
+  validate(flagValue, flag, reportProblem);
+  checkFilters(flag, reportProblem);
+  checkAllocation(draft, flag, reportProblem);
 }

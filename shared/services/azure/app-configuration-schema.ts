@@ -1,9 +1,9 @@
 // The body of a key-value. The store takes any text as a value, so a wrong flag or reference shows only in its readers.
 import { z } from "zod";
 import { isObject, type Json } from "../../core/json.ts";
-import { within, type Complain } from "../../language/report.ts";
+import { within, type ReportProblem } from "../../language/report.ts";
 import { validate } from "../../language/validate.ts";
-import { members, textMap, type BodySchema, type Draft } from "../body-schema.ts";
+import { members, textMap, type BodySchema, type DraftBody } from "../body-schema.ts";
 import { textOf } from "../field-patterns.ts";
 import { checkFlag, FLAG_MEDIA_TYPE, FLAG_PREFIX, flagValue } from "./app-configuration-flags.ts";
 
@@ -36,17 +36,17 @@ function parsed(value: Json): Json | undefined {
   }
 }
 
-function check(draft: Draft, complain: Complain): void {
+function check(draft: DraftBody, reportProblem: ReportProblem): void {
   const { name = "", body } = draft;
   const mediaType = textOf(body, ["content_type"])?.replace(/;.*/s, "").trim().toLowerCase();
   const isFlag = name.startsWith(FLAG_PREFIX);
   if (isFlag && mediaType !== undefined && mediaType !== FLAG_MEDIA_TYPE) {
-    complain(["content_type"], `must be ${FLAG_MEDIA_TYPE} or be left out, or no client takes the key for a flag`);
+    reportProblem(["content_type"], `must be ${FLAG_MEDIA_TYPE} or be left out, or no client takes the key for a flag`);
   }
   if (body.value == null || !(isFlag || mediaType === REFERENCE_MEDIA_TYPE)) return;
 
   const value = parsed(body.value);
-  const inValue = within(complain, "value");
+  const inValue = within(reportProblem, "value");
   if (!isObject(value)) inValue([], `must be a map, or one in JSON, as it is a ${isFlag ? "flag" : "vault reference"}`);
   else if (!isFlag) validate(referenceValue, value, inValue);
   else {

@@ -1,8 +1,8 @@
 import type { DefinitionInput } from "../catalogue/definition.ts";
 import type { TypeDescription } from "../catalogue/description.ts";
-import type { BuiltIn } from "../catalogue/operator-types.ts";
+import type { BuiltInType } from "../catalogue/operator-types.ts";
 
-export interface AzureType extends BuiltIn {
+export interface AzureType extends BuiltInType {
   /** Claimed only where a test in test/services does it. */
   verified?: TypeDescription["verified"];
 }

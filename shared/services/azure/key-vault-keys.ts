@@ -22,7 +22,8 @@ function integerIn(key: JsonObject, name: string): bigint | undefined {
 /** What is written at the top is read under `key`, and an RSA key's size shows only in its modulus. */
 function toBody(raw: JsonObject): JsonObject {
   const key = isObject(raw.key) ? raw.key : {};
-  const [modulus, exponent] = [integerIn(key, "n"), integerIn(key, "e")];
+  const modulus = integerIn(key, "n");
+  const exponent = integerIn(key, "e");
   return {
     ...raw,
     ...only(key, ["kty", "crv", "key_ops"]),

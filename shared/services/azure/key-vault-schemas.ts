@@ -1,7 +1,7 @@
 // The bodies of a vault's types, after Azure/azure-rest-api-specs, specification/keyvault/data-plane.
 import { z } from "zod";
-import type { Complain } from "../../language/report.ts";
-import { isoDate, members, oneOf, textMap, type BodySchema, type Draft } from "../body-schema.ts";
+import type { ReportProblem } from "../../language/report.ts";
+import { isoDate, members, oneOf, textMap, type BodySchema, type DraftBody } from "../body-schema.ts";
 
 const text = z.string();
 const texts = z.array(text);
@@ -32,12 +32,12 @@ const undatedAttributes = members({ enabled }, { setByService: BOOKKEEPING });
 
 /** The vault has one call to make an object and one to import it, and each drops the members of the other. */
 function checkImport(marker: string, onlyWith: string[], onlyWithout: string[]): BodySchema["check"] {
-  return (draft: Draft, complain: Complain) => {
+  return (draft: DraftBody, reportProblem: ReportProblem) => {
     const has = (name: string): boolean => draft.body[name] != null || !draft.isKnown([name]);
     const [misplaced, message] = has(marker)
       ? [onlyWithout, `is ignored in an import, which takes it from ${marker}`]
       : [onlyWith, `is only for an import, which needs ${marker}`];
-    for (const name of misplaced.filter(has)) complain([name], message);
+    for (const name of misplaced.filter(has)) reportProblem([name], message);
   };
 }
 

@@ -127,7 +127,8 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
 
   let downtime = false;
   for (const kind of ANALYSIS) {
-    const [before, after] = [byName(live[kind]), byName(body[kind])];
+    const before = byName(live[kind]);
+    const after = byName(body[kind]);
     for (const name of removedFrom([kind], before, after)) rebuild.push(`${name} is removed from ${kind}`);
     for (const [i, [name, item]] of [...after].entries()) {
       const old = before.get(name);
@@ -140,13 +141,15 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
   }
 
   // A suggester can only gain fields, and only those that are new to the index.
-  const [oldSuggesters, suggesters] = [byName(live.suggesters), byName(body.suggesters)];
+  const oldSuggesters = byName(live.suggesters);
+  const suggesters = byName(body.suggesters);
   for (const name of removedFrom(["suggesters"], oldSuggesters, suggesters)) {
     rebuild.push(`the suggester ${name} is removed`);
   }
   for (const [i, [name, suggester]] of [...suggesters].entries()) {
     if (!differsAt(["suggesters", i, "sourceFields"])) continue;
-    const [before, after] = [sourceFieldsOf(oldSuggesters.get(name)), sourceFieldsOf(suggester)];
+    const before = sourceFieldsOf(oldSuggesters.get(name));
+    const after = sourceFieldsOf(suggester);
     for (const field of before) if (!after.has(field)) rebuild.push(`the field ${field} leaves a suggester`);
     for (const field of after) {
       if (existing.has(field) && !before.has(field)) rebuild.push(`the existing field ${field} joins a suggester`);

@@ -71,7 +71,8 @@ export function planVectorChange(
     });
   }
 
-  const [oldProfiles, oldAlgorithms] = [byName(live.profiles), byName(live.algorithms)];
+  const oldProfiles = byName(live.profiles);
+  const oldAlgorithms = byName(live.algorithms);
   const usedAlgorithms = new Set(fields.map(({ profile }) => textOf(oldProfiles.get(profile), ["algorithm"])));
   const profiles = itemsToSend("profiles", new Set(fields.map(({ profile }) => profile)));
   const algorithms = itemsToSend("algorithms", usedAlgorithms);
@@ -79,7 +80,8 @@ export function planVectorChange(
   const rebuild: string[] = [];
   const newProfiles = byName(profiles);
   for (const { name, profile, wanted } of fields) {
-    const [before, after] = [oldProfiles.get(profile), newProfiles.get(wanted)];
+    const before = oldProfiles.get(profile);
+    const after = newProfiles.get(wanted);
     // Without an algorithm, the profile is not known yet or is a mistake that a rebuild would not mend.
     if (textOf(after, ["algorithm"]) === undefined) continue;
     for (const part of ["algorithm", "compression"]) {

@@ -21,7 +21,7 @@ import type { TypeLogic } from "../toolkit.ts";
 import { definitionSchema, type Definition } from "./definition.ts";
 import { describeType, type TypeDescription } from "./description.ts";
 import { discover, type Discoverable, type Discovered } from "./discover.ts";
-import { readOperatorTypes, type BuiltIn } from "./operator-types.ts";
+import { readOperatorTypes, type BuiltInType } from "./operator-types.ts";
 import { createResourceType } from "./resource-type.ts";
 
 export interface CatalogueOptions {
@@ -48,7 +48,10 @@ interface Entry {
 
 function once<T>(make: () => T): () => T {
   let made: { value: T } | undefined;
-  return () => (made ??= { value: make() }).value;
+  return () => {
+    made ??= { value: make() };
+    return made.value;
+  };
 }
 
 function apiVersionFor({ verified, load }: Entry, given: string | undefined): string {
@@ -76,7 +79,7 @@ export async function loadCatalogue(options: CatalogueOptions): Promise<ServiceC
 
   function assemble(
     definition: Definition,
-    { driver: factory, bodySchema }: Omit<BuiltIn, "definition">,
+    { driver: factory, bodySchema }: Omit<BuiltInType, "definition">,
   ): Discoverable {
     const { ca } = definition;
     const policy = new HostPolicy(definition.hosts, allowed);

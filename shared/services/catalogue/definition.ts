@@ -38,9 +38,9 @@ const host = z.preprocess(
 );
 
 const source = { env: z.string().optional(), file: z.string().optional() };
-const hasOneSource = ({ env, file }: Source): boolean => (env === undefined) !== (file === undefined);
+const hasOneSource = ({ env, file }: CredentialSource): boolean => (env === undefined) !== (file === undefined);
 const ONE_SOURCE = "needs either env or file";
-export interface Source {
+export interface CredentialSource {
   env?: string;
   file?: string;
 }

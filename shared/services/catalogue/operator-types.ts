@@ -11,7 +11,7 @@ import type { DriverFactory } from "../toolkit.ts";
 import { definitionSchema, type Definition, type DefinitionInput } from "./definition.ts";
 import { loadDriver } from "./driver-loader.ts";
 
-export interface BuiltIn {
+export interface BuiltInType {
   definition: DefinitionInput;
   driver?: DriverFactory;
   bodySchema?: BodySchema;
@@ -60,7 +60,7 @@ export function inconsistencies(definition: Definition, hasDriver: boolean): str
 async function readType(
   file: string,
   given: unknown,
-  builtIn: (name: string) => BuiltIn | undefined,
+  builtIn: (name: string) => BuiltInType | undefined,
 ): Promise<OperatorType> {
   const { extends: baseName, driver: driverFile, ...own } = parse(envelope, given);
   const base = baseName === undefined ? undefined : builtIn(baseName);
@@ -81,7 +81,7 @@ async function readType(
 /** A file holds one definition or a list of them. Throws one `SettingsError` that names every bad file. */
 export async function readOperatorTypes(
   folder: string,
-  builtIn: (name: string) => BuiltIn | undefined,
+  builtIn: (name: string) => BuiltInType | undefined,
 ): Promise<OperatorType[]> {
   const names = await readdir(folder).catch((cause: unknown) => {
     throw new SettingsError(`TRIMTAB_TYPES: cannot read the folder: ${messageOf(cause)}`, { cause });

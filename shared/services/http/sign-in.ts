@@ -4,7 +4,7 @@ import type { AccessToken, TokenCredential } from "@azure/core-auth";
 import type { Json } from "../../core/json.ts";
 import { messageOf } from "../../core/problems.ts";
 import { ServiceError } from "../../model/driver.ts";
-import type { Definition, Source } from "../catalogue/definition.ts";
+import type { Definition, CredentialSource } from "../catalogue/definition.ts";
 import { textOf } from "../field-patterns.ts";
 import type { HostPolicy } from "./hosts.ts";
 import type { Environment } from "./http-client.ts";
@@ -67,12 +67,12 @@ export interface SignIn {
   explain(endpoint: string, value: string | undefined): { who: string; next: string };
 }
 
-function describeSource({ env, file }: Source): string {
+function describeSource({ env, file }: CredentialSource): string {
   return env === undefined ? `the file ${file ?? ""}` : `the variable ${env}`;
 }
 
 /** Read at each use, since a mounted token is replaced while the app runs. */
-export async function readSource(source: Source, environment: Environment): Promise<string> {
+export async function readSource(source: CredentialSource, environment: Environment): Promise<string> {
   const fail = (reason: string): never => {
     throw new ServiceError("refused", `${describeSource(source)}, which the type's definition names, ${reason}`, {
       next: "Provide it where Trimtab runs.",

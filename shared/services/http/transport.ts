@@ -13,7 +13,7 @@ import { messageOf } from "../../core/problems.ts";
 import { ServiceError, type Address, type Call } from "../../model/driver.ts";
 import { fill, placeholdersOf, segmentObjection, type Placeholders } from "../addresses.ts";
 import type { Definition, RequestStep } from "../catalogue/definition.ts";
-import { isReservedHeader } from "../reserved-headers.ts";
+import { isReservedHeader } from "../../core/reserved-headers.ts";
 import { classify, errorFrom, NETWORK_ADVICE, type Answer } from "./answers.ts";
 import type { HostPolicy } from "./hosts.ts";
 import { TransportError } from "./http-client.ts";

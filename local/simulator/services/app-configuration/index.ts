@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../../../shared/core/json.ts";
 import { apiVersion, conditionsHold, namesTag, objectBody, Refusal } from "../../protocol.ts";
-import type { Call, Reply, Service } from "../../protocol.ts";
+import type { SimulatedCall, SimulatedReply, Service } from "../../protocol.ts";
 import { router } from "../../router.ts";
 import { asObject, hexId, isoTime } from "../../values.ts";
 import { idOf, itemsOf, replicaFor, syncToken, write, type Item } from "./items.ts";
@@ -9,19 +9,19 @@ import { invalid, list, selected } from "./listing.ts";
 const VERSIONS = ["1.0", "2023-10-01", "2023-11-01", "2024-09-01", "2026-04-01"];
 const ITEM_TYPE = "application/vnd.microsoft.appconfig.kv+json; charset=utf-8";
 const MOST_ITEM_BYTES = 10 * 1024;
-const preconditionFailed: Reply = { status: 412 };
+const preconditionFailed: SimulatedReply = { status: 412 };
 
 function checkText(name: string, text: string): void {
   if (text.length > 256 || /\p{Cc}/u.test(text))
     throw invalid(name, `The ${name} is too long or holds a control character.`);
 }
 
-function labelOf(call: Call): string | null {
+function labelOf(call: SimulatedCall): string | null {
   const label = call.query.get("label");
   return label === "" || label === "\0" ? null : label;
 }
 
-function identify(call: Call, key: string): string {
+function identify(call: SimulatedCall, key: string): string {
   if (key.includes("%") || key === "." || key === "..") throw invalid("key", "The key is not allowed.");
   const label = labelOf(call);
   checkText("key", key);
@@ -29,7 +29,7 @@ function identify(call: Call, key: string): string {
   return idOf(key, label);
 }
 
-function itemReply(item: Item, sequence: number, body: JsonObject = item): Reply {
+function itemReply(item: Item, sequence: number, body: JsonObject = item): SimulatedReply {
   const headers = {
     "content-type": ITEM_TYPE,
     etag: `"${item.etag}"`,
@@ -39,7 +39,7 @@ function itemReply(item: Item, sequence: number, body: JsonObject = item): Reply
   return { status: 200, headers, body };
 }
 
-function stamp(call: Call): Pick<Item, "etag" | "last_modified"> {
+function stamp(call: SimulatedCall): Pick<Item, "etag" | "last_modified"> {
   return { etag: hexId(), last_modified: `${isoTime(call.now).slice(0, 19)}+00:00` };
 }
 
@@ -51,7 +51,7 @@ function refuseIfLocked(item: Item | undefined): void {
   });
 }
 
-function read(call: Call, key: string): Reply {
+function read(call: SimulatedCall, key: string): SimulatedReply {
   const { items, sequence } = replicaFor(call);
   const item = items.get(identify(call, key));
   const { "if-match": match, "if-none-match": noneMatch } = call.headers;
@@ -69,7 +69,7 @@ function optionalText(body: JsonObject, name: string): string | null {
   return value;
 }
 
-function contentOf(call: Call): Pick<Item, "content_type" | "value" | "tags"> {
+function contentOf(call: SimulatedCall): Pick<Item, "content_type" | "value" | "tags"> {
   const body = objectBody(call, "invalid-argument");
   const tags = asObject(body.tags);
   if (tags !== (body.tags ?? tags)) throw invalid("tags", "The tags must be an object.");
@@ -91,12 +91,12 @@ function sizeOf({ key, label, value, content_type, tags }: Item): number {
 }
 
 /** Microsoft's emulator takes the label `%00` literally when it checks `If-Match`, and so finds no item. */
-function mayChange(call: Call, item: Item | undefined): boolean {
+function mayChange(call: SimulatedCall, item: Item | undefined): boolean {
   if (call.query.get("label") === "\0" && call.headers["if-match"] !== undefined) return false;
   return conditionsHold(call, item?.etag);
 }
 
-function put(call: Call, key: string): Reply {
+function put(call: SimulatedCall, key: string): SimulatedReply {
   const id = identify(call, key);
   const { etag, last_modified } = stamp(call);
   const item: Item = { etag, key, label: labelOf(call), ...contentOf(call), locked: false, last_modified };
@@ -111,7 +111,7 @@ function put(call: Call, key: string): Reply {
   return itemReply(item, write(call, id, item));
 }
 
-function remove(call: Call, key: string): Reply {
+function remove(call: SimulatedCall, key: string): SimulatedReply {
   const id = identify(call, key);
   const old = itemsOf(call).get(id);
   if (!mayChange(call, old)) return preconditionFailed;
@@ -119,7 +119,7 @@ function remove(call: Call, key: string): Reply {
   return old ? itemReply(old, write(call, id, undefined)) : { status: 204, headers: { "content-type": ITEM_TYPE } };
 }
 
-function setLock(call: Call, key: string): Reply {
+function setLock(call: SimulatedCall, key: string): SimulatedReply {
   const id = identify(call, key);
   const old = itemsOf(call).get(id);
   if (!old) return { status: 404 };
@@ -134,7 +134,7 @@ const route = router({
   "/locks/:key": { PUT: setLock, DELETE: setLock },
 });
 
-function problem(status: number, type: string, members: JsonObject, headers?: Record<string, string>): Reply {
+function problem(status: number, type: string, members: JsonObject, headers?: Record<string, string>): SimulatedReply {
   return {
     status,
     headers: { "content-type": "application/problem+json; charset=utf-8", ...headers },
@@ -142,7 +142,7 @@ function problem(status: number, type: string, members: JsonObject, headers?: Re
   };
 }
 
-function exhausted(policy: string, headers?: Record<string, string>): Reply {
+function exhausted(policy: string, headers?: Record<string, string>): SimulatedReply {
   return problem(
     429,
     "too-many-requests",

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../../../shared/core/json.ts";
-import { Table } from "../../contents.ts";
-import type { Call } from "../../protocol.ts";
+import { SortedTable } from "../../contents.ts";
+import type { SimulatedCall } from "../../protocol.ts";
 
 export interface Item extends JsonObject {
   etag: string;
@@ -28,7 +28,7 @@ export function idOf(key: string, label: string | null): string {
   return `${key}\n${label ?? ""}`;
 }
 
-export function itemsOf(call: Call): Table<Item> {
+export function itemsOf(call: SimulatedCall): SortedTable<Item> {
   return call.contents.table("items");
 }
 
@@ -37,7 +37,7 @@ export function syncToken(sequence: number): string {
 }
 
 /** Stores or removes an item, and answers the write's sequence number. */
-export function write(call: Call, id: string, item: Item | undefined): number {
+export function write(call: SimulatedCall, id: string, item: Item | undefined): number {
   const items = itemsOf(call);
   const sequence = call.contents.counter("sequence");
   const recent = call.contents.table<RecentWrite>("recent");
@@ -51,7 +51,7 @@ export function write(call: Call, id: string, item: Item | undefined): number {
 }
 
 /** The store as this reader sees it: without the recent writes that its sync token does not vouch for. */
-export function replicaFor(call: Call): { items: Table<Item>; sequence: number } {
+export function replicaFor(call: SimulatedCall): { items: SortedTable<Item>; sequence: number } {
   const recent = call.contents.table<RecentWrite>("recent");
   for (const [key, { replicatedAt }] of recent) if (replicatedAt <= call.now) recent.delete(key);
   const current = { items: itemsOf(call), sequence: call.contents.counter("sequence", 0) };
@@ -61,7 +61,7 @@ export function replicaFor(call: Call): { items: Table<Item>; sequence: number }
   const seen = Number(Buffer.from(value, "base64").toString().split("#")[1]) || 0;
   const unseen = [...recent.values()].filter(({ sequence }) => sequence > seen);
   if (!unseen[0]) return current;
-  const items = new Table(current.items);
+  const items = new SortedTable(current.items);
   for (const { id, before } of unseen.toReversed()) {
     if (before) items.set(id, before);
     else items.delete(id);

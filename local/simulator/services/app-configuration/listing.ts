@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import type { JsonObject } from "../../../../shared/core/json.ts";
-import type { Table } from "../../contents.ts";
+import type { SortedTable } from "../../contents.ts";
 import { relativeLink, takePage } from "../../paging.ts";
-import { apiVersion, namesTag, Refusal, type Call, type Reply } from "../../protocol.ts";
+import { apiVersion, namesTag, Refusal, type SimulatedCall, type SimulatedReply } from "../../protocol.ts";
 import { pick } from "../../values.ts";
 import { replicaFor, syncToken, type Item } from "./items.ts";
 
@@ -19,12 +19,12 @@ export function invalid(name: string, detail: string): Refusal {
 }
 
 /** Parameter names ignore case: the vendor's client sends `After` and `$Select`. */
-function parameter(call: Call, name: string): string | undefined {
+function parameter(call: SimulatedCall, name: string): string | undefined {
   for (const [given, value] of call.query) if (given.toLowerCase() === name) return value;
   return undefined;
 }
 
-export function selected(call: Call): (item: Item) => JsonObject {
+export function selected(call: SimulatedCall): (item: Item) => JsonObject {
   const fields = parameter(call, "$select")?.split(",");
   return (item) =>
     fields ? { ...Object.fromEntries(fields.map((field) => [field, null])), ...pick(item, ...fields) } : item;
@@ -43,7 +43,7 @@ function parseFilters(name: string, source = "*"): Filter[] {
   return filters;
 }
 
-function labelTest(call: Call): (label: string | null) => boolean {
+function labelTest(call: SimulatedCall): (label: string | null) => boolean {
   const filters = parseFilters("label", parameter(call, "label"));
   return (label) =>
     filters.some(({ text, prefix }) =>
@@ -51,7 +51,7 @@ function labelTest(call: Call): (label: string | null) => boolean {
     );
 }
 
-function tagTest(call: Call): (tags: JsonObject) => boolean {
+function tagTest(call: SimulatedCall): (tags: JsonObject) => boolean {
   const given = apiVersion(call) >= "2023-11-01" ? call.query.getAll("tags").filter(Boolean) : [];
   if (given.length > MOST_FILTERS || given.some((tag) => !tag.includes("=")))
     throw invalid("tags", "tags: Invalid filter");
@@ -60,14 +60,14 @@ function tagTest(call: Call): (tags: JsonObject) => boolean {
 }
 
 /** Visits only the stretches of the store that the key filters name. */
-function* scanKeys(items: Table<Item>, filters: Filter[], after: string): Generator<[string, Item]> {
+function* scanKeys(items: SortedTable<Item>, filters: Filter[], after: string): Generator<[string, Item]> {
   const starts = [...new Set(filters.map(({ text, prefix }) => (prefix ? text : `${text}\n`)))].sort();
   for (const start of starts) {
     if (!starts.some((other) => other !== start && start.startsWith(other))) yield* items.scan(start, after);
   }
 }
 
-export function list(call: Call): Reply {
+export function list(call: SimulatedCall): SimulatedReply {
   const keys = parseFilters("key", parameter(call, "key"));
   const [hasLabel, hasTags, select] = [labelTest(call), tagTest(call), selected(call)];
   const { items, sequence } = replicaFor(call);

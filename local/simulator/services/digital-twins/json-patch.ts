@@ -1,9 +1,9 @@
 import { isObject, member, setMember, valueAt, type JsonObject } from "../../../../shared/core/json.ts";
-import { Refusal, type Call } from "../../protocol.ts";
+import { Refusal, type SimulatedCall } from "../../protocol.ts";
 import { asObject, asText } from "../../values.ts";
 
 /** The part of JSON Patch that the service takes: add, replace and remove, on members of objects. */
-export function applyPatch({ body }: Call, target: JsonObject): JsonObject {
+export function applyPatch({ body }: SimulatedCall, target: JsonObject): JsonObject {
   if (!Array.isArray(body)) throw new Refusal(400, "JsonPatchInvalid", "The body must be a JSON Patch array.");
   const patched = structuredClone(target);
   for (const { op, path, value } of body.map(asObject)) {

@@ -1,7 +1,7 @@
 import { isObject, type Json, type JsonObject } from "../../../../shared/core/json.ts";
-import type { Table } from "../../contents.ts";
+import type { SortedTable } from "../../contents.ts";
 import { listReply } from "../../paging.ts";
-import { noContent, ok, Refusal, type Call, type Reply } from "../../protocol.ts";
+import { noContent, ok, Refusal, type SimulatedCall, type SimulatedReply } from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { asObject, asObjects, asText, isoTime, objectsIn } from "../../values.ts";
 
@@ -11,14 +11,18 @@ interface Model {
   uploadTime: string;
 }
 
-export const modelsOf = (call: Call): Table<Model> => call.contents.table("models");
+export const modelsOf = (call: SimulatedCall): SortedTable<Model> => call.contents.table("models");
 
 export function isA(element: JsonObject, type: string): boolean {
   return [element["@type"]].flat().includes(type);
 }
 
 /** A model's properties, components and relationships, inherited ones included. */
-export function elementsOf(call: Call, model: Json | undefined, seen = new Set<Json | undefined>()): JsonObject[] {
+export function elementsOf(
+  call: SimulatedCall,
+  model: Json | undefined,
+  seen = new Set<Json | undefined>(),
+): JsonObject[] {
   if (seen.has(model)) return [];
   seen.add(model);
   const definition = typeof model === "string" ? modelsOf(call).get(model)?.definition : asObject(model);
@@ -48,14 +52,14 @@ function show({ definition, decommissioned, uploadTime }: Model, withDefinition:
   };
 }
 
-function find(call: Call, id: string): Model {
+function find(call: SimulatedCall, id: string): Model {
   const model = modelsOf(call).get(id);
   if (!model)
     throw new Refusal(404, "ModelNotFound", `There is no Model(s) available that matches the provided id(s) ${id}.`);
   return model;
 }
 
-function create(call: Call): Reply {
+function create(call: SimulatedCall): SimulatedReply {
   const { body } = call;
   if (!Array.isArray(body) || body.length === 0 || !body.every(isObject))
     throw new Refusal(400, "InvalidArgument", "The body must be an array of models.");
@@ -75,7 +79,8 @@ function create(call: Call): Reply {
   return { status: 201, body: models.map((model) => show(model, false)) };
 }
 
-const wantsDefinition = ({ query }: Call): boolean => query.get("includeModelDefinition")?.toLowerCase() === "true";
+const wantsDefinition = ({ query }: SimulatedCall): boolean =>
+  query.get("includeModelDefinition")?.toLowerCase() === "true";
 
 export const modelRoutes: Routes = {
   "/models": {

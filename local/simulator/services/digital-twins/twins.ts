@@ -1,8 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { isObject, sameJson, type Json, type JsonObject } from "../../../../shared/core/json.ts";
-import type { Table } from "../../contents.ts";
+import type { SortedTable } from "../../contents.ts";
 import { listReply, takePage } from "../../paging.ts";
-import { namesTag, noContent, objectBody, ok, Refusal, type Call, type Reply } from "../../protocol.ts";
+import {
+  namesTag,
+  noContent,
+  objectBody,
+  ok,
+  Refusal,
+  type SimulatedCall,
+  type SimulatedReply,
+} from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { asObject, asText, isoTime, pick } from "../../values.ts";
 import { applyPatch } from "./json-patch.ts";
@@ -17,22 +25,22 @@ const PRIMITIVES: Partial<Record<string, string>> = {
   long: "number",
 };
 
-const twinsOf = (call: Call): Table<JsonObject> => call.contents.table("twins");
+const twinsOf = (call: SimulatedCall): SortedTable<JsonObject> => call.contents.table("twins");
 /** Keyed by source, then id; `incomingOf` has the same rows by target. */
-const outgoingOf = (call: Call): Table<JsonObject> => call.contents.table("outgoing");
-const incomingOf = (call: Call): Table<JsonObject> => call.contents.table("incoming");
+const outgoingOf = (call: SimulatedCall): SortedTable<JsonObject> => call.contents.table("outgoing");
+const incomingOf = (call: SimulatedCall): SortedTable<JsonObject> => call.contents.table("incoming");
 
 const newTag = (): string => `W/"${randomUUID()}"`;
 const modelOf = (twin: JsonObject): string => asText(asObject(twin.$metadata).$model);
 
-function findTwin(call: Call, id: string, code = "DigitalTwinNotFound"): JsonObject {
+function findTwin(call: SimulatedCall, id: string, code = "DigitalTwinNotFound"): JsonObject {
   const twin = twinsOf(call).get(id);
   if (!twin) throw new Refusal(404, code, `There is no digital twin instance that exists with the ID ${id}.`);
   return twin;
 }
 
 /** A PUT knows only `If-None-Match: *`, and ignores If-Match. */
-function checkCondition({ method, headers }: Call, old: JsonObject | undefined): void {
+function checkCondition({ method, headers }: SimulatedCall, old: JsonObject | undefined): void {
   const match = headers["if-match"];
   const fails =
     method === "PUT"
@@ -42,13 +50,13 @@ function checkCondition({ method, headers }: Call, old: JsonObject | undefined):
     throw new Refusal(412, "PreconditionFailed", "The provided etag doesn't match the current etag for the resource.");
 }
 
-function answer({ method }: Call, stored: JsonObject): Reply {
+function answer({ method }: SimulatedCall, stored: JsonObject): SimulatedReply {
   const headers = { etag: asText(stored.$etag) };
   return method === "PATCH" ? { status: 204, headers } : ok(stored, headers);
 }
 
 /** Checks a twin or component against its model, and stamps the properties that differ from `old`. */
-function conform(call: Call, model: Json | undefined, given: JsonObject, old: JsonObject): JsonObject {
+function conform(call: SimulatedCall, model: Json | undefined, given: JsonObject, old: JsonObject): JsonObject {
   const elements = elementsOf(call, model);
   const absent = elements.find((element) => isA(element, "Component") && !isObject(given[asText(element.name)]));
   if (absent) throw new Refusal(400, "ValidationFailed", `The component ${asText(absent.name)} is missing.`);
@@ -74,7 +82,7 @@ function conform(call: Call, model: Json | undefined, given: JsonObject, old: Js
   return { ...result, $metadata: metadata };
 }
 
-function saveTwin(call: Call, id: string): Reply {
+function saveTwin(call: SimulatedCall, id: string): SimulatedReply {
   const old = call.method === "PATCH" ? findTwin(call, id) : undefined;
   checkCondition(call, twinsOf(call).get(id));
   const given = old ? applyPatch(call, old) : objectBody(call, "InvalidArgument");
@@ -89,19 +97,19 @@ function saveTwin(call: Call, id: string): Reply {
   return answer(call, twin);
 }
 
-function findRelationship(call: Call, source: string, id: string): JsonObject {
+function findRelationship(call: SimulatedCall, source: string, id: string): JsonObject {
   findTwin(call, source);
   const relationship = outgoingOf(call).get(`${source}\n${id}`);
   if (!relationship) throw new Refusal(404, "RelationshipNotFound", `Relationship ${id} not found on twin ${source}.`);
   return relationship;
 }
 
-function unlink(call: Call, source: string, id: string): void {
+function unlink(call: SimulatedCall, source: string, id: string): void {
   incomingOf(call).delete(`${asText(outgoingOf(call).get(`${source}\n${id}`)?.$targetId)}\n${source}\n${id}`);
   outgoingOf(call).delete(`${source}\n${id}`);
 }
 
-function saveRelationship(call: Call, source: string, id: string): Reply {
+function saveRelationship(call: SimulatedCall, source: string, id: string): SimulatedReply {
   const elements = elementsOf(call, modelOf(findTwin(call, source)));
   const old = call.method === "PATCH" ? findRelationship(call, source, id) : undefined;
   checkCondition(call, outgoingOf(call).get(`${source}\n${id}`));
@@ -133,7 +141,7 @@ function saveRelationship(call: Call, source: string, id: string): Reply {
   return answer(call, relationship);
 }
 
-function query(call: Call): Reply {
+function query(call: SimulatedCall): SimulatedReply {
   const body = objectBody(call, "InvalidArgument");
   const [resumed, token] = asText(body.continuationToken).split(":");
   const from =
@@ -147,7 +155,7 @@ function query(call: Call): Reply {
   return ok({ value: items, continuationToken: next === undefined ? null : `${from}:${next}` });
 }
 
-function listLinks(call: Call, rows: Table<JsonObject>, id: string): Reply {
+function listLinks(call: SimulatedCall, rows: SortedTable<JsonObject>, id: string): SimulatedReply {
   findTwin(call, id);
   return listReply(call, rows, (row) => row, { prefix: `${id}\n`, endsWithNull: true });
 }

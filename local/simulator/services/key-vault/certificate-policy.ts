@@ -1,11 +1,11 @@
 import type { Json, JsonObject } from "../../../../shared/core/json.ts";
-import type { Call } from "../../protocol.ts";
+import type { SimulatedCall } from "../../protocol.ts";
 import { asList, asObject, asText, unixTime, withDefaults } from "../../values.ts";
 import { badParameter } from "./objects.ts";
-import { PKCS12, type Material } from "./x509.ts";
+import { PKCS12, type CertificateMaterial } from "./x509.ts";
 
 /** The policy after a request: a section that the request gives replaces the stored one, and defaults fill the rest. */
-export function fillPolicy(call: Call, given: Json | undefined, stored: JsonObject = {}): JsonObject {
+export function fillPolicy(call: SimulatedCall, given: Json | undefined, stored: JsonObject = {}): JsonObject {
   const policy = withDefaults(given, stored);
   const elliptic = asText(asObject(policy.key_props).kty).startsWith("EC");
   const issuer = withDefaults(policy.issuer, { name: "Unknown" });
@@ -42,7 +42,11 @@ export function fillPolicy(call: Call, given: Json | undefined, stored: JsonObje
 }
 
 /** An imported certificate's own facts take the place of what the request's policy says about them. */
-export function importedPolicy(given: Json | undefined, material: Material, contentType: string): JsonObject {
+export function importedPolicy(
+  given: Json | undefined,
+  material: CertificateMaterial,
+  contentType: string,
+): JsonObject {
   const { kty = null, crv, n } = material.publicKey;
   const size: JsonObject = crv ? { crv } : { key_size: Buffer.from(asText(n), "base64url").length * 8 };
   const validity_months = Math.round((material.notAfter - material.notBefore) / (30.44 * 86_400));

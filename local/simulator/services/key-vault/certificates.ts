@@ -1,14 +1,14 @@
 import { X509Certificate } from "node:crypto";
 import type { JsonObject } from "../../../../shared/core/json.ts";
-import type { Table } from "../../contents.ts";
-import { objectBody, ok, Refusal, retryAfter, type Call, type Reply } from "../../protocol.ts";
+import type { SortedTable } from "../../contents.ts";
+import { objectBody, ok, Refusal, retryAfter, type SimulatedCall, type SimulatedReply } from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { asList, asObject, asText, hexId, pick } from "../../values.ts";
 import { fillPolicy, importedPolicy } from "./certificate-policy.ts";
 import { keyContent, keys } from "./keys.ts";
 import * as vault from "./objects.ts";
 import { secrets } from "./secrets.ts";
-import { issue, materialOf, openImport, PKCS12, type Material } from "./x509.ts";
+import { issue, materialOf, openImport, PKCS12, type CertificateMaterial } from "./x509.ts";
 
 /** A certificate's one pending operation, which stays readable after it has ended. */
 interface Operation {
@@ -21,12 +21,12 @@ interface Operation {
   /** Null while it waits for a merge. */
   dueAt: number | null;
   version: vault.Version;
-  material: Material;
+  material: CertificateMaterial;
 }
 
-const operationsOf = (call: Call): Table<Operation> => call.contents.table("certificate operations");
+const operationsOf = (call: SimulatedCall): SortedTable<Operation> => call.contents.table("certificate operations");
 
-const certificates: vault.Kind = {
+const certificates: vault.VaultObjectKind = {
   collection: "certificates",
   noun: "Certificate",
   bundle(call, object, version) {
@@ -53,17 +53,22 @@ const certificates: vault.Kind = {
   },
 };
 
-function policyOf(call: Call, { name, policy }: vault.VaultObject): JsonObject {
+function policyOf(call: SimulatedCall, { name, policy }: vault.StoredVaultObject): JsonObject {
   return { id: vault.urlOf(call, "certificates", name, "policy"), ...policy };
 }
 
 /** Completes a version, and gives the key and the secret of the same name a version to match. */
-function publish(call: Call, object: vault.VaultObject, version: vault.Version, material: Material): void {
+function publish(
+  call: SimulatedCall,
+  object: vault.StoredVaultObject,
+  version: vault.Version,
+  material: CertificateMaterial,
+): void {
   version.content = { x5t: material.x5t, cer: material.cer };
   Object.assign(version.attributes, { nbf: material.notBefore, exp: material.notAfter });
   object.versions = object.versions.filter(({ id }) => id !== version.id);
   vault.addVersion(call, certificates, object, version);
-  const companions: [vault.Kind, JsonObject][] = [
+  const companions: [vault.VaultObjectKind, JsonObject][] = [
     [keys, keyContent(material.publicKey, material.publicKey)],
     [secrets, { value: material.secret, ...asObject(object.policy?.secret_props) }],
   ];
@@ -74,7 +79,7 @@ function publish(call: Call, object: vault.VaultObject, version: vault.Version, 
   }
 }
 
-export function finishIssuing(call: Call): void {
+export function finishIssuing(call: SimulatedCall): void {
   for (const [key, operation] of operationsOf(call)) {
     if (operation.status !== "inProgress" || (operation.dueAt ?? Infinity) > call.now) continue;
     operation.status = operation.cancelling ? "cancelled" : operation.doomed ? "failed" : "completed";
@@ -84,7 +89,7 @@ export function finishIssuing(call: Call): void {
   }
 }
 
-function writable(call: Call, name: string): vault.VaultObject {
+function writable(call: SimulatedCall, name: string): vault.StoredVaultObject {
   const object = vault.writable(call, certificates, name);
   if (operationsOf(call).get(vault.keyOf(name))?.status === "inProgress") {
     throw new Refusal(
@@ -105,7 +110,7 @@ function writable(call: Call, name: string): vault.VaultObject {
 }
 
 function operationBody(
-  call: Call,
+  call: SimulatedCall,
   name: string,
   { issuer, csr, cancelling, status, requestId }: Operation,
 ): JsonObject {
@@ -119,7 +124,7 @@ function operationBody(
   return { id, issuer, csr, cancellation_requested: cancelling, status, ...outcomes[status], request_id: requestId };
 }
 
-async function create(call: Call, name: string): Promise<Reply> {
+async function create(call: SimulatedCall, name: string): Promise<SimulatedReply> {
   const body = objectBody(call, "BadParameter");
   const policy = fillPolicy(call, body.policy, writable(call, name).policy);
   const issuer = asObject(policy.issuer);
@@ -154,7 +159,7 @@ async function create(call: Call, name: string): Promise<Reply> {
   return { status: 202, headers: { location, ...retryAfter(call) }, body: body202 };
 }
 
-function importCertificate(call: Call, name: string): Reply {
+function importCertificate(call: SimulatedCall, name: string): SimulatedReply {
   const body = objectBody(call, "BadParameter");
   const object = writable(call, name);
   const { material, contentType } = openImport(asText(body.value), asText(body.pwd) || undefined);
@@ -169,13 +174,13 @@ function importCertificate(call: Call, name: string): Reply {
   return ok(certificates.bundle(call, object, version));
 }
 
-function operationOf(call: Call, name: string): Operation {
+function operationOf(call: SimulatedCall, name: string): Operation {
   const operation = operationsOf(call).get(vault.keyOf(name));
   if (operation && (call.query.get("request_id") ?? operation.requestId) === operation.requestId) return operation;
   throw new Refusal(404, "PendingCertificateNotFound", `Pending certificate not found: ${name}`);
 }
 
-function merge(call: Call, name: string): Reply {
+function merge(call: SimulatedCall, name: string): SimulatedReply {
   const body = objectBody(call, "BadParameter");
   const operation = operationOf(call, name);
   if (operation.status !== "inProgress") throw vault.badParameter("The pending certificate is no longer in progress.");
@@ -196,11 +201,11 @@ function merge(call: Call, name: string): Reply {
   return { status: 201, body: certificates.bundle(call, object, operation.version) };
 }
 
-function read(call: Call, name: string, versionId = ""): Reply {
+function read(call: SimulatedCall, name: string, versionId = ""): SimulatedReply {
   return ok(certificates.bundle(call, ...vault.find(call, certificates, name, versionId)));
 }
 
-function update(call: Call, name: string, versionId = ""): Reply {
+function update(call: SimulatedCall, name: string, versionId = ""): SimulatedReply {
   const body = objectBody(call, "BadParameter");
   const [object, version] = vault.find(call, certificates, name, versionId);
   const policy = body.policy ? fillPolicy(call, body.policy, object.policy) : object.policy;

@@ -1,5 +1,5 @@
 import { identity } from "../../identity.ts";
-import { commonError, Refusal, requireVersion, type Call, type Rate, type Service } from "../../protocol.ts";
+import { commonError, Refusal, requireVersion, type SimulatedCall, type Rate, type Service } from "../../protocol.ts";
 import { router } from "../../router.ts";
 import { asObject, asText } from "../../values.ts";
 import { certificateRoutes, finishIssuing } from "./certificates.ts";
@@ -11,7 +11,7 @@ import { storageRoutes } from "./storage.ts";
 
 const route = router({ ...secretRoutes, ...keyRoutes, ...issuerRoutes, ...certificateRoutes, ...storageRoutes });
 
-function rateOf({ method, path, body }: Call): Rate {
+function rateOf({ method, path, body }: SimulatedCall): Rate {
   const windowMs = 10_000;
   if (method === "POST" && /^\/keys\/[^/]+\/(create|rotate)/i.test(path)) {
     return { name: "key creation", allowance: 20, windowMs, cost: asText(asObject(body).kty).endsWith("-HSM") ? 2 : 1 };

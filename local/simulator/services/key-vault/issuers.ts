@@ -1,24 +1,24 @@
 import type { JsonObject } from "../../../../shared/core/json.ts";
-import type { Table } from "../../contents.ts";
-import { objectBody, ok, Refusal, type Call, type Reply } from "../../protocol.ts";
+import type { SortedTable } from "../../contents.ts";
+import { objectBody, ok, Refusal, type SimulatedCall, type SimulatedReply } from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { asObject, asObjects, asText, omit, pick, unixTime } from "../../values.ts";
 import { badParameter, keyOf, urlOf, vaultList } from "./objects.ts";
 
-const issuersOf = (call: Call): Table<JsonObject> => call.contents.table("issuers");
-const contactsOf = (call: Call): Table<JsonObject[]> => call.contents.table("contacts");
+const issuersOf = (call: SimulatedCall): SortedTable<JsonObject> => call.contents.table("issuers");
+const contactsOf = (call: SimulatedCall): SortedTable<JsonObject[]> => call.contents.table("contacts");
 
-function findIssuer(call: Call, name: string): JsonObject {
+function findIssuer(call: SimulatedCall, name: string): JsonObject {
   const issuer = issuersOf(call).get(keyOf(name));
   if (!issuer) throw new Refusal(404, "CertificateIssuerNotFound", "Issuer not found");
   return issuer;
 }
 
-function show(call: Call, issuer: JsonObject): JsonObject {
+function show(call: SimulatedCall, issuer: JsonObject): JsonObject {
   return { id: urlOf(call, "certificates", "issuers", asText(issuer.name)), ...omit(issuer, "name") };
 }
 
-function saveIssuer(call: Call, name: string): Reply {
+function saveIssuer(call: SimulatedCall, name: string): SimulatedReply {
   const body = { ...(call.method === "PATCH" && findIssuer(call, name)), ...objectBody(call, "BadParameter") };
   if (!body.provider) throw badParameter("Property provider is required.");
   const updated = unixTime(call.now);
@@ -34,7 +34,7 @@ function saveIssuer(call: Call, name: string): Reply {
   return ok(show(call, issuer));
 }
 
-function readContacts(call: Call): Reply {
+function readContacts(call: SimulatedCall): SimulatedReply {
   const contacts = contactsOf(call).get("contacts");
   if (!contacts) throw new Refusal(404, "ContactsNotFound", "Contacts not found");
   return ok({ id: urlOf(call, "certificates", "contacts"), contacts });

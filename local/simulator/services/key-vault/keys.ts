@@ -1,6 +1,6 @@
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { sameJson, type JsonObject } from "../../../../shared/core/json.ts";
-import { objectBody, ok, type Call, type Reply } from "../../protocol.ts";
+import { objectBody, ok, type SimulatedCall, type SimulatedReply } from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { asObject, asObjects, asText, pick, unixTime } from "../../values.ts";
 import * as vault from "./objects.ts";
@@ -9,7 +9,7 @@ const CURVES = ["P-256", "P-256K", "P-384", "P-521"];
 const RSA_OPERATIONS = ["encrypt", "decrypt", "sign", "verify", "wrapKey", "unwrapKey"];
 const NOTIFY = { trigger: { timeBeforeExpiry: "P30D" }, action: { type: "Notify" } };
 
-export const keys: vault.Kind = {
+export const keys: vault.VaultObjectKind = {
   collection: "keys",
   noun: "Key",
   bundle: (call, object, version) => ({
@@ -44,7 +44,7 @@ export function keyContent(source: JsonObject, parts: JsonObject): JsonObject {
   };
 }
 
-function add(call: Call, name: string, body: JsonObject, content: JsonObject): Reply {
+function add(call: SimulatedCall, name: string, body: JsonObject, content: JsonObject): SimulatedReply {
   const object = vault.writable(call, keys, name);
   const version = vault.newVersion(call, body, content, ["enabled", "nbf", "exp", "exportable"]);
   version.attributes.exportable ??= false;
@@ -52,12 +52,12 @@ function add(call: Call, name: string, body: JsonObject, content: JsonObject): R
   return ok(keys.bundle(call, object, version));
 }
 
-function create(call: Call, name: string): Reply {
+function create(call: SimulatedCall, name: string): SimulatedReply {
   const body = objectBody(call, "BadParameter");
   return add(call, name, body, keyContent(body, publicParts(body)));
 }
 
-function importKey(call: Call, name: string): Reply {
+function importKey(call: SimulatedCall, name: string): SimulatedReply {
   const body = objectBody(call, "BadParameter");
   const key = asObject(body.key);
   if (!key.kty || !key.d || !(key.n ?? key.x)) throw vault.badParameter("Property key must be a private JSON web key.");
@@ -65,7 +65,7 @@ function importKey(call: Call, name: string): Reply {
   return add(call, name, body, keyContent({ ...key, kty, ...pick(body, "release_policy") }, key));
 }
 
-function rotate(call: Call, name: string): Reply {
+function rotate(call: SimulatedCall, name: string): SimulatedReply {
   const [{ policy }, { content, tags }] = vault.find(call, keys, name);
   const key = asObject(content.key);
   const key_size = Buffer.from(asText(key.n), "base64url").length * 8;
@@ -79,14 +79,14 @@ function rotate(call: Call, name: string): Reply {
   );
 }
 
-function read(call: Call, name: string, versionId = ""): Reply {
+function read(call: SimulatedCall, name: string, versionId = ""): SimulatedReply {
   const [object, version] = vault.find(call, keys, name, versionId);
   if (!version.attributes.enabled)
     throw vault.forbidden("Operation get is not allowed on a disabled key.", "KeyDisabled");
   return ok(keys.bundle(call, object, version));
 }
 
-function update(call: Call, name: string, versionId = ""): Reply {
+function update(call: SimulatedCall, name: string, versionId = ""): SimulatedReply {
   const body = objectBody(call, "BadParameter");
   const [object, version] = vault.find(call, keys, name, versionId);
   vault.refuseIfManaged(keys, object);
@@ -100,7 +100,7 @@ function update(call: Call, name: string, versionId = ""): Reply {
   return ok(keys.bundle(call, object, version));
 }
 
-function readPolicy(call: Call, name: string): Reply {
+function readPolicy(call: SimulatedCall, name: string): SimulatedReply {
   const [object] = vault.find(call, keys, name);
   if (!object.policy) return ok({ lifetimeActions: [NOTIFY], attributes: {} });
   return ok({ id: vault.urlOf(call, "keys", object.name, "rotationpolicy"), ...object.policy });
@@ -118,7 +118,7 @@ function checkDuration(duration: string): void {
   }
 }
 
-function setPolicy(call: Call, name: string): Reply {
+function setPolicy(call: SimulatedCall, name: string): SimulatedReply {
   const body = objectBody(call, "BadParameter");
   const [object] = vault.find(call, keys, name);
   vault.refuseIfManaged(keys, object);

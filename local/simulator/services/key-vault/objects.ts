@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../../../shared/core/json.ts";
-import { Table } from "../../contents.ts";
+import { SortedTable } from "../../contents.ts";
 import { listReply } from "../../paging.ts";
-import { apiVersion, noContent, ok, Refusal, type Call, type Reply } from "../../protocol.ts";
+import { apiVersion, noContent, ok, Refusal, type SimulatedCall, type SimulatedReply } from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { asObject, hexId, pick, unixTime } from "../../values.ts";
 
@@ -14,7 +14,7 @@ export interface Version {
 }
 
 /** A secret, key or certificate with all its versions, oldest first. */
-export interface VaultObject {
+export interface StoredVaultObject {
   name: string;
   versions: Version[];
   /** A certificate's own key or secret. */
@@ -24,15 +24,15 @@ export interface VaultObject {
   recoveredAt?: number;
 }
 
-export interface Kind {
+export interface VaultObjectKind {
   collection: "secrets" | "keys" | "certificates" | "storage";
   noun: string;
   /** The body of every answer about one version, without a secret's value. */
-  bundle(call: Call, object: VaultObject, version: Version): JsonObject;
+  bundle(call: SimulatedCall, object: StoredVaultObject, version: Version): JsonObject;
   /** A listing's item, without its id, attributes and tags. Undefined leaves it out. */
-  summary(call: Call, object: VaultObject, version: Version): JsonObject | undefined;
+  summary(call: SimulatedCall, object: StoredVaultObject, version: Version): JsonObject | undefined;
   /** Runs after a delete, recovery or purge, for a kind that has other objects to take along. */
-  cascade?(call: Call, object: VaultObject, purged: boolean): void;
+  cascade?(call: SimulatedCall, object: StoredVaultObject, purged: boolean): void;
 }
 
 const RETENTION_DAYS = 90;
@@ -50,7 +50,10 @@ function conflict(inner: string, message: string): Refusal {
   return new Refusal(409, "Conflict", message, { innererror: { code: inner } });
 }
 
-export function tableOf(call: Call, { collection }: Pick<Kind, "collection">): Table<VaultObject> {
+export function tableOf(
+  call: SimulatedCall,
+  { collection }: Pick<VaultObjectKind, "collection">,
+): SortedTable<StoredVaultObject> {
   return call.contents.table(collection);
 }
 
@@ -59,37 +62,42 @@ export function keyOf(name: string): string {
   return name.toLowerCase();
 }
 
-function stored(call: Call, kind: Kind, name: string): VaultObject | undefined {
+function stored(call: SimulatedCall, kind: VaultObjectKind, name: string): StoredVaultObject | undefined {
   const object = tableOf(call, kind).get(keyOf(name));
   return object?.deletion && call.now >= object.deletion.at + RETENTION_DAYS * 86_400_000 ? undefined : object;
 }
 
-export function isLive(call: Call, object: VaultObject): boolean {
+export function isLive(call: SimulatedCall, object: StoredVaultObject): boolean {
   return !object.deletion && (object.recoveredAt ?? 0) <= call.now;
 }
 
-function isDeleted(call: Call, object: VaultObject): boolean {
+function isDeleted(call: SimulatedCall, object: StoredVaultObject): boolean {
   return object.deletion !== undefined && object.deletion.doneAt <= call.now;
 }
 
-function notFound({ noun }: Kind, name: string): Refusal {
+function notFound({ noun }: VaultObjectKind, name: string): Refusal {
   const what = noun.toLowerCase();
   return new Refusal(404, `${noun}NotFound`, `A ${what} with (name/id) ${name} was not found in this key vault.`);
 }
 
-export function find(call: Call, kind: Kind, name: string, versionId = ""): [VaultObject, Version] {
+export function find(
+  call: SimulatedCall,
+  kind: VaultObjectKind,
+  name: string,
+  versionId = "",
+): [StoredVaultObject, Version] {
   const object = stored(call, kind, name);
   const version = object?.versions.findLast(({ id }) => versionId === "" || id === versionId);
   if (!object || !version || !isLive(call, object)) throw notFound(kind, name);
   return [object, version];
 }
 
-export function refuseIfManaged(kind: Kind, object: VaultObject | undefined): void {
+export function refuseIfManaged(kind: VaultObjectKind, object: StoredVaultObject | undefined): void {
   if (object?.managed)
     throw forbidden(`The operation is not allowed on a ${kind.noun.toLowerCase()} that a certificate manages.`);
 }
 
-function refuseIfBusy(call: Call, { noun }: Kind, object: VaultObject): void {
+function refuseIfBusy(call: SimulatedCall, { noun }: VaultObjectKind, object: StoredVaultObject): void {
   if (object.deletion && !isDeleted(call, object)) {
     throw conflict(
       "ObjectIsBeingDeleted",
@@ -102,7 +110,7 @@ function refuseIfBusy(call: Call, { noun }: Kind, object: VaultObject): void {
 }
 
 /** The object that a new version would go to, which is not stored until `addVersion`. */
-export function writable(call: Call, kind: Kind, name: string): VaultObject {
+export function writable(call: SimulatedCall, kind: VaultObjectKind, name: string): StoredVaultObject {
   const object = stored(call, kind, name);
   if (!object) return { name, versions: [] };
   refuseIfBusy(call, kind, object);
@@ -118,7 +126,7 @@ export function writable(call: Call, kind: Kind, name: string): VaultObject {
 
 /** Applies the attributes and tags of a request; what it omits stays. */
 export function amend(
-  call: Call,
+  call: SimulatedCall,
   version: Version,
   body: JsonObject,
   writableAttributes = ["enabled", "nbf", "exp"],
@@ -140,22 +148,32 @@ export function amend(
   return version;
 }
 
-export function newVersion(call: Call, body: JsonObject, content: JsonObject, writableAttributes?: string[]): Version {
+export function newVersion(
+  call: SimulatedCall,
+  body: JsonObject,
+  content: JsonObject,
+  writableAttributes?: string[],
+): Version {
   const version = { id: hexId(), attributes: { enabled: true, created: unixTime(call.now) }, content };
   return amend(call, version, body, writableAttributes);
 }
 
-export function addVersion(call: Call, kind: Pick<Kind, "collection">, object: VaultObject, version: Version): void {
+export function addVersion(
+  call: SimulatedCall,
+  kind: Pick<VaultObjectKind, "collection">,
+  object: StoredVaultObject,
+  version: Version,
+): void {
   object.versions.push(version);
   tableOf(call, kind).set(keyOf(object.name), object);
 }
 
-export function urlOf(call: Call, ...segments: string[]): string {
+export function urlOf(call: SimulatedCall, ...segments: string[]): string {
   return [call.origin, ...segments].join("/");
 }
 
 /** The members that every answer about a version shares. */
-export function metadata(call: Call, object: VaultObject, { attributes, tags }: Version): JsonObject {
+export function metadata(call: SimulatedCall, object: StoredVaultObject, { attributes, tags }: Version): JsonObject {
   const recovery = {
     recoveryLevel: call.settings.purgeProtection ? "Recoverable" : "Recoverable+Purgeable",
     ...(apiVersion(call) !== "7.0" && { recoverableDays: RETENTION_DAYS }),
@@ -168,11 +186,11 @@ export function metadata(call: Call, object: VaultObject, { attributes, tags }: 
 }
 
 export function vaultList<Row>(
-  call: Call,
-  table: Table<Row>,
+  call: SimulatedCall,
+  table: SortedTable<Row>,
   show: (row: Row) => JsonObject | undefined,
   prefix = "",
-): Reply {
+): SimulatedReply {
   const size = Number(call.query.get("maxresults") ?? PAGE_SIZE);
   if (!(size >= 1 && size <= PAGE_SIZE)) throw badParameter("invalid maxresults");
   const origin = /:\d+$/.test(call.origin) ? call.origin : `${call.origin}:443`;
@@ -180,9 +198,9 @@ export function vaultList<Row>(
 }
 
 function listItem(
-  call: Call,
-  kind: Kind,
-  object: VaultObject,
+  call: SimulatedCall,
+  kind: VaultObjectKind,
+  object: StoredVaultObject,
   version = object.versions.at(-1),
   ...suffix: string[]
 ): JsonObject | undefined {
@@ -192,21 +210,21 @@ function listItem(
   return { ...summary, [kind.collection === "keys" ? "kid" : "id"]: id, ...metadata(call, object, version) };
 }
 
-export function listVersions(call: Call, kind: Kind, name: string): Reply {
+export function listVersions(call: SimulatedCall, kind: VaultObjectKind, name: string): SimulatedReply {
   const object = stored(call, kind, name);
   if (!object || !isLive(call, object)) return ok({ value: [], nextLink: null });
   // By id, which is random: callers cannot count on the order of time.
-  const versions = new Table(object.versions.map((version) => [version.id, version]));
+  const versions = new SortedTable(object.versions.map((version) => [version.id, version]));
   return vaultList(call, versions, (version) => listItem(call, kind, object, version, version.id));
 }
 
-function deletionOf(call: Call, kind: Kind, { name, deletion }: VaultObject): JsonObject {
+function deletionOf(call: SimulatedCall, kind: VaultObjectKind, { name, deletion }: StoredVaultObject): JsonObject {
   const deletedDate = unixTime(deletion?.at ?? 0);
   const recoveryId = urlOf(call, `deleted${kind.collection}`, name);
   return { recoveryId, deletedDate, scheduledPurgeDate: deletedDate + RETENTION_DAYS * 86_400 };
 }
 
-export function softDelete(call: Call, kind: Kind, name: string): Reply {
+export function softDelete(call: SimulatedCall, kind: VaultObjectKind, name: string): SimulatedReply {
   const [object, version] = find(call, kind, name);
   refuseIfManaged(kind, object);
   object.deletion = { at: call.now, doneAt: call.now + call.settings.softDeleteMs };
@@ -214,7 +232,7 @@ export function softDelete(call: Call, kind: Kind, name: string): Reply {
   return ok({ ...deletionOf(call, kind, object), ...kind.bundle(call, object, version) });
 }
 
-function findDeleted(call: Call, kind: Kind, name: string): [VaultObject, Version] {
+function findDeleted(call: SimulatedCall, kind: VaultObjectKind, name: string): [StoredVaultObject, Version] {
   const object = stored(call, kind, name);
   const version = object?.versions.at(-1);
   if (object && call.method !== "GET") refuseIfBusy(call, kind, object);
@@ -226,7 +244,7 @@ function findDeleted(call: Call, kind: Kind, name: string): [VaultObject, Versio
 }
 
 /** Listing and everything about deleted objects, which is alike for all kinds. */
-export function commonRoutes(kind: Kind): Routes {
+export function commonRoutes(kind: VaultObjectKind): Routes {
   const deleted = `/deleted${kind.collection}`;
   return {
     [`/${kind.collection}`]: {

@@ -1,12 +1,12 @@
 import type { JsonObject } from "../../../../shared/core/json.ts";
-import { objectBody, ok, type Call, type Reply } from "../../protocol.ts";
+import { objectBody, ok, type SimulatedCall, type SimulatedReply } from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { pick } from "../../values.ts";
 import * as vault from "./objects.ts";
 
 const MOST_VALUE_BYTES = 25 * 1024;
 
-export const secrets: vault.Kind = {
+export const secrets: vault.VaultObjectKind = {
   collection: "secrets",
   noun: "Secret",
   bundle: (call, object, version) => ({
@@ -25,7 +25,7 @@ function contentTypeOf(body: JsonObject): JsonObject {
   return pick(body, "contentType");
 }
 
-function set(call: Call, name: string): Reply {
+function set(call: SimulatedCall, name: string): SimulatedReply {
   const body = objectBody(call, "BadParameter");
   const { value } = body;
   if (typeof value !== "string" || Buffer.byteLength(value) > MOST_VALUE_BYTES) {
@@ -37,14 +37,14 @@ function set(call: Call, name: string): Reply {
   return ok({ value, ...secrets.bundle(call, object, version) });
 }
 
-function read(call: Call, name: string, versionId = ""): Reply {
+function read(call: SimulatedCall, name: string, versionId = ""): SimulatedReply {
   const [object, version] = vault.find(call, secrets, name, versionId);
   if (!version.attributes.enabled)
     throw vault.forbidden("Operation get is not allowed on a disabled secret.", "SecretDisabled");
   return ok({ ...pick(version.content, "value"), ...secrets.bundle(call, object, version) });
 }
 
-function update(call: Call, name: string, versionId = ""): Reply {
+function update(call: SimulatedCall, name: string, versionId = ""): SimulatedReply {
   const body = objectBody(call, "BadParameter");
   const [object, version] = vault.find(call, secrets, name, versionId);
   vault.refuseIfManaged(secrets, object);

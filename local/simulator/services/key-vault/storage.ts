@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../../../shared/core/json.ts";
-import type { Table } from "../../contents.ts";
-import { objectBody, ok, Refusal, type Call, type Reply } from "../../protocol.ts";
+import type { SortedTable } from "../../contents.ts";
+import { objectBody, ok, Refusal, type SimulatedCall, type SimulatedReply } from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { pick } from "../../values.ts";
 import * as vault from "./objects.ts";
@@ -9,7 +9,7 @@ const ACCOUNT_MEMBERS = ["activeKeyName", "autoRegenerateKey", "regenerationPeri
 const SAS_MEMBERS = ["templateUri", "sasType", "validityPeriod"];
 
 /** Accounts and SAS definitions have no versions, so each is kept as an object with exactly one. */
-const accounts: vault.Kind = {
+const accounts: vault.VaultObjectKind = {
   collection: "storage",
   noun: "StorageAccount",
   bundle: (call, object, version) => ({
@@ -23,9 +23,9 @@ const accounts: vault.Kind = {
   },
 };
 
-const definitionsOf = (call: Call): Table<vault.VaultObject> => call.contents.table("sas");
+const definitionsOf = (call: SimulatedCall): SortedTable<vault.StoredVaultObject> => call.contents.table("sas");
 
-function checkedBody(call: Call, name: string, required: string[]): JsonObject {
+function checkedBody(call: SimulatedCall, name: string, required: string[]): JsonObject {
   const body = objectBody(call, "BadParameter");
   if (name.includes("-")) throw vault.badParameter(`The request URI contains an invalid name: ${name}`);
   const missing = required.find((member) => (body[member] ?? null) === null);
@@ -33,20 +33,20 @@ function checkedBody(call: Call, name: string, required: string[]): JsonObject {
   return body;
 }
 
-function patch(call: Call, version: vault.Version, members: string[]): void {
+function patch(call: SimulatedCall, version: vault.Version, members: string[]): void {
   const body = objectBody(call, "BadParameter");
   Object.assign(vault.amend(call, version, body, ["enabled"]).content, pick(body, ...members));
 }
 
-function readAccount(call: Call, name: string): Reply {
+function readAccount(call: SimulatedCall, name: string): SimulatedReply {
   return ok(accounts.bundle(call, ...vault.find(call, accounts, name)));
 }
 
-function definitionKey(call: Call, account: string, name: string): string {
+function definitionKey(call: SimulatedCall, account: string, name: string): string {
   return `${vault.keyOf(vault.find(call, accounts, account)[0].name)}/${vault.keyOf(name)}`;
 }
 
-function findDefinition(call: Call, account: string, name: string): [vault.VaultObject, vault.Version] {
+function findDefinition(call: SimulatedCall, account: string, name: string): [vault.StoredVaultObject, vault.Version] {
   const object = definitionsOf(call).get(definitionKey(call, account, name));
   const wantsDeleted = call.path.toLowerCase().startsWith("/deleted");
   if (!object?.versions[0] || wantsDeleted !== Boolean(object.deletion)) {
@@ -55,7 +55,12 @@ function findDefinition(call: Call, account: string, name: string): [vault.Vault
   return [object, object.versions[0]];
 }
 
-function showDefinition(call: Call, account: string, object: vault.VaultObject, version: vault.Version): JsonObject {
+function showDefinition(
+  call: SimulatedCall,
+  account: string,
+  object: vault.StoredVaultObject,
+  version: vault.Version,
+): JsonObject {
   return {
     ...(object.deletion && { recoveryId: vault.urlOf(call, "deletedstorage", account, "sas", object.name) }),
     id: vault.urlOf(call, "storage", account, "sas", object.name),
@@ -65,11 +70,11 @@ function showDefinition(call: Call, account: string, object: vault.VaultObject, 
   };
 }
 
-function readDefinition(call: Call, account: string, name: string): Reply {
+function readDefinition(call: SimulatedCall, account: string, name: string): SimulatedReply {
   return ok(showDefinition(call, account, ...findDefinition(call, account, name)));
 }
 
-function toggleDeletion(call: Call, account: string, name: string): Reply {
+function toggleDeletion(call: SimulatedCall, account: string, name: string): SimulatedReply {
   const [object, version] = findDefinition(call, account, name);
   object.deletion = object.deletion ? undefined : { at: call.now, doneAt: call.now };
   return ok(showDefinition(call, account, object, version));
@@ -94,7 +99,7 @@ export const storageRoutes: Routes = {
   "/storage/:account/sas": {
     GET(call, account) {
       vault.find(call, accounts, account);
-      const item = (object: vault.VaultObject): JsonObject | undefined =>
+      const item = (object: vault.StoredVaultObject): JsonObject | undefined =>
         object.deletion || !object.versions[0]
           ? undefined
           : pick(showDefinition(call, account, object, object.versions[0]), "id", "sid", "attributes", "tags");

@@ -7,7 +7,7 @@ import { asList, asObject, asText, unixTime } from "../../values.ts";
 import { badParameter } from "./objects.ts";
 
 /** What a vault keeps of one certificate. */
-export interface Material {
+export interface CertificateMaterial {
   cer: string;
   x5t: string;
   subject: string;
@@ -39,7 +39,7 @@ function keysFor({ kty, key_size, crv }: JsonObject): Promise<webcrypto.CryptoKe
   return pair;
 }
 
-export function materialOf(certificate: X509Certificate, secret: string): Material {
+export function materialOf(certificate: X509Certificate, secret: string): CertificateMaterial {
   return {
     cer: certificate.raw.toString("base64"),
     x5t: createHash("sha1").update(certificate.raw).digest("base64url"),
@@ -52,7 +52,7 @@ export function materialOf(certificate: X509Certificate, secret: string): Materi
 }
 
 /** A self-signed certificate that follows a vault's policy, and the signing request for it. */
-export async function issue(policy: JsonObject, now: number): Promise<{ material: Material; csr: string }> {
+export async function issue(policy: JsonObject, now: number): Promise<{ material: CertificateMaterial; csr: string }> {
   const { subject, sans, validity_months } = asObject(policy.x509_props);
   const names = asList(asObject(sans).dns_names).map((value) => ({ type: "dns" as const, value: asText(value) }));
   const notAfter = new Date(now);
@@ -88,7 +88,10 @@ export async function selfSignedPem(subject: string): Promise<string> {
 }
 
 /** Opens an import's value: PEM as text or base64, or base64 of a PFX. It must hold the certificate's private key. */
-export function openImport(value: string, passphrase: string | undefined): { material: Material; contentType: string } {
+export function openImport(
+  value: string,
+  passphrase: string | undefined,
+): { material: CertificateMaterial; contentType: string } {
   const bytes = value.includes("-----BEGIN") ? Buffer.from(value) : Buffer.from(value, "base64");
   const isPem = bytes.includes("-----BEGIN");
   try {

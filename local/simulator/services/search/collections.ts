@@ -9,11 +9,11 @@ import {
   requireExisting,
   requireMembers,
 } from "./definitions.ts";
-import type { Collection } from "./definitions.ts";
+import type { SearchCollection } from "./definitions.ts";
 import { indexers } from "./indexers.ts";
 import { indexes } from "./indexes.ts";
 
-const datasources: Collection = {
+const datasources: SearchCollection = {
   noun: "data source",
   names: DASHED_NAME,
   accept(_call, body, old) {
@@ -66,7 +66,7 @@ function restoreUnchanged(skill: JsonObject, old: JsonObject | undefined): JsonO
   return restored;
 }
 
-const skillsets: Collection = {
+const skillsets: SearchCollection = {
   noun: "skillset",
   names: DASHED_NAME,
   accept(call, body, old) {
@@ -101,7 +101,7 @@ const skillsets: Collection = {
   onRead: (skillset) => ({ ...skillset, skills: asObjects(skillset.skills).map(fillSkill) }),
 };
 
-const synonymmaps: Collection = {
+const synonymmaps: SearchCollection = {
   noun: "synonym map",
   names: DASHED_NAME,
   accept(_call, body) {
@@ -111,7 +111,7 @@ const synonymmaps: Collection = {
   },
 };
 
-const aliases: Collection = {
+const aliases: SearchCollection = {
   noun: "alias",
   names: INDEX_NAME,
   since: "2026-04-01",
@@ -124,7 +124,7 @@ const aliases: Collection = {
   },
 };
 
-const knowledgesources: Collection = {
+const knowledgesources: SearchCollection = {
   noun: "knowledge source",
   names: INDEX_NAME,
   since: "2026-04-01",
@@ -151,7 +151,7 @@ const knowledgesources: Collection = {
   },
 };
 
-const knowledgebases: Collection = {
+const knowledgebases: SearchCollection = {
   noun: "knowledge base",
   names: INDEX_NAME,
   since: "2026-04-01",

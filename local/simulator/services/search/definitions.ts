@@ -1,33 +1,33 @@
 import type { JsonObject } from "../../../../shared/core/json.ts";
-import type { Table } from "../../contents.ts";
-import { Refusal, type Call } from "../../protocol.ts";
+import type { SortedTable } from "../../contents.ts";
+import { Refusal, type SimulatedCall } from "../../protocol.ts";
 import { asText } from "../../values.ts";
 
-export interface Stored {
+export interface StoredDefinition {
   etag: string;
   /** With its secrets, which only answers hide. */
   definition: JsonObject;
 }
 
 /** What one collection adds to the operations that all of them share. */
-export interface Collection {
+export interface SearchCollection {
   noun: string;
   names: RegExp;
   /** The first api-version that has it, previews aside. */
   since?: string;
   /** Checks a request's body and fills in what the service adds. */
-  accept(call: Call, body: JsonObject, old: JsonObject | undefined): JsonObject;
+  accept(call: SimulatedCall, body: JsonObject, old: JsonObject | undefined): JsonObject;
   /** What a later read shows beyond the write's own answer. */
   onRead?(definition: JsonObject): JsonObject;
-  afterCreate?(call: Call, name: string, definition: JsonObject): void;
+  afterCreate?(call: SimulatedCall, name: string, definition: JsonObject): void;
   /** Refuses the delete, or removes what goes with the object. */
-  beforeDelete?(call: Call, name: string): void;
+  beforeDelete?(call: SimulatedCall, name: string): void;
 }
 
 export const DASHED_NAME = /^(?=.{1,128}$)[a-z\d]([a-z\d-]*[a-z\d])?$/;
 export const INDEX_NAME = /^(?!.*(--|__))[a-z\d][a-z\d_-]{1,127}$/;
 
-export function definitionsOf(call: Call, collection: string): Table<Stored> {
+export function definitionsOf(call: SimulatedCall, collection: string): SortedTable<StoredDefinition> {
   return call.contents.table(collection);
 }
 
@@ -45,12 +45,12 @@ export function requireMembers(body: JsonObject, ...names: string[]): void {
   if (missing) throw invalid(`The ${missing} field is required.`);
 }
 
-export function requireExisting(call: Call, collection: string, noun: string, name: string): void {
+export function requireExisting(call: SimulatedCall, collection: string, noun: string, name: string): void {
   if (!definitionsOf(call, collection).has(name)) throw invalid(`The ${noun} '${name}' does not exist.`);
 }
 
 export function refuseIfUsed(
-  call: Call,
+  call: SimulatedCall,
   what: string,
   code: string,
   collection: string,

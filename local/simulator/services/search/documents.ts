@@ -1,28 +1,28 @@
-import type { Table } from "../../contents.ts";
-import { objectBody, ok, Refusal, type Call, type Reply } from "../../protocol.ts";
+import type { SortedTable } from "../../contents.ts";
+import { objectBody, ok, Refusal, type SimulatedCall, type SimulatedReply } from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { asList, asObjects, asText } from "../../values.ts";
-import { definitionsOf, invalid, type Stored } from "./definitions.ts";
+import { definitionsOf, invalid, type StoredDefinition } from "./definitions.ts";
 
 /** Only the keys are kept: enough to tell whether an index was emptied or refilled. */
-export function documentsOf(call: Call, index: string): Table<true> {
+export function documentsOf(call: SimulatedCall, index: string): SortedTable<true> {
   return call.contents.table(`documents/${index}`);
 }
 
 /** An alias stands for its index everywhere but in a delete or as an indexer's target. */
-export function indexBehind(call: Call, name: string): string {
+export function indexBehind(call: SimulatedCall, name: string): string {
   const alias = definitionsOf(call, "aliases").get(name);
   return alias ? asText(asList(alias.definition.indexes)[0]) : name;
 }
 
-function open(call: Call, name: string): { index: Stored; documents: Table<true> } {
+function open(call: SimulatedCall, name: string): { index: StoredDefinition; documents: SortedTable<true> } {
   const target = indexBehind(call, name);
   const index = definitionsOf(call, "indexes").get(target);
   if (!index) throw new Refusal(404, "", `The index '${name}' was not found.`);
   return { index, documents: documentsOf(call, target) };
 }
 
-function upload(call: Call, name: string): Reply {
+function upload(call: SimulatedCall, name: string): SimulatedReply {
   const { index, documents } = open(call, name);
   const keyField = asText(asObjects(index.definition.fields).find((field) => field.key)?.name);
   const actions = asObjects(objectBody(call, "").value);

@@ -9,11 +9,11 @@ import {
   Refusal,
   requireVersion,
 } from "../../protocol.ts";
-import type { Call, Rate, Reply, Service } from "../../protocol.ts";
+import type { SimulatedCall, Rate, SimulatedReply, Service } from "../../protocol.ts";
 import { router, type Routes } from "../../router.ts";
 import { asObject, asText, mapObjects, omit, pick } from "../../values.ts";
 import { collections } from "./collections.ts";
-import { definitionsOf, invalid, type Collection, type Stored } from "./definitions.ts";
+import { definitionsOf, invalid, type SearchCollection, type StoredDefinition } from "./definitions.ts";
 import { documentRoutes, indexBehind } from "./documents.ts";
 import { finishRuns, indexerRoutes } from "./indexers.ts";
 
@@ -39,14 +39,14 @@ function redact(definition: JsonObject): JsonObject {
   return shown;
 }
 
-function routesOf(path: string, collection: Collection): Routes {
+function routesOf(path: string, collection: SearchCollection): Routes {
   const { noun } = collection;
-  const resolve = (call: Call, name: string): string => (path === "indexes" ? indexBehind(call, name) : name);
+  const resolve = (call: SimulatedCall, name: string): string => (path === "indexes" ? indexBehind(call, name) : name);
   const missing = (name: string): Refusal =>
     new Refusal(404, "", `No ${noun} with the name '${name}' was found in the service.`);
   // Redacting walks the whole definition, which would otherwise dominate a listing of large indexes.
-  const views = new WeakMap<Stored, JsonObject>();
-  function readView(stored: Stored): JsonObject {
+  const views = new WeakMap<StoredDefinition, JsonObject>();
+  function readView(stored: StoredDefinition): JsonObject {
     const view = views.get(stored) ?? {
       "@odata.etag": stored.etag,
       ...redact(collection.onRead?.(stored.definition) ?? stored.definition),
@@ -55,14 +55,14 @@ function routesOf(path: string, collection: Collection): Routes {
     return view;
   }
 
-  function open(call: Call): ReturnType<typeof definitionsOf> {
+  function open(call: SimulatedCall): ReturnType<typeof definitionsOf> {
     if (apiVersion(call) < (collection.since ?? "") && !/preview/i.test(apiVersion(call))) {
       throw new Refusal(400, "", `The api-version '${apiVersion(call)}' does not support ${path}.`);
     }
     return definitionsOf(call, path);
   }
 
-  function entity(call: Call, status: number, view: JsonObject): Reply {
+  function entity(call: SimulatedCall, status: number, view: JsonObject): SimulatedReply {
     const headers: Record<string, string> = { ...JSON_TYPE };
     if (view["@odata.etag"]) headers.etag = `W/${asText(view["@odata.etag"])}`;
     if (status === 201)
@@ -70,7 +70,7 @@ function routesOf(path: string, collection: Collection): Routes {
     return { status, headers, body: { "@odata.context": `${call.origin}/$metadata#${path}/$entity`, ...view } };
   }
 
-  function list(call: Call): Reply {
+  function list(call: SimulatedCall): SimulatedReply {
     const select = path === "aliases" ? "*" : (call.query.get("$select") ?? "*");
     const version = apiVersion(call).toLowerCase();
     const paged = version === "2026-05-01-preview" || version === "2026-08-01-preview";
@@ -89,7 +89,7 @@ function routesOf(path: string, collection: Collection): Routes {
     return { status: 200, headers: JSON_TYPE, body };
   }
 
-  function save(call: Call, givenName: string): Reply {
+  function save(call: SimulatedCall, givenName: string): SimulatedReply {
     const body = omit(objectBody(call, ""), "@odata.etag", "@odata.context");
     const name = resolve(call, givenName);
     if (!collection.names.test(name)) throw new Refusal(400, "InvalidName", `'${name}' is not a valid ${noun} name.`);
@@ -137,7 +137,7 @@ function routesOf(path: string, collection: Collection): Routes {
   };
 }
 
-function checkConditions(call: Call, stored: Stored | undefined): void {
+function checkConditions(call: SimulatedCall, stored: StoredDefinition | undefined): void {
   if (conditionsHold(call, stored?.etag)) return;
   throw new Refusal(
     412,
@@ -155,7 +155,7 @@ const route = router({
 });
 
 /** The OData spelling `/indexers('a')/search.run` means `/indexers/a/run`. */
-function plainPath({ path }: Call): string {
+function plainPath({ path }: SimulatedCall): string {
   return path
     .replace(/^(\/\w+)(?:\(|%28)(?:'|%27)([^/]*)(?:'|%27)(?:\)|%29)/, "$1/$2")
     .replace(/(?<=^\/\w+\/[^/]+(?:\/docs)?\/)search\./, "")
@@ -163,7 +163,7 @@ function plainPath({ path }: Call): string {
 }
 
 /** For one search unit. */
-function rates(call: Call): Rate[] {
+function rates(call: SimulatedCall): Rate[] {
   const match = /^\/indexes(\/[^/]+)?$/.exec(plainPath(call));
   if (!match) return [];
   const name = match[1] ? call.method : `${call.method} all`;
@@ -171,7 +171,7 @@ function rates(call: Call): Rate[] {
   return [{ name, allowance: call.method === "PUT" ? 6 : match[1] ? 10 : 3, windowMs: 1000 }];
 }
 
-function error(refusal: Refusal): Reply {
+function error(refusal: Refusal): SimulatedReply {
   return { ...commonError(refusal), headers: JSON_TYPE };
 }
 

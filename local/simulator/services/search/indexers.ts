@@ -1,9 +1,9 @@
 import type { JsonObject } from "../../../../shared/core/json.ts";
-import type { Table } from "../../contents.ts";
-import { noContent, ok, Refusal, type Call } from "../../protocol.ts";
+import type { SortedTable } from "../../contents.ts";
+import { noContent, ok, Refusal, type SimulatedCall } from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { asObjects, asText, isoTime, withDefaults } from "../../values.ts";
-import { DASHED_NAME, definitionsOf, requireExisting, requireMembers, type Collection } from "./definitions.ts";
+import { DASHED_NAME, definitionsOf, requireExisting, requireMembers, type SearchCollection } from "./definitions.ts";
 import { documentsOf } from "./documents.ts";
 
 /** Every data source is taken to hold this many documents. */
@@ -22,9 +22,9 @@ interface Run {
   fails: boolean;
 }
 
-const runsOf = (call: Call): Table<Run> => call.contents.table("indexer runs");
+const runsOf = (call: SimulatedCall): SortedTable<Run> => call.contents.table("indexer runs");
 
-function progressOf(call: Call, name: string): Progress {
+function progressOf(call: SimulatedCall, name: string): Progress {
   if (!definitionsOf(call, "indexers").has(name)) throw new Refusal(404, "", `Indexer '${name}' was not found.`);
   const table = call.contents.table<Progress>("indexer progress");
   const progress = table.get(name) ?? { history: [], caughtUp: false };
@@ -46,7 +46,7 @@ function result(status: string, startedAt: number, endedAt?: number, itemsProces
   };
 }
 
-function start(call: Call, name: string): void {
+function start(call: SimulatedCall, name: string): void {
   runsOf(call).set(name, {
     startedAt: call.now,
     doneAt: call.now + call.settings.operationMs,
@@ -54,7 +54,7 @@ function start(call: Call, name: string): void {
   });
 }
 
-export function finishRuns(call: Call): void {
+export function finishRuns(call: SimulatedCall): void {
   for (const [name, { startedAt, doneAt, fails }] of runsOf(call)) {
     if (doneAt > call.now) continue;
     const progress = progressOf(call, name);
@@ -74,7 +74,7 @@ export function finishRuns(call: Call): void {
   }
 }
 
-export const indexers: Collection = {
+export const indexers: SearchCollection = {
   noun: "indexer",
   names: DASHED_NAME,
   accept(call, body) {

@@ -1,5 +1,5 @@
 import { sameJson, type Json, type JsonObject } from "../../../../shared/core/json.ts";
-import { apiVersion, Refusal, type Call } from "../../protocol.ts";
+import { apiVersion, Refusal, type SimulatedCall } from "../../protocol.ts";
 import { asList, asObject, asObjects, asText, objectsIn, withDefaults } from "../../values.ts";
 import {
   INDEX_NAME,
@@ -8,7 +8,7 @@ import {
   refuseIfUsed,
   requireExisting,
   requireMembers,
-  type Collection,
+  type SearchCollection,
 } from "./definitions.ts";
 import { documentsOf } from "./documents.ts";
 
@@ -20,11 +20,11 @@ const ANALYSIS_LISTS = ["analyzers", "normalizers", "tokenizers", "tokenFilters"
 const FIELD_TYPE =
   /^Edm\.(String|Int16|Int32|Int64|Double|Single|Half|SByte|Byte|Boolean|DateTimeOffset|GeographyPoint|ComplexType)$/;
 
-function hasVectors(call: Call): boolean {
+function hasVectors(call: SimulatedCall): boolean {
   return apiVersion(call) >= "2023";
 }
 
-function fillField(call: Call, field: JsonObject, inCollection: boolean): JsonObject {
+function fillField(call: SimulatedCall, field: JsonObject, inCollection: boolean): JsonObject {
   requireMembers(field, "name", "type");
   const type = asText(field.type);
   const element = type.replace(/^Collection\((.*)\)$/, "$1");
@@ -51,7 +51,7 @@ function fillField(call: Call, field: JsonObject, inCollection: boolean): JsonOb
   });
 }
 
-function fillFields(call: Call, given: Json | undefined, inCollection: boolean): JsonObject[] {
+function fillFields(call: SimulatedCall, given: Json | undefined, inCollection: boolean): JsonObject[] {
   const fields = asObjects(given).map((field) => fillField(call, field, inCollection));
   if (fields.length === 0 || fields.length > 1000) throw invalid("There must be between 1 and 1000 fields.");
   if (byName(fields).size < fields.length) throw invalid("Field names must be unique.");
@@ -72,7 +72,7 @@ function fillAlgorithm(algorithm: JsonObject): JsonObject {
   return { exhaustiveKnnParameters: null, ...algorithm, hnswParameters };
 }
 
-function fillIndex(call: Call, body: JsonObject): JsonObject {
+function fillIndex(call: SimulatedCall, body: JsonObject): JsonObject {
   const index = withDefaults(body, {
     name: null,
     ...(apiVersion(call) >= "2025-05" && { description: null }),
@@ -182,7 +182,7 @@ function checkVectorChanges(old: JsonObject, index: JsonObject): void {
   }
 }
 
-function checkChanges(call: Call, old: JsonObject, index: JsonObject): void {
+function checkChanges(call: SimulatedCall, old: JsonObject, index: JsonObject): void {
   checkFieldChanges(old.fields, index.fields);
   checkSuggesterChanges(old, index);
   checkVectorChanges(old, index);
@@ -207,7 +207,7 @@ function checkChanges(call: Call, old: JsonObject, index: JsonObject): void {
   }
 }
 
-export const indexes: Collection = {
+export const indexes: SearchCollection = {
   noun: "index",
   names: INDEX_NAME,
   accept(call, body, old) {

@@ -1,11 +1,19 @@
 import { randomUUID } from "node:crypto";
 import { isObject, type JsonObject } from "../../../../shared/core/json.ts";
-import type { Table } from "../../contents.ts";
+import type { SortedTable } from "../../contents.ts";
 import { listReply } from "../../paging.ts";
-import { namesTag, noContent, objectBody, ok, Refusal, type Call, type Reply } from "../../protocol.ts";
+import {
+  namesTag,
+  noContent,
+  objectBody,
+  ok,
+  Refusal,
+  type SimulatedCall,
+  type SimulatedReply,
+} from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { asObject, asText, isoTime, mapObjects, objectsIn } from "../../values.ts";
-import { accept, type Work } from "./operations.ts";
+import { accept, type PendingOperation } from "./operations.ts";
 
 /** Collection to the noun in receipts, error codes and `{type: "<noun>Reference"}`. */
 const NOUNS: Record<string, string> = {
@@ -31,18 +39,18 @@ interface Artifact {
   references: string[];
 }
 
-const artifactsOf = (call: Call, collection: string): Table<Artifact> => call.contents.table(collection);
+const artifactsOf = (call: SimulatedCall, collection: string): SortedTable<Artifact> => call.contents.table(collection);
 const nounOf = (collection: string): string => NOUNS[collection] ?? collection;
 
-export function workspaceOf({ host }: Call): string {
+export function workspaceOf({ host }: SimulatedCall): string {
   return host.slice(0, host.indexOf("."));
 }
 
-export function resourceId(call: Call, path: string): string {
+export function resourceId(call: SimulatedCall, path: string): string {
   return `/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/simulated/providers/Microsoft.Synapse/workspaces/${workspaceOf(call)}/${path}`;
 }
 
-function show(call: Call, collection: string, { name, properties, etag }: Artifact): JsonObject {
+function show(call: SimulatedCall, collection: string, { name, properties, etag }: Artifact): JsonObject {
   const resource = {
     id: resourceId(call, `${collection}/${name}`),
     name,
@@ -52,7 +60,7 @@ function show(call: Call, collection: string, { name, properties, etag }: Artifa
   return collection === "kqlScripts" ? resource : { ...resource, etag };
 }
 
-function find(call: Call, collection: string, name: string): Artifact {
+function find(call: SimulatedCall, collection: string, name: string): Artifact {
   const artifact = artifactsOf(call, collection).get(name.toLowerCase());
   if (artifact) return artifact;
   const noun = nounOf(collection);
@@ -68,7 +76,7 @@ function referencesIn(properties: JsonObject): string[] {
   });
 }
 
-function store(call: Call, collection: string, name: string, properties: JsonObject): JsonObject {
+function store(call: SimulatedCall, collection: string, name: string, properties: JsonObject): JsonObject {
   const artifact = { name, properties, etag: randomUUID(), references: referencesIn(properties) };
   artifactsOf(call, collection).set(name.toLowerCase(), artifact);
   return show(call, collection, artifact);
@@ -91,7 +99,7 @@ function refuseIfStarted(artifact: Artifact | undefined): void {
   );
 }
 
-function refuseIfUsed(call: Call, collection: string, name: string): void {
+function refuseIfUsed(call: SimulatedCall, collection: string, name: string): void {
   const reference = `${collection}/${name.toLowerCase()}`;
   const itself = artifactsOf(call, collection).get(name.toLowerCase());
   for (const other of Object.keys(NOUNS)) {
@@ -106,7 +114,11 @@ function refuseIfUsed(call: Call, collection: string, name: string): void {
   }
 }
 
-function publish(call: Call, { collection, name, properties = {} }: Work, old: Artifact | undefined): JsonObject {
+function publish(
+  call: SimulatedCall,
+  { collection, name, properties = {} }: PendingOperation,
+  old: Artifact | undefined,
+): JsonObject {
   refuseIfStarted(old);
   for (const reference of referencesIn(properties)) {
     const [target = "", targetName = ""] = reference.split("/");
@@ -121,7 +133,7 @@ function publish(call: Call, { collection, name, properties = {} }: Work, old: A
   return store(call, collection, name, collection === "linkedservices" ? hideSecrets(properties) : properties);
 }
 
-export function carryOut(call: Call, work: Work): JsonObject | null {
+export function carryOut(call: SimulatedCall, work: PendingOperation): JsonObject | null {
   const { action, collection, name } = work;
   const old = artifactsOf(call, collection).get(name.toLowerCase());
   if (action === "put") return publish(call, work, old);
@@ -137,7 +149,7 @@ export function carryOut(call: Call, work: Work): JsonObject | null {
   return null;
 }
 
-function begin(call: Call, work: Work): Reply {
+function begin(call: SimulatedCall, work: PendingOperation): SimulatedReply {
   const { action, collection, name } = work;
   const time = action === "delete" ? "0001-01-01T00:00:00" : isoTime(call.now);
   return accept(call, work, {
@@ -153,7 +165,7 @@ function begin(call: Call, work: Work): Reply {
   });
 }
 
-function putArtifact(call: Call, collection: string, name: string): Reply {
+function putArtifact(call: SimulatedCall, collection: string, name: string): SimulatedReply {
   if (!/^[\p{L}\p{N}_][^<>*#.%&:\\+?/]{0,259}$/u.test(name))
     throw new Refusal(400, "InvalidName", `The name '${name}' is not valid.`);
   const body = objectBody(call);
@@ -168,7 +180,7 @@ function putArtifact(call: Call, collection: string, name: string): Reply {
 }
 
 /** An empty PUT makes the library, further PUTs add its bytes, and a flush completes it. */
-function putLibrary(call: Call, name: string): Reply {
+function putLibrary(call: SimulatedCall, name: string): SimulatedReply {
   if (call.query.get("comp") === "appendblock") {
     find(call, "libraries", name);
     if (call.bytes.length > 4 * 1024 * 1024)
@@ -213,7 +225,7 @@ function routesOf(collection: string): Routes {
   };
 }
 
-function actionRoute(collection: string, action: Work["action"]): Routes {
+function actionRoute(collection: string, action: PendingOperation["action"]): Routes {
   return {
     [`/${collection}/:name/${action}`]: {
       POST: (call, name) => begin(call, { action, collection, name: find(call, collection, name).name }),
@@ -229,7 +241,7 @@ export const artifactRoutes: Routes = {
 };
 
 /** Every workspace comes with two linked services. */
-export function seedWorkspace(call: Call): void {
+export function seedWorkspace(call: SimulatedCall): void {
   const workspace = workspaceOf(call);
   const connectVia = { referenceName: "AutoResolveIntegrationRuntime", type: "IntegrationRuntimeReference" };
   store(call, "linkedservices", `${workspace}-WorkspaceDefaultStorage`, {

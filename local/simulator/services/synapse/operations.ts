@@ -1,30 +1,30 @@
 import { randomUUID } from "node:crypto";
 import type { JsonObject } from "../../../../shared/core/json.ts";
-import type { Table } from "../../contents.ts";
-import { apiVersion, ok, Refusal, retryAfter, type Call, type Reply } from "../../protocol.ts";
+import type { SortedTable } from "../../contents.ts";
+import { apiVersion, ok, Refusal, retryAfter, type SimulatedCall, type SimulatedReply } from "../../protocol.ts";
 
 /** Work that the workspace has accepted and carries out when it is due. */
-export interface Work {
+export interface PendingOperation {
   action: "put" | "delete" | "start" | "stop" | "flush";
   collection: string;
   name: string;
   properties?: JsonObject;
 }
 
-interface Pending extends Work {
+interface Pending extends PendingOperation {
   dueAt: number;
   doomed: boolean;
 }
 
-const pendingOf = (call: Call): Table<Pending> => call.contents.table("pending");
-const resultsOf = (call: Call): Table<JsonObject | null> => call.contents.table("results");
+const pendingOf = (call: SimulatedCall): SortedTable<Pending> => call.contents.table("pending");
+const resultsOf = (call: SimulatedCall): SortedTable<JsonObject | null> => call.contents.table("results");
 
 const RESULT_PATHS: Partial<Record<string, string>> = {
   notebooks: "notebookOperationResults",
   libraries: "libraryOperationResults",
 };
 
-export function accept(call: Call, work: Work, receipt: JsonObject): Reply {
+export function accept(call: SimulatedCall, work: PendingOperation, receipt: JsonObject): SimulatedReply {
   const operationId = randomUUID();
   const doomed = call.suffers("failed-operation");
   pendingOf(call).set(operationId, { ...work, dueAt: call.now + call.settings.operationMs, doomed });
@@ -34,7 +34,10 @@ export function accept(call: Call, work: Work, receipt: JsonObject): Reply {
 }
 
 /** A refusal here reaches the caller only inside a poll's 200. */
-export function finishDue(call: Call, carryOut: (call: Call, work: Work) => JsonObject | null): void {
+export function finishDue(
+  call: SimulatedCall,
+  carryOut: (call: SimulatedCall, work: PendingOperation) => JsonObject | null,
+): void {
   for (const [id, work] of pendingOf(call)) {
     if (work.dueAt > call.now) continue;
     pendingOf(call).delete(id);
@@ -49,7 +52,7 @@ export function finishDue(call: Call, carryOut: (call: Call, work: Work) => Json
   }
 }
 
-export function poll(call: Call, id: string): Reply {
+export function poll(call: SimulatedCall, id: string): SimulatedReply {
   if (pendingOf(call).has(id)) {
     const location = `${call.origin}${call.path}?api-version=${apiVersion(call)}`;
     return { status: 202, headers: { location, ...retryAfter(call) }, body: { status: "InProgress" } };

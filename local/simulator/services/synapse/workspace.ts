@@ -1,6 +1,6 @@
 import { sameJson, type JsonObject } from "../../../../shared/core/json.ts";
 import { takePage } from "../../paging.ts";
-import { ok, Refusal, type Call, type Reply } from "../../protocol.ts";
+import { ok, Refusal, type SimulatedCall, type SimulatedReply } from "../../protocol.ts";
 import type { Routes } from "../../router.ts";
 import { asText, guidPattern, omit } from "../../values.ts";
 import { bodiesOf, find, plainRoutes, showPrivateEndpoint, type PlainType } from "../plain-types.ts";
@@ -97,7 +97,7 @@ const roleAssignments: PlainType = {
   },
 };
 
-function setLinkState(state: string): (call: Call, name: string) => Reply {
+function setLinkState(state: string): (call: SimulatedCall, name: string) => SimulatedReply {
   return (call, name) => {
     find(call, linkConnections, name);
     call.contents.table("link states").set(name, state);
