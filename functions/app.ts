@@ -4,9 +4,9 @@ import { app, type InvocationContext } from "@azure/functions";
 import type { Route } from "../shared/api/http.ts";
 import { serveRoute } from "../shared/api/serve-route.ts";
 import type { QueueName } from "../shared/core/names.ts";
-import type { Engine } from "../shared/engine/engine.ts";
 import { ownMessage, postpone, type Resend } from "../shared/engine/commands/postponing.ts";
 import { handlePoisonedSignal, handleSignal } from "../shared/engine/commands/signals.ts";
+import type { Parts } from "../shared/engine/parts.ts";
 import { Worker } from "../shared/worker.ts";
 
 const invocation = new AsyncLocalStorage<InvocationContext>();
@@ -32,7 +32,7 @@ export function onHttp(routes: Record<string, Route>): void {
 }
 
 interface QueueHandler {
-  handle(engine: Engine, message: unknown, context: InvocationContext): Promise<void>;
+  handle(engine: Parts, message: unknown, context: InvocationContext): Promise<void>;
   /** How the message goes back to wait while the engine cannot start. Undefined leaves it to the host. */
   resend(message: unknown, context: InvocationContext): Resend | undefined;
 }
@@ -42,7 +42,7 @@ export function onQueue(name: string, queueName: string, handler: QueueHandler):
     queueName,
     connection: "TRIMTAB_STORAGE",
     async handler(message, context) {
-      let engine: Engine;
+      let engine: Parts;
       try {
         engine = await worker.engine();
       } catch (error) {

@@ -1,8 +1,11 @@
 // One worker process: its settings, sign-in and engine, each made on first use.
 import type { TokenCredential } from "@azure/core-auth";
+import { systemClock } from "./core/clock.ts";
 import { createLog, type Level, type Log } from "./core/log.ts";
 import { readQueueSettings, readSettings, type Settings } from "./core/settings.ts";
-import { createEngine, type Engine } from "./engine/engine.ts";
+import { createEngine } from "./engine/engine.ts";
+import type { Parts } from "./engine/parts.ts";
+import { upgradeFormat1 } from "./migration/upgrade.ts";
 import { loadCatalogue } from "./services/catalogue/catalogue.ts";
 import { createHttpClient, type Environment } from "./services/http/http-client.ts";
 import { connectQueues, connectStorage } from "./storage/connect.ts";
@@ -24,7 +27,7 @@ export class Worker {
   readonly #closers: (() => Promise<void>)[] = [];
   #settings: Settings | undefined;
   #queues: Queues | undefined;
-  #engine: Promise<Engine> | undefined;
+  #engine: Promise<Parts> | undefined;
 
   constructor(environment: Environment, write: (level: Level, line: string) => void) {
     this.#environment = environment;
@@ -42,7 +45,7 @@ export class Worker {
   }
 
   /** A start that failed is tried again, since a file that a setting names can be mended without a restart. */
-  engine(): Promise<Engine> {
+  engine(): Promise<Parts> {
     return (this.#engine ??= this.#start().catch((error: unknown) => {
       this.#engine = undefined;
       throw error;
@@ -56,7 +59,7 @@ export class Worker {
     await Promise.all(this.#closers.map((close) => close()));
   }
 
-  async #start(): Promise<Engine> {
+  async #start(): Promise<Parts> {
     const { settings, log } = this;
     const environment = this.#environment;
     const caFile = settings.TRIMTAB_CA_FILE;
@@ -71,7 +74,15 @@ export class Worker {
       caFile,
       environment,
     });
-    const engine = createEngine({ settings, storage, catalogue, httpClient, log });
+    const engine = createEngine({
+      settings,
+      storage,
+      catalogue,
+      httpClient,
+      log,
+      clock: systemClock,
+      upgrade: upgradeFormat1,
+    });
     this.#closers.push(() => catalogue.close());
     return engine;
   }

@@ -4,7 +4,8 @@ import type { z } from "zod";
 import type { Json, Path } from "../core/json.ts";
 import { InputError, type InputProblem } from "../core/problems.ts";
 import { SettingsError } from "../core/settings.ts";
-import type { Engine } from "../engine/engine.ts";
+import { NotFound } from "../engine/commands/stack-queries.ts";
+import type { Parts } from "../engine/parts.ts";
 import { LIMITS, megabytes } from "../language/limits.ts";
 import { suggestion } from "../language/names.ts";
 import { decodeText, parseText } from "../language/parse/text.ts";
@@ -16,7 +17,7 @@ import type { Problem } from "./views.ts";
 export type Role = "reader" | "operator";
 
 export interface ApiRequest<Query = unknown> {
-  engine: Engine;
+  engine: Parts;
   role: Role;
   /** The route's one parameter, decoded. */
   name: string;
@@ -70,6 +71,7 @@ export function accepted(value: unknown, location: string): Reply {
 /** Undefined for an error that nobody foresaw, whose message may hold anything. */
 export function problemOf(error: unknown): Reply | undefined {
   if (error instanceof HttpError) return problem(error.status, error.message, { type: error.type });
+  if (error instanceof NotFound) return problem(404, error.message);
   if (error instanceof InputError) return problem(400, error.message, { type: "bad-input", problems: error.problems });
   if (error instanceof SettingsError || error instanceof FormatError)
     return problem(503, error.message, { type: "settings" });

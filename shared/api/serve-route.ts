@@ -56,7 +56,7 @@ export async function health(worker: Worker): Promise<Reply> {
   try {
     const engine = await worker.engine();
     await engine.ready();
-    await engine.directory.housekeepingIsDue();
+    await engine.directory.housekeepingIsDue(engine.clock.now());
     return reply({ status: "ok" } satisfies Health);
   } catch {
     return reply({ status: "unavailable" } satisfies Health, 503);

@@ -18,13 +18,3 @@ export function iso(time: number): string {
 export function backOff(attempt: number): number {
   return Math.min(Math.floor(1.5 ** attempt), 30) * SECOND;
 }
-
-/** Waits for `work`, but no longer than `ms`. */
-export async function atMost(ms: number, work: Promise<unknown>): Promise<void> {
-  let timer: NodeJS.Timeout | undefined;
-  try {
-    await Promise.race([work, new Promise((resolve) => (timer = setTimeout(resolve, ms)))]);
-  } finally {
-    clearTimeout(timer);
-  }
-}

@@ -1,79 +1,73 @@
-import type { HttpClient } from "@azure/core-rest-pipeline";
-import type { Log } from "../core/log.ts";
-import type { Settings } from "../core/settings.ts";
+// Wires a worker process's parts together. They hold caches, but nothing that a crash could lose.
 import { SECOND } from "../core/time.ts";
-import type { ServiceCatalogue } from "../services/catalogue/catalogue.ts";
-import type { Storage } from "../storage/connect.ts";
 import { Directory } from "../storage/directory.ts";
 import { Documents } from "../storage/documents.ts";
+import type { Upgrade } from "../storage/format.ts";
 import { Partitions } from "../storage/partitions.ts";
-import type { Queues } from "../storage/queues.ts";
 import { Records } from "../storage/records.ts";
 import { Sealer } from "../storage/sealing.ts";
-import { Alarms } from "./runtime/alarms.ts";
-import { parseActor, type Behaviour, type Turn } from "./runtime/behaviour.ts";
-import { Runner } from "./runtime/runner.ts";
 import { EndpointActor } from "./endpoint/endpoint-actor.ts";
-import { createPacers, type Pacer } from "./endpoint/pacer.ts";
+import { createPacers } from "./endpoint/pacer.ts";
 import { LocksActor } from "./locks/locks-actor.ts";
+import type { Needs, Parts } from "./parts.ts";
+import { parseActor } from "./runtime/actor-names.ts";
+import { Alarms } from "./runtime/alarms.ts";
+import type { Behaviour, Turn } from "./runtime/behaviour.ts";
+import { Runner } from "./runtime/runner.ts";
 import { StackActor } from "./stack/stack-actor.ts";
 
-export interface Supplies {
-  settings: Settings;
-  storage: Storage;
-  catalogue: ServiceCatalogue;
-  httpClient: HttpClient;
-  log: Log;
+export interface EngineInputs extends Needs<"settings" | "storage" | "catalogue" | "httpClient" | "log" | "clock"> {
+  upgrade: Upgrade;
 }
 
-/** One worker process's parts, wired together. It holds caches, but nothing that a crash could lose. */
-export interface Engine extends Supplies {
-  sealer: Sealer;
-  queues: Queues;
-  partitions: Partitions;
-  records: Records;
-  directory: Directory;
-  alarms: Alarms;
-  runner: Runner;
-  pacerFor(endpoint: string): Pacer;
-  /** Resolves once the queues and tables exist and the state key has been proved. */
-  ready(): Promise<void>;
-}
-
-export function createEngine(supplies: Supplies): Engine {
-  const { settings, storage, log } = supplies;
+export function createEngine({ upgrade, ...inputs }: EngineInputs): Parts {
+  const { settings, storage, catalogue, clock, log } = inputs;
   const leaseMs = settings.TRIMTAB_LEASE_SECONDS * SECOND;
+  const accessWaitMs = settings.TRIMTAB_ACCESS_WAIT_SECONDS * SECOND;
   const sealer = new Sealer(settings.TRIMTAB_STATE_KEY);
-  const partitions = new Partitions(new Documents(storage.state, sealer));
-  const directory = new Directory(new Documents(storage.directory, sealer));
-  const alarms = new Alarms(storage.queues, leaseMs);
+  const partitions = new Partitions(new Documents(storage.state, sealer, upgrade));
+  const records = new Records(new Documents(storage.records, sealer, upgrade));
+  const directory = new Directory(new Documents(storage.directory, sealer, upgrade));
+  const alarms = new Alarms(storage.queues, leaseMs, clock);
+  const pacerFor = createPacers(settings.TRIMTAB_RATE_LIMITS, clock);
+  const runner = new Runner({ partitions, alarms, leaseMs, directory, clock, log, behave });
 
-  const behave = (turn: Turn): Behaviour => {
+  function behave(turn: Turn): Behaviour {
     const { kind, name } = parseActor(turn.actor);
-    if (kind === "locks") return new LocksActor(turn);
-    return kind === "stack" ? new StackActor(turn, engine, name) : new EndpointActor(turn, engine, name);
-  };
-  const prepare = async (): Promise<void> => {
+    switch (kind) {
+      case "stack":
+        return new StackActor(turn, parts, name);
+      case "endpoint":
+        return new EndpointActor(turn, { catalogue, clock, log, runner, pacer: pacerFor(name), accessWaitMs });
+      case "locks":
+        return new LocksActor(turn);
+    }
+  }
+
+  let prepared: Promise<void> | undefined;
+  async function prepare(): Promise<void> {
     await Promise.all([storage.queues, storage.state, storage.records, storage.directory].map((part) => part.ensure()));
     await directory.proveKey();
-  };
-  let prepared: Promise<void> | undefined;
+  }
+  function ready(): Promise<void> {
+    prepared ??= prepare().catch((error: unknown) => {
+      prepared = undefined;
+      throw error;
+    });
+    return prepared;
+  }
 
-  const engine: Engine = {
-    ...supplies,
+  const parts: Parts = {
+    ...inputs,
     sealer,
     queues: storage.queues,
     partitions,
-    records: new Records(new Documents(storage.records, sealer)),
+    records,
     directory,
     alarms,
-    runner: new Runner({ partitions, alarms, leaseMs, directory, log, behave }),
-    pacerFor: createPacers(settings.TRIMTAB_RATE_LIMITS),
-    ready: () =>
-      (prepared ??= prepare().catch((error: unknown) => {
-        prepared = undefined;
-        throw error;
-      })),
+    runner,
+    pacerFor,
+    ready,
   };
-  return engine;
+  return parts;
 }

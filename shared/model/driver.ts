@@ -169,14 +169,14 @@ export type DriverAnswer =
   | { kind: "done"; live?: Present; version?: string; remoteId?: string; once?: JsonObject }
   /** Accepted. `operation` is stored and handed to `poll`. */
   | { kind: "pending"; operation: Json; retryAfterMs?: number; remoteId?: string }
-  /** A preparatory step (recover, stop) is finished. The engine reads again and repeats the call if it is still needed. */
+  /** The resource has been prepared for the call. The engine reads again and repeats the call if it is still needed. */
   | { kind: "prepared" };
 
 /**
  * Talks to a service. No method sleeps or repeats a request: it throws `ServiceError` or returns `pending`.
  * A worker may die between any two requests. The engine then calls `read`, and calls the same method again unless the
- * resource already matches; `poll` and `finish` are simply called again.
- * `Progress.once` holds members that only the write's answer has (a new token); they are kept for outputs.
+ * resource already matches; `poll` and `perform` are simply called again.
+ * `DriverAnswer.once` holds members that only the write's answer has (a new token); they are kept for outputs.
  */
 export interface Driver {
   read(call: Call): Promise<Observation>;
@@ -189,10 +189,21 @@ export interface Driver {
   /** Ends only when the resource is gone. With `purge`, also called for one that is already soft-deleted. */
   remove(call: Call, request: { live: Observation; purge: boolean }): Promise<DriverAnswer>;
   poll(call: Call, operation: Json): Promise<DriverAnswer>;
-  /** Undoes a preparatory step (starts a trigger again) after a write ends, well or badly. `before` is the first read. */
-  finish?(call: Call, before: Observation): Promise<DriverAnswer>;
-  /** Called once after a resource that this one names was rebuilt (an indexer is reset and run). */
-  afterRebuild?(call: Call): Promise<DriverAnswer>;
+  /** Takes one of the steps that `ResourceType.steps` names. */
+  perform(call: Call, step: string): Promise<DriverAnswer>;
+}
+
+/** `refill` is for a resource that names one which has just been rebuilt, as an indexer names its index. */
+export type StepOccasion = "create" | "update" | "replace" | "delete" | "refill";
+
+/** A request of the driver's own around a change. It is shown in the plan, saved with the task, and owed until done. */
+export interface DriverStep {
+  /** What `perform` is given. */
+  name: string;
+  /** For the plan: "stop the trigger". */
+  description: string;
+  /** `after` follows a change that was made, `on-failure` one that was begun and failed, and `finally` both. */
+  when: "before" | "after" | "finally" | "on-failure";
 }
 
 /** What a change really costs. */
@@ -235,6 +246,8 @@ export interface ResourceType {
   secretOutputs: PathPattern[];
   /** Identities of the resources that this one names or lives under. Tolerates a partly unknown body. */
   references(address: Address, body: JsonObject): string[];
+  /** In order. Pure, since a plan asks too. */
+  steps(change: { occasion: StepOccasion; address: Address; body: JsonObject; live: Observation }): DriverStep[];
   /** `live` is absent or soft-deleted on create, when `differences` is empty. */
   cost(address: Address, body: JsonObject, live: Observation, differences: Difference[]): Cost;
 }

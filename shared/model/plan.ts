@@ -35,6 +35,7 @@ export const changeSchema = z.object({
   action: actionSchema,
   reason: z.string(),
   diff: z.array(fieldDiffSchema),
+  steps: z.array(z.string()).optional().describe("Further requests that go with it, such as stopping a trigger"),
   data_loss: z.literal(true).optional().describe("Needs, or has, consent through allow_data_loss"),
 });
 export type Change = z.infer<typeof changeSchema>;

@@ -46,7 +46,8 @@ export interface Toolkit {
  * Each method of `Driver`, and `list`, replaces the definition's. `prepare` runs first, before the definition's checks;
  * `rules`, `references` and `cost` add to what the definition says.
  */
-export interface TypeLogic extends Partial<Driver>, Partial<Pick<ResourceType, "prepare" | "references" | "cost">> {
+export interface TypeLogic
+  extends Partial<Driver>, Partial<Pick<ResourceType, "prepare" | "references" | "cost" | "steps">> {
   rules?(address: Address, body: JsonObject): Partial<ReturnType<ResourceType["rules"]>> | undefined;
   /** Puts the service's form of a resource into the shape in which it is written. */
   toBody?(raw: JsonObject): JsonObject;

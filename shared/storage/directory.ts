@@ -33,12 +33,12 @@ export class Directory {
   }
 
   /** Daily, and straight after a change of key. */
-  async housekeepingIsDue(): Promise<boolean> {
+  async housekeepingIsDue(now: number): Promise<boolean> {
     const last = await this.#documents.table.get(HOUSEKEEPING.partitionKey, HOUSEKEEPING.rowKey);
-    return last?.forKey !== this.#documents.keyId || Number(last.at) < Date.now() - DAY;
+    return last?.forKey !== this.#documents.keyId || Number(last.at) < now - DAY;
   }
 
-  async noteHousekeeping(): Promise<void> {
-    await this.#documents.table.put({ ...HOUSEKEEPING, forKey: this.#documents.keyId, at: String(Date.now()) });
+  async noteHousekeeping(now: number): Promise<void> {
+    await this.#documents.table.put({ ...HOUSEKEEPING, forKey: this.#documents.keyId, at: String(now) });
   }
 }

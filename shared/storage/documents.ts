@@ -1,6 +1,7 @@
 // Sealed text of any size, held by a row. What does not fit goes first into rows of its own, which never change.
 import pLimit from "p-limit";
 import { randomId } from "../core/ids.ts";
+import { FORMAT, type Upgrade } from "./format.ts";
 import type { Sealer } from "./sealing.ts";
 import type { Cells, Row, RowKey, Table } from "./table.ts";
 
@@ -39,8 +40,10 @@ export function overflowOf({ partitionKey, overflowId, overflowRows }: Row): Row
 export class Documents {
   readonly table: Table;
   readonly #sealer: Sealer;
+  readonly #upgrade: Upgrade;
 
-  constructor(table: Table, sealer: Sealer) {
+  constructor(table: Table, sealer: Sealer, upgrade: Upgrade) {
+    this.#upgrade = upgrade;
     this.table = table;
     this.#sealer = sealer;
   }
@@ -70,7 +73,8 @@ export class Documents {
       if (part === undefined) throw new DocumentGone(`Part ${rowKey} of ${partitionKey}/${row.rowKey} is missing.`);
       return part;
     });
-    return this.#sealer.open(Buffer.concat([row, ...rest].flatMap(bytesOf)), row.partitionKey);
+    const text = this.#sealer.open(Buffer.concat([row, ...rest].flatMap(bytesOf)), row.partitionKey);
+    return row.format === FORMAT ? text : this.#upgrade(row, text);
   }
 
   async removeAll(keys: RowKey[]): Promise<void> {

@@ -1,5 +1,8 @@
 /** The version of every row, message and backup that this release writes. */
-export const FORMAT = 1;
+export const FORMAT = 2;
+
+/** The versions that it reads. Rows of an older one pass through `shared/migration/`; the rest kept their shape. */
+export const READABLE_FORMATS = [1, FORMAT] as const;
 
 /** Stored data that this release must not guess at. */
 export class FormatError extends Error {
@@ -7,9 +10,12 @@ export class FormatError extends Error {
 }
 
 export function checkFormat(format: unknown, what: string): void {
-  if (format === FORMAT) return;
+  if (READABLE_FORMATS.some((readable) => readable === format)) return;
   throw new FormatError(
-    `${what} has format ${String(format)}, and this release reads format ${String(FORMAT)}. ` +
+    `${what} has format ${String(format)}, and this release reads up to format ${String(FORMAT)}. ` +
       "Run the release that wrote it, or a later one. Nothing was changed.",
   );
 }
+
+/** Turns the text of a row in an older format into what this release would have written. */
+export type Upgrade = (row: { partitionKey: string; rowKey: string }, text: string) => string;

@@ -11,7 +11,7 @@ const MOST_SEGMENTS = 12;
 const SMALL_JOURNAL = 256 * 1024;
 
 /** A value that is left out was deleted. */
-type Change = [shelf: string, key: string, value?: unknown];
+type Change = [collection: string, key: string, value?: unknown];
 
 interface Segment {
   rowKey: string;
@@ -24,10 +24,10 @@ interface Segment {
 
 export interface Journal {
   segments: Segment[];
-  shelves: Collections;
+  collections: Collections;
 }
 
-export const EMPTY_JOURNAL: Journal = { segments: [], shelves: new Map() };
+export const EMPTY_JOURNAL: Journal = { segments: [], collections: new Map() };
 
 function sum<T>(items: Iterable<T>, measure: (item: T) => number): number {
   let total = 0;
@@ -66,7 +66,7 @@ export async function readJournal(
     }),
   );
   // A merged segment repeats every key of those that it replaced, so it can be laid over any of them.
-  const state = new State(kept.length > 0 ? known.shelves : EMPTY_JOURNAL.shelves);
+  const state = new State(kept.length > 0 ? known.collections : EMPTY_JOURNAL.collections);
   const added = fetched.map(({ row, text }): Segment => {
     const changes = JSON.parse(text) as Change[];
     const touched: Touched = new Map();
@@ -77,15 +77,15 @@ export async function readJournal(
     }
     return segmentOf(row, text, changes, touched);
   });
-  return { segments: [...kept, ...added], shelves: state.cut().shelves };
+  return { segments: [...kept, ...added], collections: state.cut().collections };
 }
 
 /** Whether most of what a cold reader would fetch is out of date. */
-export function isBloated({ segments }: Journal, shelves: Collections): boolean {
+export function isBloated({ segments }: Journal, collections: Collections): boolean {
   const [base] = segments;
   const length = lengthOf(segments);
   if (base === undefined || length < SMALL_JOURNAL) return false;
-  return length > 2 * base.length || 2 * sum(shelves.values(), (map) => map.size) < base.count;
+  return length > 2 * base.length || 2 * sum(collections.values(), (map) => map.size) < base.count;
 }
 
 /** Whether housekeeping should write it afresh: to change its key, or because that is cheap and drops old values. */
@@ -112,14 +112,14 @@ export async function appendSegment(
   documents: Documents,
   actor: string,
   { segments }: Journal,
-  { shelves, touched }: { shelves: Collections; touched: Touched },
+  { collections, touched }: { collections: Collections; touched: Touched },
   rewrite: boolean,
 ): Promise<Appended> {
   const keep = rewrite ? 0 : segmentsToKeep(segments);
   const dropped = segments.slice(keep);
   const changes: Change[] = [];
   if (keep === 0) {
-    for (const [name, map] of shelves) for (const [key, value] of map) changes.push([name, key, value]);
+    for (const [name, map] of collections) for (const [key, value] of map) changes.push([name, key, value]);
   } else {
     const merged: Touched = new Map();
     for (const part of [...dropped.map((segment) => segment.touched), touched]) {
@@ -128,7 +128,7 @@ export async function appendSegment(
     touched = merged;
     for (const [name, keys] of touched) {
       for (const key of keys) {
-        const value = shelves.get(name)?.get(key);
+        const value = collections.get(name)?.get(key);
         changes.push(value === undefined ? [name, key] : [name, key, value]);
       }
     }
@@ -136,5 +136,5 @@ export async function appendSegment(
   const text = JSON.stringify(changes);
   const row = await documents.pack({ partitionKey: actor, rowKey: `j-${randomId()}` }, text);
   const added = segmentOf(row, text, changes, touched);
-  return { journal: { segments: [...segments.slice(0, keep), added], shelves }, row, dropped };
+  return { journal: { segments: [...segments.slice(0, keep), added], collections }, row, dropped };
 }

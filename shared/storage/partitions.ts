@@ -91,10 +91,10 @@ export class Partitions {
     for (let head = await this.head(actor); ;) {
       const cached = this.#journals.get(actor);
       if (cached !== undefined && cached.revision >= head.revision) {
-        return { revision: cached.revision, state: new State(cached.journal.shelves) };
+        return { revision: cached.revision, state: new State(cached.journal.collections) };
       }
       try {
-        return { revision: head.revision, state: new State((await this.journal(actor, head)).shelves) };
+        return { revision: head.revision, state: new State((await this.journal(actor, head)).collections) };
       } catch (error) {
         const newer = error instanceof DocumentGone ? await this.head(actor) : head;
         if (newer.revision === head.revision) throw error;
@@ -123,10 +123,10 @@ export class Partitions {
   }
 
   /** Deletes overflow rows that a crash left without a holder. A young one may be about to get its holder. */
-  async removeLeftovers(actor: string): Promise<void> {
+  async removeLeftovers(actor: string, now: number): Promise<void> {
     const { table } = this.documents;
     const parts = await table.range(actor, OVERFLOW_ROWS, { select: [] });
-    const old = parts.filter((part) => Date.parse(part.timestamp) < Date.now() - DAY);
+    const old = parts.filter((part) => Date.parse(part.timestamp) < now - DAY);
     if (old.length === 0) return;
     const holders = await table.range(actor, [HEAD, SEGMENT_ROWS[1]], { select: ["overflowId", "overflowRows"] });
     const held = new Set(holders.flatMap(overflowOf).map((part) => part.rowKey));

@@ -33,8 +33,8 @@ export class Records {
     return rows.map((row) => String(row.label));
   }
 
-  async removeExpired(): Promise<void> {
-    for await (const page of this.#documents.table.pages(odata`expires lt ${iso(Date.now())}`, [])) {
+  async removeExpired(now: number): Promise<void> {
+    for await (const page of this.#documents.table.pages(odata`expires lt ${iso(now)}`, [])) {
       await this.#documents.removeAll(page);
     }
   }

@@ -9,7 +9,7 @@ export function collection<T>(name: string): Collection<T> {
 }
 
 export type Collections = ReadonlyMap<string, ReadonlyMap<string, unknown>>;
-/** Keys by shelf. */
+/** Keys by collection. */
 export type Touched = Map<string, Set<string>>;
 
 const EMPTY: ReadonlyMap<string, never> = new Map<string, never>();
@@ -19,16 +19,16 @@ export function touch(touched: Touched, name: string, key: string): void {
 }
 
 /**
- * A working copy of an actor's state. Values are plain JSON and are replaced, never changed in place; a shelf is
+ * A working copy of an actor's state. Values are plain JSON and are replaced, never changed in place; a collection is
  * copied on its first change, so readers of an earlier snapshot are not disturbed.
  */
 export class State {
-  #shelves: Collections;
+  #collections: Collections;
   #copies = new Map<string, Map<string, unknown>>();
   #touched: Touched = new Map();
 
-  constructor(shelves: Collections) {
-    this.#shelves = shelves;
+  constructor(collections: Collections) {
+    this.#collections = collections;
   }
 
   get changed(): boolean {
@@ -37,7 +37,7 @@ export class State {
 
   /** May not show changes that are made while the caller iterates. */
   all<T>({ name }: Collection<T>): ReadonlyMap<string, T> {
-    return (this.#copies.get(name) ?? this.#shelves.get(name) ?? EMPTY) as ReadonlyMap<string, T>;
+    return (this.#copies.get(name) ?? this.#collections.get(name) ?? EMPTY) as ReadonlyMap<string, T>;
   }
 
   get<T>(from: Collection<T>, key: string): T | undefined {
@@ -53,23 +53,29 @@ export class State {
     if (!this.all(from).has(key)) return;
     this.#copy(name, key).delete(key);
     // What came and went between two cuts needs no record.
-    if (this.#shelves.get(name)?.has(key) !== true) this.#touched.get(name)?.delete(key);
+    if (this.#collections.get(name)?.has(key) !== true) this.#touched.get(name)?.delete(key);
+  }
+
+  clear<T>(from: Collection<T>): void {
+    for (const key of [...this.all(from).keys()]) this.delete(from, key);
   }
 
   /** Freezes what has changed so far. */
-  cut(): { shelves: Collections; touched: Touched } {
+  cut(): { collections: Collections; touched: Touched } {
     const touched = this.#touched;
     if (touched.size > 0) {
-      this.#shelves = new Map([...new Map([...this.#shelves, ...this.#copies])].filter(([, map]) => map.size > 0));
+      this.#collections = new Map(
+        [...new Map([...this.#collections, ...this.#copies])].filter(([, map]) => map.size > 0),
+      );
       this.#copies = new Map();
       this.#touched = new Map();
     }
-    return { shelves: this.#shelves, touched };
+    return { collections: this.#collections, touched };
   }
 
   #copy(name: string, key: string): Map<string, unknown> {
     let copy = this.#copies.get(name);
-    if (copy === undefined) this.#copies.set(name, (copy = new Map(this.#shelves.get(name))));
+    if (copy === undefined) this.#copies.set(name, (copy = new Map(this.#collections.get(name))));
     touch(this.#touched, name, key);
     return copy;
   }

@@ -47,7 +47,7 @@ export interface GuardedWrite {
   remove?: string[];
 }
 
-/** One Azure table. Every row is written with the format version, and refused if it has another. */
+/** One Azure table. Every row is written with the format version, and refused if it has a newer one. */
 export class Table {
   readonly #client: TableClient;
 

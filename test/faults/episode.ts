@@ -2,15 +2,16 @@
 import assert from "node:assert/strict";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
+import { systemClock } from "../../shared/core/clock.ts";
 import { randomId } from "../../shared/core/ids.ts";
-import { ACTORS } from "../../shared/engine/runtime/behaviour.ts";
-import { OWNERS } from "../../shared/engine/endpoint/task.ts";
-import type { Engine } from "../../shared/engine/engine.ts";
 import { runIdOfRequest } from "../../shared/engine/commands/intake.ts";
-import { lockHolders } from "../../shared/engine/locks/locks-actor.ts";
-import { openInventory } from "../../shared/engine/commands/plans.ts";
 import { followRun, newSubmission, submitRun } from "../../shared/engine/commands/runs.ts";
-import { showStackSummary } from "../../shared/engine/stack/views.ts";
+import { OWNERS } from "../../shared/engine/endpoint/claims.ts";
+import { lockHolders } from "../../shared/engine/locks/locks-actor.ts";
+import { endpointActor, locksActor, stackActor } from "../../shared/engine/mail.ts";
+import type { Parts } from "../../shared/engine/parts.ts";
+import { openInventory } from "../../shared/engine/stack/inventory.ts";
+import { showStackSummary } from "../../shared/engine/stack/report/resources.ts";
 import { compileStack } from "../../shared/language/compile/compile.ts";
 import { dataset, index, key, secret, urls } from "../engine/stacks.ts";
 import { LEASE_MS, type World } from "./world.ts";
@@ -90,8 +91,8 @@ export async function playEpisode(world: World, seed: number, pointsIn?: number[
     const resource = scenario.declare(host, name, value, trigger);
     const resources = operation === "delete" ? {} : { it: resource };
     const byMessage = scenario.byMessage && operation !== "repair";
-    const submission = newSubmission(byMessage ? { id: runIdOfRequest(`${stack}-${operation}`) } : {});
-    const order =
+    const submission = newSubmission(systemClock, byMessage ? { id: runIdOfRequest(`${stack}-${operation}`) } : {});
+    const instruction =
       operation === "repair"
         ? ({ kind: "repair", repair: true } as const)
         : ({
@@ -106,7 +107,7 @@ export async function playEpisode(world: World, seed: number, pointsIn?: number[
       const action = operation === "delete" ? { action: "delete" } : { action: "apply", resource };
       if (byMessage) await world.enqueue({ ...action, stack, key: "it", request_id: `${stack}-${operation}` });
       // A caller whose request died sends it again.
-      else while (!(await world.onWorker((engine) => submitRun(engine, stack, submission, order))));
+      else while (!(await world.onWorker((engine) => submitRun(engine, stack, submission, instruction))));
     });
     points.push(played.points.length);
 
@@ -146,13 +147,13 @@ export async function playEpisode(world: World, seed: number, pointsIn?: number[
   return points;
 }
 
-async function checkAtRest(engine: Engine, stack: string, endpoint: string, managed: number) {
+async function checkAtRest(engine: Parts, stack: string, endpoint: string, managed: number) {
   const { partitions } = engine;
-  const { counts } = showStackSummary(await openInventory(engine, stack));
+  const { counts } = showStackSummary(await openInventory(engine.partitions, stack));
   assert.deepEqual(counts, { in_sync: managed, drifted: 0, changing: 0, failed: 0, unknown: 0 });
-  assert.equal((await partitions.snapshot(ACTORS.endpoint(endpoint))).state.all(OWNERS).size, managed, "claims");
-  assert.equal(lockHolders((await partitions.snapshot(ACTORS.locks)).state).size, 0, "a lock is left");
-  for (const actor of [ACTORS.stack(stack), ACTORS.endpoint(endpoint), ACTORS.locks]) {
+  assert.equal((await partitions.snapshot(endpointActor(endpoint))).state.all(OWNERS).size, managed, "claims");
+  assert.equal(lockHolders((await partitions.snapshot(locksActor)).state).size, 0, "a lock is left");
+  for (const actor of [stackActor(stack), endpointActor(endpoint), locksActor]) {
     const { head, mail } = await partitions.headAndMail(actor);
     assert.deepEqual([head.leasedUntil, head.due, mail.length], [undefined, undefined, 0], `${actor} is not at rest`);
   }

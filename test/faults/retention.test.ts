@@ -4,11 +4,13 @@ import { apply } from "../../shared/api/routes/plans.ts";
 import { QUEUES } from "../../shared/core/names.ts";
 import { DAY } from "../../shared/core/time.ts";
 import { runIdOfRequest, takeRequest } from "../../shared/engine/commands/intake.ts";
-import { makePlan, openInventory, readPlan } from "../../shared/engine/commands/plans.ts";
+import { makePlan } from "../../shared/engine/commands/plans.ts";
 import { followRun } from "../../shared/engine/commands/runs.ts";
 import { handlePoisonedSignal, invoke, sweep } from "../../shared/engine/commands/signals.ts";
-import type { Engine } from "../../shared/engine/engine.ts";
-import { ACTORS } from "../../shared/engine/runtime/behaviour.ts";
+import { endpointActor } from "../../shared/engine/mail.ts";
+import { readPlan } from "../../shared/engine/outcomes/plan-records.ts";
+import type { Parts } from "../../shared/engine/parts.ts";
+import { openInventory } from "../../shared/engine/stack/inventory.ts";
 import { STAMPS } from "../../shared/engine/stack/state.ts";
 import { compileStack } from "../../shared/language/compile/compile.ts";
 import type { Plan } from "../../shared/model/plan.ts";
@@ -23,7 +25,7 @@ beforeAll(async () => {
 });
 afterAll(() => world.close());
 
-const on = <T>(work: (engine: Engine) => Promise<T>) => world.ask(work);
+const on = <T>(work: (engine: Parts) => Promise<T>) => world.ask(work);
 const outcome = (id: string) => on((engine) => followRun(engine, runIdOfRequest(id)));
 const request = (stack: string, id: string) => ({
   action: "apply",
@@ -39,7 +41,8 @@ it("keeps plans for seven days, and outcomes and tombstones for thirty", async (
   await world.calmly(() => world.enqueue({ action: "delete", stack: "aging", key: "k", request_id: "gone" }));
   const stack = compileStack({ stack: "aging", resources: { other: key("aging", "other", "v") } }, world.catalogue);
   const { id } = (await on((engine) => makePlan(engine, "aging", { stack, options: {} }))) as Plan;
-  const tombstones = async () => (await on((engine) => openInventory(engine, "aging"))).state.all(STAMPS).size;
+  const tombstones = async () =>
+    (await on((engine) => openInventory(engine.partitions, "aging"))).state.all(STAMPS).size;
 
   world.skip(7.5 * DAY);
   const body = Buffer.from(JSON.stringify({ plan_id: id }));
@@ -68,7 +71,7 @@ it("keeps plans for seven days, and outcomes and tombstones for thirty", async (
 
 it("ends, with a visible reason, a lone resource whose message was poisoned", async () => {
   await world.reset({ runThrough: false, freshAccount: false });
-  const actor = ACTORS.endpoint("toxic.azconfig.io");
+  const actor = endpointActor("toxic.azconfig.io");
   world.intercept(QUEUES.put, (message) => on((engine) => handlePoisonedSignal(engine, QUEUES.put, message)));
   await world.calmly(() => world.enqueue(request("toxic", "toxic")));
   expect(await outcome("toxic")).toMatchObject({ status: "failed", error: { code: "Poison" } });

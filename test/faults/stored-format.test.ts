@@ -1,14 +1,17 @@
 // test/fixtures/format-1.json is a deployment's storage as format 1 wrote it. It is never written again.
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { systemClock } from "../../shared/core/clock.ts";
 import { QUEUES, TABLES } from "../../shared/core/names.ts";
 import { openBackup } from "../../shared/engine/commands/backup.ts";
 import { runIdOfRequest } from "../../shared/engine/commands/intake.ts";
-import { applyPlan, makePlan, openInventory, readPlan } from "../../shared/engine/commands/plans.ts";
+import { applyPlan, makePlan } from "../../shared/engine/commands/plans.ts";
 import { followRun, newSubmission, submitRun } from "../../shared/engine/commands/runs.ts";
 import { handleSignal } from "../../shared/engine/commands/signals.ts";
-import type { Engine } from "../../shared/engine/engine.ts";
-import { stackOutputs } from "../../shared/engine/stack/views.ts";
+import { readPlan } from "../../shared/engine/outcomes/plan-records.ts";
+import type { Parts } from "../../shared/engine/parts.ts";
+import { openInventory } from "../../shared/engine/stack/inventory.ts";
+import { stackOutputs } from "../../shared/engine/stack/report/outputs.ts";
 import { compileStack } from "../../shared/language/compile/compile.ts";
 import type { Plan } from "../../shared/model/plan.ts";
 import { actions, key, urls } from "../engine/stacks.ts";
@@ -17,7 +20,7 @@ import { openWorld, type World } from "./world.ts";
 
 const fixture = JSON.parse(readFileSync("test/fixtures/format-1.json", "utf8"));
 let world: World;
-const on = <T>(work: (engine: Engine) => Promise<T>) => world.ask(work);
+const on = <T>(work: (engine: Parts) => Promise<T>) => world.ask(work);
 const valueAt = async (url: string) => ((await world.simulator.request("GET", url)).body as any).value;
 
 beforeAll(async () => {
@@ -42,13 +45,14 @@ it("finishes the work that was under way, unread or postponed", async () => {
 });
 
 it("has the declarations, secrets, protection and order of requests that it had", async () => {
-  const book = await on((engine) => openInventory(engine, "kept"));
-  expect(stackOutputs(book, true).outputs).toEqual({ password: "fixture-password", zones: ["zone:a", "zone:b"] });
+  const inventory = await on((engine) => openInventory(engine.partitions, "kept"));
+  expect(stackOutputs(inventory, true).outputs).toEqual({ password: "fixture-password", zones: ["zone:a", "zone:b"] });
   // This simulator is empty, so a repair has to make everything again from what was stored.
-  await world.calmly(() => on((engine) => submitRun(engine, "kept", newSubmission(), { kind: "drift" })));
+  await world.calmly(() => on((engine) => submitRun(engine, "kept", newSubmission(systemClock), { kind: "drift" })));
   expect(await valueAt(urls.secret("kept", "db"))).toBe("fixture-password");
   expect(await valueAt(urls.key("kept", "zone:b"))).toBe("looked up in west");
-  const plan = async (order: any) => actions((await on((engine) => makePlan(engine, "kept", order))) as Plan);
+  const plan = async (instruction: any) =>
+    actions((await on((engine) => makePlan(engine, "kept", instruction))) as Plan);
   expect(await plan({ stack: compileStack(fixture.declared, world.catalogue), options: {} })).toEqual({});
   expect((await plan({ options: { destroy: true } })).db).toBe("conflict");
 
@@ -66,7 +70,7 @@ it("has the declarations, secrets, protection and order of requests that it had"
 
 it("applies the saved plan and opens the backup", async () => {
   const saved: any = await on((engine) => readPlan(engine, fixture.planId));
-  await world.calmly(() => on((engine) => applyPlan(engine, saved.view, saved.order)));
+  await world.calmly(() => on((engine) => applyPlan(engine, saved.view, saved.instruction)));
   expect(await valueAt(urls.key("planned", "k"))).toBe("from the plan");
   expect(await on((engine) => Promise.resolve(openBackup(engine, "kept", fixture.backup).entries))).toHaveLength(3);
 });
@@ -75,15 +79,15 @@ it("refuses a newer row or message, and changes nothing", async () => {
   await tableOf(world.storage(), TABLES.state).updateEntity({
     partitionKey: "stack-kept",
     rowKey: "a-head",
-    format: 2,
+    format: 3,
   });
   const before = await storedRows(world.storage());
-  await expect(on((engine) => openInventory(engine, "kept"))).rejects.toThrow(
-    "has format 2, and this release reads format 1",
+  await expect(on((engine) => openInventory(engine.partitions, "kept"))).rejects.toThrow(
+    "has format 3, and this release reads up to format 2",
   );
   const messages = [
     { format: 1, kind: "wake", actor: "stack-kept" },
-    { format: 2, kind: "sweep", stack: "busy" },
+    { format: 3, kind: "sweep", stack: "busy" },
   ];
   for (const message of messages) {
     let kept: unknown;

@@ -1,10 +1,12 @@
 // A real engine on real Azurite whose every effect passes a gate, where a schedule can kill it, stall it or lose a reply.
 import { createHttpHeaders, type HttpClient } from "@azure/core-rest-pipeline";
+import { systemClock } from "../../shared/core/clock.ts";
 import type { Log } from "../../shared/core/log.ts";
 import { readSettings } from "../../shared/core/settings.ts";
 import { createEngine } from "../../shared/engine/engine.ts";
-import type { ServiceCatalogue } from "../../shared/services/catalogue/catalogue.ts";
+import { upgradeFormat1 } from "../../shared/migration/upgrade.ts";
 import type { Call, ResourceType } from "../../shared/model/driver.ts";
+import type { ServiceCatalogue } from "../../shared/services/catalogue/catalogue.ts";
 import { connectStorage } from "../../shared/storage/connect.ts";
 import type { Queues } from "../../shared/storage/queues.ts";
 import { STATE_KEY } from "../support/deployment.ts";
@@ -54,9 +56,20 @@ export class TestWorker {
     const storage = { ...connectStorage(settings, credential, httpClient), queues };
     const catalogue = { ...around.catalogue, find: this.#gatedTypes() };
     // Another worker has made the tables; doing it again would only make every schedule slower.
-    this.engine = Object.assign(createEngine({ settings, storage, catalogue, httpClient, log: around.log }), {
-      ready: () => Promise.resolve(),
-    });
+    this.engine = Object.assign(
+      createEngine({
+        settings,
+        storage,
+        catalogue,
+        httpClient,
+        log: around.log,
+        clock: systemClock,
+        upgrade: upgradeFormat1,
+      }),
+      {
+        ready: () => Promise.resolve(),
+      },
+    );
   }
 
   get isHalted() {

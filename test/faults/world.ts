@@ -4,9 +4,9 @@ import { QueueClient } from "@azure/storage-queue";
 import { startSimulator } from "../../local/simulator/simulator.ts";
 import type { Log } from "../../shared/core/log.ts";
 import { QUEUES, type QueueName } from "../../shared/core/names.ts";
-import type { Engine } from "../../shared/engine/engine.ts";
 import { takeRequest } from "../../shared/engine/commands/intake.ts";
 import { handleSignal, invoke } from "../../shared/engine/commands/signals.ts";
+import type { Parts } from "../../shared/engine/parts.ts";
 import { loadCatalogue } from "../../shared/services/catalogue/catalogue.ts";
 import { createHttpClient } from "../../shared/services/http/http-client.ts";
 import { freshStorage } from "../support/storage.ts";
@@ -114,7 +114,7 @@ export async function openWorld() {
   }
 
   /** Runs `work` on one of the workers. Returns nothing if the worker was stopped on the way. */
-  async function onWorker<T>(work: (engine: Engine) => Promise<T>): Promise<{ value: T } | undefined> {
+  async function onWorker<T>(work: (engine: Parts) => Promise<T>): Promise<{ value: T } | undefined> {
     const index = Math.floor(schedule.random() * workers.length);
     const worker = (current = workers[index]!);
     const working = work(worker.engine).then((value) => ({ value }));
@@ -193,7 +193,7 @@ export async function openWorld() {
     play,
     storage: () => storage,
     /** For when no worker is going to be stopped. */
-    ask: async <T>(work: (engine: Engine) => Promise<T>) => (await onWorker(work))!.value,
+    ask: async <T>(work: (engine: Parts) => Promise<T>) => (await onWorker(work))!.value,
     calmly: (begin: () => Promise<unknown>) => play({ noise: 0, random: () => 0 }, begin),
 
     /** A fresh storage account now and then keeps Azurite's scans short. */

@@ -18,7 +18,7 @@ export function typeWith(rules: Partial<FieldRules> = {}, traits: Partial<Resour
   };
   return {
     name: "Example/things",
-    driver: { read: noCalls, write: noCalls, remove: noCalls, poll: noCalls },
+    driver: { read: noCalls, write: noCalls, remove: noCalls, poll: noCalls, perform: noCalls },
     canDelete: true,
     softDeletes: false,
     conditional: { create: true, update: true, delete: true },
@@ -29,6 +29,7 @@ export function typeWith(rules: Partial<FieldRules> = {}, traits: Partial<Resour
     rules: () => ({ ...none, ...rules }),
     references: () => [],
     cost: () => ({}),
+    steps: () => [],
     ...traits,
   };
 }

@@ -1,10 +1,6 @@
-import { randomId } from "../../core/ids.ts";
-import { InputError } from "../../core/problems.ts";
 import { SECOND } from "../../core/time.ts";
-import { acceptRequest, rejectRequest, ReusedRequestId, runIdOfRequest } from "../../engine/commands/intake.ts";
-import { wholeSecond } from "../../engine/commands/queue-time.ts";
+import { ReusedRequestId, runIdOfRequest, takeDirectRequest } from "../../engine/commands/intake.ts";
 import { cancelRun, followRun } from "../../engine/commands/runs.ts";
-import { parseRequest } from "../../language/compile/request.ts";
 import type { Run } from "../../model/run.ts";
 import {
   accepted,
@@ -42,9 +38,8 @@ export const cancel: Route<FollowQuery> = {
   query: followQuery,
   async answer(request) {
     validated(noInput, documentOrNothing(request));
-    request.engine.runner.cancelledRuns.set(request.name, true);
+    await cancelRun(request.engine, request.name);
     const found = await follow(request, request.name, "run");
-    if (!found.done) await cancelRun(request.engine, found);
     return accepted(found, `/api/runs/${found.id}`);
   },
 };
@@ -63,17 +58,11 @@ export const submitRequest: Route = {
   path: "api/requests",
   needs: "operator",
   async answer(request) {
-    const { engine } = request;
-    const message = documentOf(request);
-    const messageId = randomId();
     try {
-      const delivery = { messageId, insertedAt: wholeSecond(Date.now()), direct: true };
-      const view = await acceptRequest(engine, parseRequest(message, engine.catalogue), delivery);
+      const view = await takeDirectRequest(request.engine, documentOf(request));
       return accepted(view, `/api/requests/${encodeURIComponent(view.request_id ?? "")}`);
     } catch (error) {
       if (error instanceof ReusedRequestId) throw new HttpError(409, error.message);
-      if (error instanceof InputError)
-        await rejectRequest(engine, message, messageId, { message: error.message, code: "BadRequest" });
       throw error;
     }
   },

@@ -1,25 +1,17 @@
-import pLimit from "p-limit";
 import { exportStack, joinBackupParts, keepBackupPart, openBackup } from "../../engine/commands/backup.ts";
-import { listPlans, openInventory } from "../../engine/commands/plans.ts";
+import { listPlans } from "../../engine/commands/plans.ts";
 import { newSubmission, submitRun } from "../../engine/commands/runs.ts";
-import { lockHolders } from "../../engine/locks/locks-actor.ts";
-import { ACTORS } from "../../engine/runtime/behaviour.ts";
-import type { Inventory } from "../../engine/stack/inventory.ts";
-import { stackScrubber } from "../../engine/stack/secrets.ts";
-import type { StackHead } from "../../engine/stack/stack-actor.ts";
-import { RUNS } from "../../engine/stack/state.ts";
 import {
-  changingIn,
-  listRuns,
-  showResource,
-  showResourceSummary,
-  showStackSummary,
-  stackOutputs,
-} from "../../engine/stack/views.ts";
+  existingStack,
+  listStacks,
+  readOutputs,
+  readResource,
+  readRuns,
+  readStack,
+} from "../../engine/commands/stack-queries.ts";
 import { isStackName } from "../../language/names.ts";
 import { driftInput } from "../../model/options.ts";
-import type { Run } from "../../model/run.ts";
-import type { Resource, StackList, StackState } from "../../model/status.ts";
+import type { StackList } from "../../model/status.ts";
 import {
   accepted,
   documentOrNothing,
@@ -39,22 +31,14 @@ import {
   type ResourceQuery,
 } from "../inputs.ts";
 
-const LISTED_RUNS = 100;
-
 function stackNamed({ name }: ApiRequest): string {
   if (isStackName(name)) return name;
   throw new HttpError(404, "That is not the name of a stack.");
 }
 
-async function bookOf(request: ApiRequest): Promise<Inventory> {
-  const book = await openInventory(request.engine, stackNamed(request));
-  if (book.meta.generation > 0) return book;
-  throw new HttpError(404, `There is no stack called ${book.name}.`);
-}
-
 function reading<Query>(
   path: string,
-  answer: (book: Inventory, request: ApiRequest<Query>) => unknown,
+  answer: (request: ApiRequest<Query>, stack: string) => Promise<unknown>,
   query?: Route<Query>["query"],
 ): Route<Query> {
   return {
@@ -62,7 +46,7 @@ function reading<Query>(
     path: `api/stacks/{stack}${path}`,
     needs: "reader",
     query,
-    answer: async (request) => reply(await answer(await bookOf(request), request)),
+    answer: async (request) => reply(await answer(request, stackNamed(request))),
   };
 }
 
@@ -70,43 +54,27 @@ export const stacks: Route = {
   method: "GET",
   path: "api/stacks",
   needs: "reader",
-  async answer({ engine: { directory, partitions } }) {
-    const heads = await pLimit(32).map(await directory.actors(ACTORS.stack("")), (actor) => partitions.head(actor));
-    const summaries = heads.map(({ summary }) => summary as StackHead | undefined);
-    return reply({
-      stacks: summaries.flatMap((summary) => (summary?.exists ? [summary.view] : [])),
-    } satisfies StackList);
-  },
+  answer: async ({ engine }) => reply({ stacks: await listStacks(engine) } satisfies StackList),
 };
 
-export const stack = reading("", (book, { engine }): StackState => {
-  const secrets = stackScrubber(book, engine.catalogue);
-  const changing = changingIn(book);
-  const resources = book.entries().map((entry) => showResourceSummary(book, entry, changing, secrets));
-  return { ...showStackSummary(book), resources, outputs: stackOutputs(book, false, secrets).outputs };
-});
+export const stack = reading("", ({ engine }, name) => readStack(engine, name));
 
-async function resourceIn(book: Inventory, { engine, query: { key } }: ApiRequest<ResourceQuery>): Promise<Resource> {
-  const entry = book.under(key) ?? book.allUnder(key)[0];
-  if (entry === undefined) throw new HttpError(404, `The stack ${book.name} has no resource with that key.`);
-  const holders = entry.applied?.spec.locks ? lockHolders((await engine.partitions.snapshot(ACTORS.locks)).state) : [];
-  const held = [...holders].filter(([, run]) => book.state.get(RUNS, run) !== undefined).map(([lock]) => lock);
-  return showResource(book, engine.catalogue, entry, changingIn(book), new Set(held));
-}
+export const resource = reading<ResourceQuery>(
+  "/resource",
+  ({ engine, query }, name) => readResource(engine, name, query.key),
+  resourceQuery,
+);
 
-export const resource = reading("/resource", resourceIn, resourceQuery);
+export const outputs = reading<OutputsQuery>(
+  "/outputs",
+  async ({ engine, query: { reveal = false }, role }, name) => {
+    if (reveal && role !== "operator") throw new HttpError(403, "The plan key cannot reveal secrets.");
+    return { outputs: await readOutputs(engine, name, reveal) };
+  },
+  outputsQuery,
+);
 
-function outputsOf(
-  book: Inventory,
-  { engine, query: { reveal = false }, role }: ApiRequest<OutputsQuery>,
-): Pick<Run, "outputs"> {
-  if (reveal && role !== "operator") throw new HttpError(403, "The plan key cannot reveal secrets.");
-  return { outputs: stackOutputs(book, reveal, stackScrubber(book, engine.catalogue)).outputs };
-}
-
-export const outputs = reading("/outputs", outputsOf, outputsQuery);
-
-export const stackRuns = reading("/runs", (book) => ({ runs: listRuns(book, LISTED_RUNS) }));
+export const stackRuns = reading("/runs", async ({ engine }, name) => ({ runs: await readRuns(engine, name) }));
 
 export const stackPlans: Route = {
   method: "GET",
@@ -116,7 +84,7 @@ export const stackPlans: Route = {
 };
 
 export const exportState: Route = {
-  ...reading("/export", (book, { engine }) => exportStack(engine, book)),
+  ...reading("/export", ({ engine }, name) => exportStack(engine, name)),
   needs: "operator",
 };
 
@@ -129,7 +97,7 @@ export const restoreState: Route = {
     const name = stackNamed(request);
     const { parts = [], sealed } = validated(restoreInput, largeJsonOf(request));
     const backup = openBackup(engine, name, (await joinBackupParts(engine, name, parts)) + sealed);
-    const run = await submitRun(engine, name, newSubmission(), { kind: "restore", backup });
+    const run = await submitRun(engine, name, newSubmission(engine.clock), { kind: "restore", backup });
     return accepted(run, `/api/runs/${run.id}`);
   },
 };
@@ -150,8 +118,8 @@ export const drift: Route = {
   needs: "operator",
   async answer(request) {
     const input = validated(driftInput, documentOrNothing(request));
-    const { name } = await bookOf(request);
-    const run = await submitRun(request.engine, name, newSubmission(), {
+    const { name } = await existingStack(request.engine, stackNamed(request));
+    const run = await submitRun(request.engine, name, newSubmission(request.engine.clock), {
       ...input,
       kind: input.repair ? "repair" : "drift",
     });

@@ -7,18 +7,23 @@ import { DAY, iso } from "../../core/time.ts";
 import type { StackExport } from "../../model/status.ts";
 import { checkFormat, FORMAT } from "../../storage/format.ts";
 import type { RowKey } from "../../storage/table.ts";
-import type { Engine } from "../engine.ts";
-import type { Inventory } from "../stack/inventory.ts";
+import type { Needs } from "../parts.ts";
+import { changingIn, showResource } from "../stack/report/resources.ts";
 import { stackScrubber } from "../stack/secrets.ts";
 import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup } from "../stack/state.ts";
-import { changingIn, showResource } from "../stack/views.ts";
 import { stackFileOf } from "./stack-file.ts";
+import { existingStack } from "./stack-queries.ts";
 
 const placeOf = (stack: string): string => `backup of ${stack}`;
 
-export function exportStack({ catalogue, sealer }: Engine, book: Inventory): StackExport {
-  const { name: stack, state } = book;
-  const entries = book.entries();
+export async function exportStack(
+  parts: Needs<"catalogue" | "sealer" | "clock" | "partitions">,
+  stack: string,
+): Promise<StackExport> {
+  const { catalogue, sealer, clock } = parts;
+  const inventory = await existingStack(parts, stack);
+  const { state } = inventory;
+  const entries = inventory.entries();
   const backup: Backup = {
     format: FORMAT,
     stack,
@@ -28,14 +33,14 @@ export function exportStack({ catalogue, sealer }: Engine, book: Inventory): Sta
     lookups: [...state.all(LOOKUPS).values()],
     stamps: [...state.all(STAMPS)],
   };
-  const changing = changingIn(book);
-  const secrets = stackScrubber(book, catalogue);
+  const changing = changingIn(inventory);
+  const secrets = stackScrubber(inventory, catalogue);
   return {
     format: FORMAT,
     stack,
-    exported_at: iso(Date.now()),
-    declarations: stackFileOf(book, catalogue) satisfies Json,
-    state: entries.map((entry) => showResource(book, catalogue, entry, changing, new Set(), secrets)),
+    exported_at: iso(clock.now()),
+    declarations: stackFileOf(inventory, catalogue) satisfies Json,
+    state: entries.map((entry) => showResource(inventory, catalogue, entry, changing, new Set(), secrets)),
     sealed: sealer.seal(JSON.stringify(backup), placeOf(stack)).toString("base64"),
   };
 }
@@ -46,13 +51,17 @@ const partKey = (stack: string, id: string): RowKey => ({
 });
 
 /** Messages can grow a stack beyond what the host lets into one request, so a backup may come in pieces. */
-export async function keepBackupPart({ records }: Engine, stack: string, sealed: string): Promise<string> {
+export async function keepBackupPart(
+  { records, clock }: Needs<"records" | "clock">,
+  stack: string,
+  sealed: string,
+): Promise<string> {
   const id = randomId();
-  await records.put(partKey(stack, id), sealed, Date.now() + DAY);
+  await records.put(partKey(stack, id), sealed, clock.now() + DAY);
   return id;
 }
 
-export async function joinBackupParts({ records }: Engine, stack: string, ids: string[]): Promise<string> {
+export async function joinBackupParts({ records }: Needs<"records">, stack: string, ids: string[]): Promise<string> {
   let sealed = "";
   for (const [index, id] of ids.entries()) {
     const part = await records.get<string>(partKey(stack, id));
@@ -62,7 +71,7 @@ export async function joinBackupParts({ records }: Engine, stack: string, ids: s
   return sealed;
 }
 
-export function openBackup({ sealer }: Engine, stack: string, sealed: string): Backup {
+export function openBackup({ sealer }: Needs<"sealer">, stack: string, sealed: string): Backup {
   let backup: Backup;
   try {
     backup = JSON.parse(sealer.open(Buffer.from(sealed, "base64"), placeOf(stack))) as Backup;

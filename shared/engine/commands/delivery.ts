@@ -3,7 +3,7 @@ import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { z } from "zod";
 import { QUEUES } from "../../core/names.ts";
 import { LIMITS } from "../../language/limits.ts";
-import { FORMAT } from "../../storage/format.ts";
+import { FORMAT, READABLE_FORMATS } from "../../storage/format.ts";
 import type { Resend } from "./postponing.ts";
 
 /** Leaves room for the envelope in the 64 KiB that a queue takes. */
@@ -28,7 +28,7 @@ function unpack(packed: string, context: z.RefinementCtx): unknown {
 }
 
 const envelopeSchema = z.strictObject({
-  format: z.literal(FORMAT),
+  format: z.literal(READABLE_FORMATS),
   postponed: z.object({
     content: z.unknown().optional(),
     /** In place of `content`: its JSON, deflated, in base64. */

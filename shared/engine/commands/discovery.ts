@@ -6,11 +6,11 @@ import { unitePaths } from "../../planning/decide/applied.ts";
 import { echoPaths } from "../../planning/secrets/mask.ts";
 import { Scrubber } from "../../planning/secrets/scrubber.ts";
 import { replaced } from "../../services/field-patterns.ts";
-import { OWNERS } from "../endpoint/task.ts";
-import type { Engine } from "../engine.ts";
-import { ACTORS } from "../runtime/behaviour.ts";
+import { OWNERS } from "../endpoint/claims.ts";
+import { endpointActor } from "../mail.ts";
+import type { Needs } from "../parts.ts";
+import { openInventory } from "../stack/inventory.ts";
 import { secretsOfStack } from "../stack/secrets.ts";
-import { openInventory } from "./plans.ts";
 
 /** Inside the 230 seconds that an HTTP request may take. */
 const TIME_LIMIT = 3.5 * MINUTE;
@@ -21,15 +21,20 @@ function without(body: JsonObject, path: Path): JsonObject {
 }
 
 /** What an endpoint holds, for `import live`, and who manages each resource already. */
-export async function discoverResources(engine: Engine, input: DiscoverInput): Promise<Discovery> {
-  const { catalogue, partitions } = engine;
+export async function discoverResources(
+  parts: Needs<"catalogue" | "partitions">,
+  input: DiscoverInput,
+): Promise<Discovery> {
+  const { catalogue, partitions } = parts;
   const session = { memory: {}, admit: () => Promise.resolve(), signal: AbortSignal.timeout(TIME_LIMIT) };
   const found = await catalogue.discover(input, session);
-  const claims = found[0] && (await partitions.snapshot(ACTORS.endpoint(found[0].address.endpoint))).state;
+  const claims = found[0] && (await partitions.snapshot(endpointActor(found[0].address.endpoint))).state;
   // A stack's secret may have been pasted into a neighbour of its resources as well.
   const stacks = new Set(Array.from(claims?.all(OWNERS).values() ?? [], ({ stack }) => stack));
-  const books = await Promise.all(Array.from(stacks, (stack) => openInventory(engine, stack)));
-  const secrets = new Scrubber("stack", () => books.flatMap((book) => [...secretsOfStack(book, catalogue)]));
+  const inventories = await Promise.all(Array.from(stacks, (stack) => openInventory(partitions, stack)));
+  const secrets = new Scrubber("stack", () =>
+    inventories.flatMap((inventory) => [...secretsOfStack(inventory, catalogue)]),
+  );
   const resources = found.map(({ address, body, secretPaths }) => {
     const { type, apiVersion, parent, name, label, identity, plainHttp } = address;
     const owner = claims?.get(OWNERS, identity);

@@ -6,22 +6,26 @@ import { SettingsError } from "../../core/settings.ts";
 import type { Diagnosis } from "../../model/status.ts";
 import type { Applied } from "../../planning/decide/applied.ts";
 import { sealedWithOtherThan } from "../../storage/records.ts";
-import { describeFailure } from "../endpoint/on-error.ts";
-import type { Engine } from "../engine.ts";
-import { ACTORS, parseActor } from "../runtime/behaviour.ts";
-import { LiveReads } from "../stack/planner/live-reads.ts";
-import { openInventory } from "./plans.ts";
+import { describeFailure } from "../endpoint/describe-failure.ts";
+import { locksActor, stackActor } from "../mail.ts";
+import type { Needs } from "../parts.ts";
+import { parseActor } from "../runtime/actor-names.ts";
+import { openInventory } from "../stack/inventory.ts";
+import { LiveReads, type ReadDependencies } from "../stack/planner/live-reads.ts";
+
+type StorageDependencies = Needs<"ready" | "directory" | "alarms" | "settings" | "storage" | "sealer">;
+type EndpointCheckDependencies = ReadDependencies & Needs<"directory" | "catalogue">;
 
 type Check = Diagnosis["checks"][number];
 
 const ENDPOINT_PATIENCE_MS = 15_000;
 
-async function checkStorage(engine: Engine): Promise<Check[]> {
+async function checkStorage(parts: StorageDependencies): Promise<Check[]> {
   const storage = { name: "storage", ok: true, detail: "Its tables and queues can be read and written" };
   try {
-    await engine.ready();
-    await engine.directory.proveKey();
-    await engine.alarms.wake(ACTORS.locks, QUEUES.advance);
+    await parts.ready();
+    await parts.directory.proveKey();
+    await parts.alarms.wake(locksActor, QUEUES.advance);
   } catch (error) {
     if (error instanceof SettingsError) return [storage, { name: "state key", ok: false, detail: error.message }];
     const next = "Check TRIMTAB_STORAGE, and that the identity is Storage Queue and Storage Table Data Contributor.";
@@ -29,11 +33,11 @@ async function checkStorage(engine: Engine): Promise<Check[]> {
   }
   return [
     storage,
-    { name: "state key", ok: true, detail: `It opens the stored state. ${await rotation(engine)}`.trim() },
+    { name: "state key", ok: true, detail: `It opens the stored state. ${await rotation(parts)}`.trim() },
   ];
 }
 
-async function rotation({ settings, storage, sealer }: Engine): Promise<string> {
+async function rotation({ settings, storage, sealer }: StorageDependencies): Promise<string> {
   if (settings.TRIMTAB_STATE_KEY.length < 2) return "";
   let rows = 0;
   for (const table of [storage.state, storage.records]) {
@@ -44,18 +48,18 @@ async function rotation({ settings, storage, sealer }: Engine): Promise<string> 
 }
 
 /** Reads one managed resource of each type on each endpoint, since roles are granted by kind of resource. */
-async function checkEndpoints(engine: Engine): Promise<Check[]> {
+async function checkEndpoints(parts: EndpointCheckDependencies): Promise<Check[]> {
   const samples = new Map<string, Applied>();
-  await pLimit(8).map(await engine.directory.actors(ACTORS.stack("")), async (actor) => {
-    for (const { applied } of (await openInventory(engine, parseActor(actor).name)).entries()) {
+  await pLimit(8).map(await parts.directory.actors(stackActor("")), async (actor) => {
+    for (const { applied } of (await openInventory(parts.partitions, parseActor(actor).name)).entries()) {
       if (applied) samples.set(`${applied.spec.address.endpoint} (${applied.spec.address.type})`, applied);
     }
   });
-  const reads = new LiveReads(engine, [], ENDPOINT_PATIENCE_MS);
+  const reads = new LiveReads(parts, [], ENDPOINT_PATIENCE_MS);
   return pLimit(32).map(
     [...samples].sort(([a], [b]) => a.localeCompare(b)),
     async ([name, { spec, remoteId }]): Promise<Check> => {
-      const type = engine.catalogue.find(spec.address.type);
+      const type = parts.catalogue.find(spec.address.type);
       if (type === undefined) return { name, ok: false, detail: "The type is no longer in TRIMTAB_TYPES" };
       const reading = { key: name, type, spec, remoteId, readOnly: true };
       await reads.fetch([reading], new Set());
@@ -67,8 +71,8 @@ async function checkEndpoints(engine: Engine): Promise<Check[]> {
   );
 }
 
-export async function diagnose(engine: Engine): Promise<Diagnosis> {
-  const checks = await checkStorage(engine);
-  if (checks.every(({ ok }) => ok)) checks.push(...(await checkEndpoints(engine)));
+export async function diagnose(parts: StorageDependencies & EndpointCheckDependencies): Promise<Diagnosis> {
+  const checks = await checkStorage(parts);
+  if (checks.every(({ ok }) => ok)) checks.push(...(await checkEndpoints(parts)));
   return { ok: checks.every(({ ok }) => ok), checks };
 }

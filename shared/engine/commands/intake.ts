@@ -1,5 +1,5 @@
 // Records a resource message as a run of its stack, or as rejected. A bad message is never retried.
-import { digest } from "../../core/ids.ts";
+import { digest, randomId } from "../../core/ids.ts";
 import { member, type Json } from "../../core/json.ts";
 import { QUEUES } from "../../core/names.ts";
 import { InputError } from "../../core/problems.ts";
@@ -10,17 +10,22 @@ import { decodeText, parseText } from "../../language/parse/text.ts";
 import type { Failure, Run } from "../../model/run.ts";
 import type { ResourceRequest } from "../../model/stack.ts";
 import { isRetryable } from "../../storage/table.ts";
-import type { Engine } from "../engine.ts";
+import { stackActor } from "../mail.ts";
 import { announce } from "../outcomes/events.ts";
+import { createRun } from "../outcomes/run-records.ts";
+import type { Needs } from "../parts.ts";
 import type { Invocation } from "../runtime/runner.ts";
+import { queuedRun } from "../stack/report/runs.ts";
+import type { ArchiveDependencies } from "../stack/run/conclude.ts";
 import type { RequestStamp } from "../stack/state.ts";
-import { queuedRun } from "../stack/views.ts";
 import { firstDelivery, inEnvelope, type Delivery } from "./delivery.ts";
 import { postpone } from "./postponing.ts";
-import { outlastSecond } from "./queue-time.ts";
-import { createRun, newSubmission, sendToStack } from "./runs.ts";
+import { outlastSecond, wholeSecond } from "./queue-time.ts";
+import { newSubmission } from "./runs.ts";
 
 const LONGEST_ID = 256;
+
+type IntakeDependencies = ArchiveDependencies & Needs<"runner" | "catalogue">;
 
 export function runIdOfRequest(requestId: string): string {
   return digest(`request ${requestId}`);
@@ -51,8 +56,8 @@ function textAt(message: Json | undefined, name: string): string | undefined {
 }
 
 /** Leaves alone the record of a request that has this id already. */
-export async function rejectRequest(
-  engine: Engine,
+async function rejectRequest(
+  parts: ArchiveDependencies,
   message: Json | undefined,
   messageId: string,
   error: Failure,
@@ -63,94 +68,119 @@ export async function rejectRequest(
   const queued = queuedRun(
     isStackName(stack) ? stack : "",
     "request",
-    newSubmission({ id: runIdOfRequest(requestId), requestId }),
+    newSubmission(parts.clock, { id: runIdOfRequest(requestId), requestId }),
   );
-  const view: Run = { ...queued, status, done: true, error, ended_at: iso(Date.now()) };
-  const first = (await createRun(engine, { view }))?.view;
+  const view: Run = { ...queued, status, done: true, error, ended_at: iso(parts.clock.now()) };
+  const first = (await createRun(parts, { view }))?.view;
   const repeat = first === undefined || first.error?.message === error.message;
-  await announce(engine, repeat ? (first ?? view) : { ...view, id: `${view.id}-${digest(messageId)}` }, false);
+  await announce(parts, repeat ? (first ?? view) : { ...view, id: `${view.id}-${digest(messageId)}` }, false);
 }
 
 /**
  * Whether no other request is waiting, in which case any that comes in the same second is the later one. If not, a
  * request with no finer time is held to the end of its second: a sender who awaits its outcome then cannot tie with it.
  */
-async function isAlone({ queues }: Engine, { sequence, insertedAt, sentAt, direct }: RequestStamp): Promise<boolean> {
-  if (sequence !== 0 || Date.now() >= insertedAt + SECOND) return false;
+async function isAlone(
+  { queues, clock }: Needs<"queues" | "clock">,
+  { sequence, insertedAt, sentAt, direct }: RequestStamp,
+): Promise<boolean> {
+  if (sequence !== 0 || clock.now() >= insertedAt + SECOND) return false;
   const others = (await queues.length(QUEUES.requests)) - (direct ? 0 : 1);
-  if (others > 0 && sentAt === undefined) await outlastSecond(insertedAt);
+  if (others > 0 && sentAt === undefined) await outlastSecond(clock, insertedAt);
   return others <= 0;
 }
 
 /** A repeat of a request keeps the first one's place in the order, and so changes nothing. */
-export async function acceptRequest(
-  engine: Engine,
+async function acceptRequest(
+  parts: IntakeDependencies,
   { sentAt, ...request }: ResourceRequest,
   arrival: Pick<RequestStamp, "messageId" | "insertedAt" | "direct">,
   invocation?: Invocation,
 ): Promise<Run> {
   const { messageId, insertedAt, direct } = arrival;
-  const place = { sequence: request.sequence, insertedAt, messageId, direct, sentAt: direct ? Date.now() : sentAt };
-  const alone = await isAlone(engine, place);
+  const place = {
+    sequence: request.sequence,
+    insertedAt,
+    messageId,
+    direct,
+    sentAt: direct ? parts.clock.now() : sentAt,
+  };
+  const alone = await isAlone(parts, place);
   const requestId = request.requestId ?? messageId;
   const fingerprint = digest(JSON.stringify(request));
-  const submission = newSubmission({ id: runIdOfRequest(requestId), requestId, fingerprint });
+  const submission = newSubmission(parts.clock, { id: runIdOfRequest(requestId), requestId, fingerprint });
   const record = {
     view: queuedRun(request.stack, "request", submission),
     fingerprint,
     stamp: { ...place, alone },
   };
-  const { view, stamp, fingerprint: first } = (await createRun(engine, record)) ?? record;
+  const { view, stamp, fingerprint: first } = (await createRun(parts, record)) ?? record;
   if (first !== fingerprint)
     throw new ReusedRequestId(
       `The request_id ${JSON.stringify(requestId)} was already used for another request. Give each request its own.`,
     );
   if (stamp !== undefined)
-    await sendToStack(
-      engine,
-      request.stack,
-      { kind: "submit", submission, order: { kind: "request", request, stamp } },
+    await parts.runner.post(
+      stackActor(request.stack),
+      { kind: "submit", submission, instruction: { kind: "request", request, stamp } },
       invocation,
     );
   return view;
 }
 
-async function record(engine: Engine, delivery: Delivery, invocation: Invocation): Promise<void> {
+async function record(parts: IntakeDependencies, delivery: Delivery, invocation: Invocation): Promise<void> {
   const { content, messageId, insertedAt } = delivery;
   try {
-    const request = parseRequest(decode(content), engine.catalogue);
-    if (insertedAt < Date.now() - RETENTION.tombstone) {
+    const request = parseRequest(decode(content), parts.catalogue);
+    if (insertedAt < parts.clock.now() - RETENTION.tombstone) {
       const days = String(RETENTION.tombstone / DAY);
       throw new InputError([
         { path: [], message: `It was sent over ${days} days ago, so its place in the order can no longer be told.` },
       ]);
     }
-    await acceptRequest(engine, request, delivery, invocation);
+    await acceptRequest(parts, request, delivery, invocation);
   } catch (error) {
     if (!(error instanceof InputError || error instanceof ReusedRequestId)) throw error;
-    await rejectRequest(engine, glimpse(content), messageId, { message: error.message, code: "BadRequest" });
+    await rejectRequest(parts, glimpse(content), messageId, { message: error.message, code: "BadRequest" });
   }
 }
 
 /** The host has given up on the message. Its first place in the order is lost, so it must not be applied. */
-async function recordPoisoned(engine: Engine, { content, messageId }: Delivery): Promise<void> {
-  engine.log("error", "poison", { queue: QUEUES.requests, message: messageId });
+async function recordPoisoned(parts: ArchiveDependencies, { content, messageId }: Delivery): Promise<void> {
+  parts.log("error", "poison", { queue: QUEUES.requests, message: messageId });
   const error = {
     message: "The message could not be taken in, however often it was delivered (poison).",
     code: "Poison",
     next: "See the function app's logs, then send it again with a new request_id.",
   };
-  await rejectRequest(engine, glimpse(content), messageId, error, "failed");
+  await rejectRequest(parts, glimpse(content), messageId, error, "failed");
 }
 
 /** While the tables are away or the state key is wrong, the message goes back on its queue with its place in the order. */
-export async function takeRequest(engine: Engine, arrival: Delivery, invocation: Invocation): Promise<void> {
+export async function takeRequest(
+  parts: IntakeDependencies & Needs<"ready">,
+  arrival: Delivery,
+  invocation: Invocation,
+): Promise<void> {
   const delivery = firstDelivery(arrival);
   try {
-    await engine.ready();
-    await (delivery.poisoned ? recordPoisoned(engine, delivery) : record(engine, delivery, invocation));
+    await parts.ready();
+    await (delivery.poisoned ? recordPoisoned(parts, delivery) : record(parts, delivery, invocation));
   } catch (error) {
     if (!isRetryable(error)) throw error;
-    await postpone(engine, inEnvelope(delivery), error);
+    await postpone(parts, inEnvelope(delivery), error);
+  }
+}
+
+/** A resource message that came over HTTP. Throws `InputError`, after putting the rejection on record. */
+export async function takeDirectRequest(parts: IntakeDependencies, message: Json): Promise<Run> {
+  const messageId = randomId();
+  try {
+    const arrival = { messageId, insertedAt: wholeSecond(parts.clock.now()), direct: true };
+    return await acceptRequest(parts, parseRequest(message, parts.catalogue), arrival);
+  } catch (error) {
+    if (error instanceof InputError)
+      await rejectRequest(parts, message, messageId, { message: error.message, code: "BadRequest" });
+    throw error;
   }
 }

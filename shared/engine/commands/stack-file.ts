@@ -67,15 +67,15 @@ function argumentsOf(spec: Spec): Record<string, unknown> {
   };
 }
 
-export function stackFileOf(book: Inventory, catalogue: Catalogue): JsonObject {
-  const managed = book
+export function stackFileOf(inventory: Inventory, catalogue: Catalogue): JsonObject {
+  const managed = inventory
     .entries()
     .flatMap((entry) => (entry.applied && !entry.retired ? [{ entry, spec: entry.applied.spec }] : []));
   const declaredKeys = managed.map(({ entry }) => entry.declaration.key);
   const taken = new Set(declaredKeys.filter(isSimpleKey));
   const keys = new Map(declaredKeys.map((key) => [key, isSimpleKey(key) ? key : plainKey(key, taken)]));
   const inputs = new Set<string>();
-  const scrubber = stackScrubber(book, catalogue);
+  const scrubber = stackScrubber(inventory, catalogue);
   const resources = managed.map(({ entry, spec }): [string, Json] => {
     const key = keys.get(entry.declaration.key) ?? "";
     const type = catalogue.find(spec.address.type);
@@ -91,7 +91,7 @@ export function stackFileOf(book: Inventory, catalogue: Catalogue): JsonObject {
     const inputFor = (path: Path, value: Json): string | undefined =>
       isSecret(path, value) || holdsMask(value) ? plainKey([key, ...path.slice(1)].join("_"), inputs) : undefined;
     const needs = needsOf(entry)
-      .flatMap((need) => [need, ...book.members(need)])
+      .flatMap((need) => [need, ...inventory.members(need)])
       .flatMap((need) => keys.get(need) ?? []);
     const written = argumentsOf(spec);
     const fits = fitsSchema(type?.bodySchema, { type: String(written.type), name: spec.address.name, body: spec.body });
@@ -103,7 +103,7 @@ export function stackFileOf(book: Inventory, catalogue: Catalogue): JsonObject {
     return [key, literal(JSON.parse(JSON.stringify(declared)) as Json, inputFor)];
   });
   return {
-    stack: book.name,
+    stack: inventory.name,
     ...(inputs.size > 0 && { sensitive_values: [...inputs] }),
     resources: Object.fromEntries(resources),
   };

@@ -2,21 +2,24 @@ import { createHttpHeaders, createPipelineRequest } from "@azure/core-rest-pipel
 import { QUEUES } from "../../core/names.ts";
 import { HOUR, SECOND } from "../../core/time.ts";
 import { checkFormat } from "../../storage/format.ts";
-import type { Engine } from "../engine.ts";
+import type { Needs } from "../parts.ts";
 import { ownMessage, postpone } from "./postponing.ts";
 
 /** With the waits doubling from a second up to an hour, about a day. */
 const MOST_TRIES = 35;
 
-export async function deliverWebhook(engine: Engine, message: unknown): Promise<void> {
-  const { settings, httpClient, queues, log } = engine;
+export async function deliverWebhook(
+  parts: Needs<"settings" | "httpClient" | "queues" | "log">,
+  message: unknown,
+): Promise<void> {
+  const { settings, httpClient, queues, log } = parts;
   const { format, event, tries } = message as { format: unknown; event: { id: string }; tries: number };
   try {
     checkFormat(format, "A webhook message");
   } catch (error) {
     const resend = ownMessage(QUEUES.webhook, message);
     if (resend === undefined) throw error;
-    return postpone(engine, resend, error);
+    return postpone(parts, resend, error);
   }
   const url = settings.TRIMTAB_WEBHOOK_URL;
   if (url === undefined) return;

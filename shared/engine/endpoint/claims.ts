@@ -1,8 +1,19 @@
 // One resource has one owner. The claim is made in the same commit as the intent, and lasts as long as the record.
 import { sameJson, type Path } from "../../core/json.ts";
 import { forMasking, unitePaths } from "../../planning/decide/applied.ts";
-import type { State } from "../../storage/state.ts";
-import { OWNERS, type Outcome, type Result, type Task } from "./task.ts";
+import { collection, type State } from "../../storage/state.ts";
+import { operationAt } from "./progress.ts";
+import type { Task, TaskResult } from "./task.ts";
+import type { Transition } from "./transitions.ts";
+
+export interface Owner {
+  stack: string;
+  /** So that whoever looks the resource up treats them as secret too. */
+  secretPaths?: Path[];
+}
+
+/** By identity. */
+export const OWNERS = collection<Owner>("owner");
 
 function claim(state: State, { spec, stack }: Task, secretPaths: Path[] | undefined): void {
   const owner = state.get(OWNERS, spec.address.identity);
@@ -11,23 +22,35 @@ function claim(state: State, { spec, stack }: Task, secretPaths: Path[] | undefi
   }
 }
 
-export function reclaim(state: State, task: Task, secretPaths: Path[] | undefined): Result {
+export function reclaim(state: State, task: Task, secretPaths: Path[] | undefined): TaskResult {
   const owner = state.get(OWNERS, task.spec.address.identity)?.stack ?? task.stack;
-  if (owner !== task.stack) return { error: { message: `It now belongs to stack ${owner}.`, code: "Conflict" } };
+  if (owner !== task.stack) {
+    return {
+      kind: "failed",
+      left: "unchanged",
+      error: { message: `It now belongs to stack ${owner}.`, code: "Conflict" },
+    };
+  }
   claim(state, task, secretPaths);
-  return {};
+  return { kind: "done" };
 }
 
-export function updateClaim(state: State, task: Task, outcome: Outcome): void {
+export function updateClaim(state: State, task: Task, transition: Transition): void {
   const { goal, spec, stack } = task;
   const { identity } = spec.address;
   const owner = state.get(OWNERS, identity);
   if (owner !== undefined && owner.stack !== stack) return;
-  const result = "result" in outcome ? outcome.result : undefined;
+  if (transition.kind === "continue") {
+    const intends = goal.kind === "converge" && operationAt(transition.progress.position) !== undefined;
+    if (intends) claim(state, task, unitePaths(owner?.secretPaths, spec.secretPaths));
+    return;
+  }
+  const { result } = transition;
   if (goal.kind !== "converge") {
-    if (result?.gone && !(goal.kind === "remove" && goal.keepClaim)) state.delete(OWNERS, identity);
-  } else if (result === undefined) {
-    if (outcome.progress.stage !== undefined) claim(state, task, unitePaths(owner?.secretPaths, spec.secretPaths));
-  } else if (result.applied !== undefined) claim(state, task, forMasking(result.applied).secretPaths);
+    if (result.kind === "removed" && !(goal.kind === "remove" && goal.keepClaim)) state.delete(OWNERS, identity);
+    return;
+  }
+  const applied = "applied" in result ? result.applied : undefined;
+  if (applied !== undefined) claim(state, task, forMasking(applied).secretPaths);
   else if (goal.applied === undefined) state.delete(OWNERS, identity);
 }

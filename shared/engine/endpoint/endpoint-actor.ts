@@ -1,297 +1,311 @@
 // Works through one endpoint's tasks in batches. The order of effects: record intent, call, record the result, report.
+// What each phase sends, and what its answer means, is in phases/.
+import type { Clock } from "../../core/clock.ts";
+import type { Log } from "../../core/log.ts";
 import { QUEUES } from "../../core/names.ts";
-import { atMost, iso, SECOND } from "../../core/time.ts";
-import { traced } from "../../core/tracing.ts";
-import type { ResourceType } from "../../model/driver.ts";
+import { iso, SECOND } from "../../core/time.ts";
+import type { Catalogue, ResourceType } from "../../model/driver.ts";
 import { timeoutOf } from "../../model/stack.ts";
 import { collection } from "../../storage/state.ts";
-import { ACTORS, type Behaviour, type Next, type Turn } from "../runtime/behaviour.ts";
-import { MAIL_CHECK_MS } from "../runtime/runner.ts";
-import type { Engine } from "../engine.ts";
-import type { LocksMail } from "../locks/locks-actor.ts";
-import type { StackMail } from "../stack/state.ts";
-import { act, readingFor, type Answer } from "./calls.ts";
-import { reclaim, updateClaim } from "./claims.ts";
-import { Line, type EndpointSummary } from "./line.ts";
-import { end, endInFailure, mustStop } from "./moves.ts";
-import { onDeadline, onError } from "./on-error.ts";
-import { onRead } from "./on-read.ts";
-import { onStep } from "./on-step.ts";
+import { locksActor, stackActor } from "../mail.ts";
+import { MAIL_CHECK_MS, type Behaviour, type Next, type Turn } from "../runtime/behaviour.ts";
+import type { Runner } from "../runtime/runner.ts";
+import { CallsInFlight, MOST_IN_FLIGHT, type CallEnd } from "./calls-in-flight.ts";
+import { OWNERS, reclaim, updateClaim } from "./claims.ts";
+import { EndpointConnection, type EndpointSummary } from "./connection.ts";
+import { fail, stopShort } from "./giving-up.ts";
+import type { Pacer } from "./pacer.ts";
+import { onAnswer, onRead } from "./phases/index.ts";
+import { afterLostRequest, hasBegun, mustStop, type Progress } from "./progress.ts";
 import { Reporter } from "./reporter.ts";
-import { OWNERS, type Cancellation, type EndpointMail, type Outcome, type Progress } from "./task.ts";
-import type { Situation, Task } from "./task.ts";
+import { onFailedCall } from "./retries.ts";
+import type { EndpointMail, Task, TaskResult } from "./task.ts";
+import { end, withProgress, type TaskContext, type Transition } from "./transitions.ts";
 
 const TASKS = collection<Task>("task");
 const PROGRESS = collection<Progress>("progress");
 
-const MOST_IN_FLIGHT = 600;
 /** A slow call is left in flight after this long, so that it holds back nobody else's result. */
 const BATCH_MS = SECOND;
 /** A task that was under way each time that workers died runs alone, and is ended if it goes on. */
 const STRIKES = { alone: 4, out: 8 };
 
-interface Ready {
-  task: Task;
-  type: ResourceType;
-  progress: Progress;
+export interface EndpointDependencies {
+  catalogue: Catalogue;
+  clock: Clock;
+  log: Log;
+  runner: Pick<Runner, "post" | "draining" | "cancelledRuns">;
+  pacer: Pacer;
+  accessWaitMs: number;
 }
 
-const changesSomething = ({ phase }: Progress): boolean => phase === "put" || phase === "delete";
-const isReading = ({ phase }: Progress): boolean => phase === "check" || phase === "readback";
+const changesSomething = ({ position }: Progress): boolean => position.phase === "put" || position.phase === "delete";
 
-export class EndpointActor implements Behaviour {
+export class EndpointActor implements Behaviour<EndpointMail> {
   readonly #turn: Turn;
-  readonly #engine: Engine;
-  readonly #line: Line;
+  readonly #parts: EndpointDependencies;
+  readonly #connection: EndpointConnection;
+  readonly #calls: CallsInFlight;
   readonly #reporter: Reporter;
-  readonly #flights = new Map<string, Promise<void>>();
-  readonly #landed = new Map<string, Answer>();
-  /** Writes that have left and whose result is not committed. */
-  readonly #unrecorded = new Map<string, Task>();
-  #enoughLanded: (() => void) | undefined;
 
-  constructor(turn: Turn, engine: Engine, endpoint: string) {
-    this.#turn = turn;
-    this.#engine = engine;
-    this.#reporter = new Reporter(turn);
+  constructor(turn: Turn, parts: EndpointDependencies) {
+    const { clock, pacer } = parts;
     const summary = turn.summary as EndpointSummary | undefined;
-    this.#line = new Line(engine.pacerFor(endpoint), summary, turn.signal, () => turn.holdLease());
-    for (const [id, progress] of [...turn.state.all(PROGRESS)]) {
-      if (!progress.sending) continue;
-      const doubt = changesSomething(progress) && { phase: "check" as const, uncertain: true, touched: true };
-      turn.state.set(PROGRESS, id, { ...progress, ...doubt, sending: undefined, strikes: (progress.strikes ?? 0) + 1 });
-    }
+    this.#turn = turn;
+    this.#parts = parts;
+    this.#reporter = new Reporter(turn, clock);
+    this.#connection = new EndpointConnection({
+      clock,
+      pacer,
+      summary,
+      signal: turn.signal,
+      permit: () => turn.holdLease(),
+    });
+    this.#calls = new CallsInFlight(this.#connection, clock);
+    this.#takeOverLostCalls();
   }
 
   summary(): EndpointSummary {
-    return this.#line.summary;
+    return this.#connection.summary;
   }
 
   receive(mail: EndpointMail): void {
-    if (mail.kind === "task") this.#accept(mail.task);
-    else if (mail.kind === "cancel") this.#cancel(mail);
-    else if (mail.kind === "throttled") this.#line.pacer.merge(mail.throttling);
-    else this.#suspectDueTasks();
+    switch (mail.kind) {
+      case "task":
+        return this.#accept(mail.task);
+      case "cancel":
+        for (const task of this.#turn.state.all(TASKS).values()) {
+          if (task.run === mail.run) this.#askToStop(task, mail.gently === true);
+        }
+        return;
+      case "throttled":
+        return this.#connection.pacer.merge(mail.throttling);
+      case "poisoned":
+        return this.#suspectDueTasks();
+    }
   }
 
   /** One commit records both the results that have come and the intent of the calls that follow. */
   async step(): Promise<Next> {
-    for (let waited = 0; waited < BATCH_MS && !this.#hasEnoughLanded(); waited += MAIL_CHECK_MS) {
-      await atMost(MAIL_CHECK_MS, new Promise<void>((resolve) => (this.#enoughLanded = resolve)));
-      if (!this.#hasEnoughLanded()) await this.#turn.checkMail();
+    const calls = this.#calls;
+    for (let waited = 0; waited < BATCH_MS && !calls.enoughHaveEnded; waited += MAIL_CHECK_MS) {
+      await calls.untilEnoughEnd(MAIL_CHECK_MS);
+      await this.#turn.checkMail();
     }
     this.#turn.signal.throwIfAborted();
-    const landed = [...this.#landed];
-    for (const [id, answer] of landed) this.#land(id, answer);
+    const ended = calls.takeEnded();
+    for (const [id, callEnd] of ended) this.#takeCallEnd(id, callEnd);
+
     const ready = this.#chooseReady();
-    const marked = ready.filter(({ progress }) => changesSomething(progress) || progress.strikes !== undefined);
-    for (const { task, progress } of marked) this.#turn.state.set(PROGRESS, task.id, { ...progress, sending: true });
-    const busy = this.#flights.size + ready.length > 0;
+    const marked = ready.filter(({ progress }) => changesSomething(progress) || progress.strikes > 0);
+    for (const { task, progress } of marked) this.#turn.state.set(PROGRESS, task.id, { ...progress, calling: true });
+    const busy = calls.size + ready.length > 0;
     this.#reporter.flush(busy);
-    if (marked.length > 0 || landed.some(([id]) => this.#unrecorded.has(id))) await this.#turn.commit();
-    for (const [id] of landed) this.#unrecorded.delete(id);
-    this.#launch(ready);
+    if (marked.length > 0 || ended.some(([id]) => calls.unrecorded.has(id))) await this.#turn.commit();
+    for (const [id] of ended) calls.unrecorded.delete(id);
+
+    calls.start(ready, (task) => this.#isWithheld(task));
     return { busy, due: this.#nextDue() };
   }
 
   /** A write from a worker that stalled may land after a newer one, so the stack is asked to look again. */
   async abandon(): Promise<void> {
-    await Promise.all(this.#flights.values());
-    await Promise.allSettled(
-      [...this.#unrecorded.values()].map(({ stack, spec }) => {
-        const mail: StackMail = { kind: "recheck", identity: spec.address.identity };
-        return this.#engine.runner.post(ACTORS.stack(stack), mail);
-      }),
+    await this.#calls.untilAllEnd();
+    const rechecks = [...this.#calls.unrecorded.values()].map(({ stack, spec }) =>
+      this.#parts.runner.post(stackActor(stack), { kind: "recheck", identity: spec.address.identity }),
     );
+    await Promise.allSettled(rechecks);
   }
 
-  /** Half a full batch is worth recording while the other half keeps the line busy. */
-  #hasEnoughLanded(): boolean {
-    return this.#landed.size >= Math.min(this.#flights.size, MOST_IN_FLIGHT / 2);
-  }
-
-  /** Whether a call that has been waiting for a connection must not leave after all. */
-  #isWithheld(task: Task): boolean {
-    if (this.#engine.runner.draining) return true;
-    if (this.#engine.runner.cancelledRuns.has(task.run)) this.#cancelTask(task, false);
-    const progress = this.#turn.state.get(PROGRESS, task.id);
-    return progress !== undefined && !progress.touched && mustStop(progress);
+  #takeOverLostCalls(): void {
+    const { state } = this.#turn;
+    for (const [id, { calling, ...progress }] of [...state.all(PROGRESS)]) {
+      if (!calling) continue;
+      const was = progress.position;
+      const position = was.phase === "put" || was.phase === "delete" ? afterLostRequest(was.operation) : was;
+      state.set(PROGRESS, id, { ...progress, position, strikes: progress.strikes + 1 });
+    }
   }
 
   #accept(task: Task): void {
     const { goal } = task;
-    const remoteId = goal.kind === "converge" ? goal.applied?.remoteId : "remoteId" in goal ? goal.remoteId : undefined;
+    const known = goal.kind === "converge" ? goal.applied : goal;
     this.#turn.state.set(TASKS, task.id, task);
-    this.#turn.state.set(PROGRESS, task.id, { phase: "check", due: 0, attempts: 0, timeline: [], remoteId });
-  }
-
-  #cancel({ run, gently = false }: Cancellation): void {
-    for (const task of this.#turn.state.all(TASKS).values()) if (task.run === run) this.#cancelTask(task, gently);
+    this.#turn.state.set(PROGRESS, task.id, {
+      position: { phase: "check", purpose: "decide" },
+      due: 0,
+      setbacks: { count: 0 },
+      timeline: [],
+      remoteId: known && "remoteId" in known ? known.remoteId : undefined,
+      strikes: 0,
+    });
   }
 
   /** An operation that holds named locks is followed to its end, so that the next holder does not overlap it. */
-  #cancelTask(task: Task, gently: boolean): void {
+  #askToStop(task: Task, gently: boolean): void {
     const progress = this.#turn.state.get(PROGRESS, task.id);
-    if (progress === undefined || task.owed) return;
-    this.#turn.state.set(PROGRESS, task.id, { ...progress, cancelled: { touched: !gently && task.job === undefined } });
+    if (progress === undefined || task.restores) return;
+    const stop = gently || task.lockGroup !== undefined ? "if-unbegun" : "when-waiting";
+    this.#turn.state.set(PROGRESS, task.id, { ...progress, stop });
+  }
+
+  /** Whether a call that has been waiting for a connection must not leave after all. */
+  #isWithheld(task: Task): boolean {
+    const { runner } = this.#parts;
+    if (runner.draining) return true;
+    if (runner.cancelledRuns.has(task.run)) this.#askToStop(task, false);
+    const progress = this.#turn.state.get(PROGRESS, task.id);
+    return progress?.stop !== undefined && !hasBegun(progress.position);
   }
 
   /** The host gave up on a message for this endpoint, and any task that was due may be the reason. */
   #suspectDueTasks(): void {
-    const due = this.#candidates().filter(({ progress }) => progress.due <= Date.now());
+    const due = this.#idleTasks().filter(({ progress }) => progress.due <= this.#parts.clock.now());
     const strikes = due.length === 1 ? STRIKES.out : STRIKES.alone;
     for (const { task, progress } of due) this.#turn.state.set(PROGRESS, task.id, { ...progress, strikes });
   }
 
-  /** Tasks that are not in flight, nor behind another of their job. */
-  #candidates(): { task: Task; progress: Progress }[] {
-    const jobs = new Set<string>();
-    const candidates = [];
+  /** Tasks that have no call in flight, and are not behind another of their lock group. */
+  #idleTasks(): { task: Task; progress: Progress }[] {
+    const groupsSeen = new Set<string | undefined>();
+    const idle = [];
     for (const task of this.#turn.state.all(TASKS).values()) {
       const progress = this.#turn.state.get(PROGRESS, task.id);
-      const queued = task.job !== undefined && jobs.size === jobs.add(task.job).size;
-      if (progress === undefined || this.#flights.has(task.id) || (queued && !mustStop(progress))) continue;
-      candidates.push({ task, progress });
+      const isBehindAnother = task.lockGroup !== undefined && groupsSeen.has(task.lockGroup);
+      groupsSeen.add(task.lockGroup);
+      if (progress === undefined || this.#calls.has(task.id)) continue;
+      if (!isBehindAnother || mustStop(progress)) idle.push({ task, progress });
     }
-    return candidates;
+    return idle;
   }
 
   #dueOf(progress: Progress): number {
-    const { due, deadline = Infinity } = progress;
+    const { due, deadline } = progress;
     if (mustStop(progress)) return 0;
-    return deadline === Infinity ? due : Math.min(Math.max(due, this.#line.resumesAt), deadline);
+    return deadline === undefined ? due : Math.min(Math.max(due, this.#connection.resumesAt), deadline);
   }
 
   #nextDue(): Next["due"] {
     let next: Next["due"];
-    for (const { progress } of this.#candidates()) {
+    for (const { progress } of this.#idleTasks()) {
       const at = this.#dueOf(progress);
-      if (next === undefined || at < next.at) next = { at, queue: QUEUES[progress.phase] };
+      if (next === undefined || at < next.at) next = { at, queue: QUEUES[progress.position.phase] };
     }
     return next;
   }
 
-  #chooseReady(): Ready[] {
-    const ready: Ready[] = [];
-    for (const { task, progress } of this.#candidates()) {
-      if (ready.length + this.#flights.size >= MOST_IN_FLIGHT) break;
-      if (this.#dueOf(progress) > Date.now()) continue;
-      const item = this.#prepare(task, progress);
-      if (item === undefined || !this.#turn.mayStart(QUEUES[item.progress.phase])) continue;
-      if ((item.progress.strikes ?? 0) >= STRIKES.alone) return this.#flights.size === 0 ? [item] : [];
-      ready.push(item);
+  /** The tasks whose next call starts now. */
+  #chooseReady(): TaskContext[] {
+    const ready: TaskContext[] = [];
+    for (const { task, progress } of this.#idleTasks()) {
+      if (ready.length + this.#calls.size >= MOST_IN_FLIGHT) break;
+      if (this.#dueOf(progress) > this.#parts.clock.now()) continue;
+      const context = this.#bringToCall(task, progress);
+      if (context === undefined || !this.#turn.mayStart(QUEUES[context.progress.position.phase])) continue;
+      if (context.progress.strikes >= STRIKES.alone) return this.#calls.size === 0 ? [context] : [];
+      ready.push(context);
     }
     return ready;
   }
 
-  /** Takes the steps that need no call. Returns the task if a call is next. */
-  #prepare(task: Task, before: Progress): Ready | undefined {
-    const type = this.#engine.catalogue.find(task.spec.address.type);
-    if (task.goal.kind === "release") this.#apply(task, end(before, { gone: true }));
-    else if (task.goal.kind === "claim")
-      this.#apply(task, end(before, reclaim(this.#turn.state, task, task.goal.secretPaths)));
-    else if (type === undefined) {
-      const message = `The type ${task.spec.address.type} is no longer defined.`;
-      this.#apply(task, end(before, { error: { message, next: "Put its definition back in TRIMTAB_TYPES." } }));
-    } else this.#apply(task, this.#stepWithoutCall(this.#situation(task, type), before));
+  /** Makes the transitions that need no call. Returns the task if a call is next. */
+  #bringToCall(task: Task, before: Progress): TaskContext | undefined {
+    const type = this.#parts.catalogue.find(task.spec.address.type);
+    const result = this.#resultWithoutCall(task, type);
+    if (result !== undefined) this.#record(task, end({ progress: before }, result));
+    if (result !== undefined || type === undefined) return undefined;
+
+    const transition = this.#transitionWithoutCall(this.#contextOf(task, type, before));
+    if (transition !== undefined) this.#record(task, transition);
     const progress = this.#turn.state.get(PROGRESS, task.id);
-    return type && progress && this.#dueOf(progress) <= Date.now() ? { task, type, progress } : undefined;
+    const isDue = progress !== undefined && this.#dueOf(progress) <= this.#parts.clock.now();
+    return isDue ? this.#contextOf(task, type, progress) : undefined;
   }
 
-  #stepWithoutCall(situation: Situation, progress: Progress): Outcome {
-    const { task, now } = situation;
-    if ((progress.strikes ?? 0) >= STRIKES.out) {
-      this.#engine.log("error", "poison", { stack: task.stack, run: task.run, id: task.spec.address.id });
-      const message = `Workers kept failing in its ${progress.phase} phase, so its work was ended.`;
-      return endInFailure(situation, progress, { message, code: "Poison", next: "See the function app's logs." });
-    }
-    if (mustStop(progress) || now >= (progress.deadline ?? Infinity)) {
-      return onDeadline(situation, progress);
-    }
-    if (progress.deadline !== undefined) return { progress };
-    const { goal, spec, seen } = task;
-    const converging = goal.kind === "converge" && goal.applied === undefined ? "create" : "update";
-    const operation = goal.kind === "lookup" ? "read" : goal.kind === "remove" ? "delete" : converging;
-    const timeline = [{ phase: progress.phase, at: iso(now) }];
-    const started = { ...progress, timeline, deadline: now + timeoutOf(spec, operation) };
-    return seen === undefined ? { progress: started } : this.#guarded(situation, started, { kind: "read", live: seen });
+  #resultWithoutCall(task: Task, type: ResourceType | undefined): TaskResult | undefined {
+    if (task.goal.kind === "release") return { kind: "removed" };
+    if (task.goal.kind === "claim") return reclaim(this.#turn.state, task, task.goal.secretPaths);
+    if (type !== undefined) return undefined;
+    const message = `The type ${task.spec.address.type} is no longer defined.`;
+    return { kind: "failed", left: "unchanged", error: { message, next: "Put its definition back in TRIMTAB_TYPES." } };
   }
 
-  #launch(ready: Ready[]): void {
-    const fly = ({ task, progress }: Ready, work: () => Promise<Answer>): void => {
-      const flight = traced(`trimtab ${progress.phase}`, task.trace, { "trimtab.id": task.spec.address.id }, work)
-        .catch((error: unknown): Answer => ({ kind: "error", error, sent: this.#unrecorded.has(task.id) }))
-        .then((answer) => {
-          this.#landed.set(task.id, answer);
-          if (this.#hasEnoughLanded()) this.#enoughLanded?.();
-        });
-      this.#flights.set(task.id, flight);
-    };
-    const reads = ready.filter(({ progress }) => isReading(progress));
-    this.#line.readAll(reads.map(({ task, type, progress }) => readingFor(task, type, progress))).forEach((read, i) => {
-      fly(reads[i] as Ready, async () => ({ kind: "read", live: await read }));
-    });
-    for (const item of ready.filter(({ progress }) => !isReading(progress))) {
-      const { task, type, progress } = item;
-      const onSend = (): void => void this.#unrecorded.set(task.id, task);
-      fly(item, () =>
-        this.#line.call(
-          type.rates,
-          (session) => act(task, type, progress, session, onSend),
-          () => this.#isWithheld(task),
-        ),
-      );
+  #transitionWithoutCall(context: TaskContext): Transition | undefined {
+    const { task, progress, now } = context;
+    const { position } = progress;
+    if (progress.strikes >= STRIKES.out) {
+      this.#parts.log("error", "poison", { stack: task.stack, run: task.run, id: task.spec.address.id });
+      const message = `Workers kept failing in its ${position.phase} phase, so its work was ended.`;
+      return fail(context, position, { message, code: "Poison", next: "See the function app's logs." });
     }
+    if (mustStop(progress) || now >= (progress.deadline ?? Infinity)) return stopShort(context);
+    if (progress.deadline !== undefined) return undefined;
+
+    const timeline = [{ phase: position.phase, at: iso(now) }];
+    const started = withProgress(context, { timeline, deadline: now + firstTimeoutOf(task) });
+    const { seen } = task;
+    if (seen === undefined) return { kind: "continue", progress: started.progress };
+    return this.#guarded(started, false, () => onRead(started, seen, 0));
   }
 
-  #land(id: string, answer: Answer): void {
-    this.#landed.delete(id);
-    this.#flights.delete(id);
+  #takeCallEnd(id: string, callEnd: CallEnd): void {
     const task = this.#turn.state.get(TASKS, id);
-    const stored = this.#turn.state.get(PROGRESS, id);
-    const type = task && this.#engine.catalogue.find(task.spec.address.type);
-    if (task === undefined || stored === undefined || type === undefined) return;
-    const readAt = answer.kind === "read" ? Date.now() : stored.readAt;
-    const progress = { ...stored, sending: undefined, strikes: undefined, readAt };
-    this.#apply(task, this.#guarded(this.#situation(task, type), progress, answer));
+    const progress = this.#turn.state.get(PROGRESS, id);
+    const type = task && this.#parts.catalogue.find(task.spec.address.type);
+    if (task === undefined || progress === undefined || type === undefined) return;
+    const context = this.#contextOf(task, type, { ...progress, calling: undefined, strikes: 0 });
+    const transition = this.#guarded(context, callEnd.kind === "answered", () => {
+      if (callEnd.kind === "read") return onRead(context, callEnd.live);
+      if (callEnd.kind === "answered") return onAnswer(context, callEnd.answer);
+      return this.#onError(context, callEnd.error, callEnd.sent);
+    });
+    this.#record(task, transition);
   }
 
   /** A fault in a driver or a comparison ends its own task and no other. */
-  #guarded(situation: Situation, progress: Progress, answer: Answer): Outcome {
+  #guarded(context: TaskContext, sent: boolean, decide: () => Transition): Transition {
     try {
-      if (answer.kind === "read") return onRead(situation, progress, answer.live);
-      if (answer.kind === "step") return onStep(situation, progress, answer.step);
-      return onError(situation, progress, answer.error, answer.sent);
+      return decide();
     } catch (error) {
-      return onError(situation, progress, error, answer.kind === "step");
+      return this.#onError(context, error, sent);
     }
   }
 
-  #situation(task: Task, type: ResourceType): Situation {
-    const owner = this.#turn.state.get(OWNERS, task.spec.address.identity);
-    const accessWaitMs = this.#engine.settings.TRIMTAB_ACCESS_WAIT_SECONDS * SECOND;
-    return { task, type, owner, now: Date.now(), accessWaitMs };
+  #onError(context: TaskContext, error: unknown, sent: boolean): Transition {
+    const { accessWaitMs, clock } = this.#parts;
+    return onFailedCall(context, { error, sent, accessWaitMs, chance: clock.random() });
   }
 
-  #apply(task: Task, outcome: Outcome): void {
-    const { state } = this.#turn;
-    const { progress } = outcome;
-    const before = state.get(PROGRESS, task.id);
-    if (progress === before && !("result" in outcome)) return;
-    updateClaim(state, task, outcome);
-    const about = { run: task.run, node: task.node, timeline: progress.timeline };
+  #contextOf(task: Task, type: ResourceType, progress: Progress): TaskContext {
+    const owner = this.#turn.state.get(OWNERS, task.spec.address.identity);
+    return { task, type, progress, owner, now: this.#parts.clock.now() };
+  }
 
-    if (!("result" in outcome)) {
-      state.set(PROGRESS, task.id, progress);
-      if (progress.waiting === undefined || progress.waiting === before?.waiting) return;
-      const waiting = { reason: progress.waiting, until: iso(progress.due) };
-      this.#reporter.add(task, { ...about, kind: "progress", phase: progress.phase, waiting });
+  #record(task: Task, transition: Transition): void {
+    const { state } = this.#turn;
+    const { run, item, lockGroup } = task;
+    updateClaim(state, task, transition);
+    if (transition.kind === "continue") {
+      const { position, waiting, due, timeline } = transition.progress;
+      const isNewWait = waiting !== undefined && waiting !== state.get(PROGRESS, task.id)?.waiting;
+      state.set(PROGRESS, task.id, transition.progress);
+      if (!isNewWait) return;
+      const told = { reason: waiting, until: iso(due) };
+      this.#reporter.add(task, { kind: "progress", run, item, timeline, phase: position.phase, waiting: told });
       return;
     }
     state.delete(TASKS, task.id);
     state.delete(PROGRESS, task.id);
-    this.#reporter.add(task, { ...about, kind: "result", result: outcome.result });
-    if (task.job === undefined || [...state.all(TASKS).values()].some(({ job }) => job === task.job)) return;
-    this.#turn.send(ACTORS.locks, { kind: "ended", job: task.job } satisfies LocksMail);
+    this.#reporter.add(task, { kind: "result", run, item, timeline: transition.timeline, result: transition.result });
+    if (lockGroup === undefined || [...state.all(TASKS).values()].some((other) => other.lockGroup === lockGroup))
+      return;
+    this.#turn.send(locksActor, { kind: "ended", lockGroup });
   }
+}
+
+/** Until the first read says whether it is a create or an update. */
+function firstTimeoutOf({ goal, spec }: Task): number {
+  if (goal.kind === "lookup") return timeoutOf(spec, "read");
+  if (goal.kind === "remove") return timeoutOf(spec, "delete");
+  return timeoutOf(spec, goal.kind === "converge" && goal.applied === undefined ? "create" : "update");
 }

@@ -1,5 +1,6 @@
 // The rate budget of one endpoint. It travels between workers in the endpoint's head.
 import { LRUCache } from "lru-cache";
+import type { Clock } from "../../core/clock.ts";
 import { SettingsError } from "../../core/settings.ts";
 import { HOUR, SECOND } from "../../core/time.ts";
 import type { RateClass } from "../../model/driver.ts";
@@ -38,11 +39,13 @@ function parseLimit(text: string): Limit {
 
 export class Pacer {
   readonly #limit: Limit | undefined;
+  readonly #clock: Clock;
   #pausedUntil = 0;
   readonly #refused = new Map<RateClass, Refusal>();
   readonly #nextAt = new Map<RateClass, number>();
 
-  constructor(limit: Limit | undefined) {
+  constructor(limit: Limit | undefined, clock: Clock) {
+    this.#clock = clock;
     this.#limit = limit;
   }
 
@@ -78,14 +81,14 @@ export class Pacer {
 
   /** How long until the next free slot. The slot is taken if that is at most `patienceMs`. */
   reserve(cost: RateClass, rate: number, patienceMs: number): number {
-    const now = Date.now();
+    const now = this.#clock.now();
     const slot = Math.max(this.#nextAt.get(cost) ?? 0, now - CATCH_UP_MS);
     if (slot - now <= patienceMs) this.#nextAt.set(cost, slot + SECOND / rate);
     return slot - now;
   }
 
   noteRefusal(cost: RateClass, retryAfterMs: number): void {
-    const now = Date.now();
+    const now = this.#clock.now();
     const last = this.#recentRefusal(cost);
     this.#pausedUntil = Math.max(this.#pausedUntil, now + retryAfterMs);
     // Refusals in a row, which can last a whole ten-second window, are one lesson and not many.
@@ -100,17 +103,19 @@ export class Pacer {
 
   #recentRefusal(cost: RateClass): Refusal | undefined {
     const last = this.#refused.get(cost);
-    return last !== undefined && Date.now() - last.at < FORGET_AFTER ? last : undefined;
+    return last !== undefined && this.#clock.now() - last.at < FORGET_AFTER ? last : undefined;
   }
 
   #scale(cost: RateClass): number {
     const last = this.#refused.get(cost);
-    return last === undefined ? 1 : Math.min(1, last.scale + ((Date.now() - last.at) / SECOND) * RECOVERY_PER_SECOND);
+    return last === undefined
+      ? 1
+      : Math.min(1, last.scale + ((this.#clock.now() - last.at) / SECOND) * RECOVERY_PER_SECOND);
   }
 }
 
 /** This process's pacer for each endpoint, from the entries of `TRIMTAB_RATE_LIMITS`. */
-export function createPacers(entries: string[]): (endpoint: string) => Pacer {
+export function createPacers(entries: string[], clock: Clock): (endpoint: string) => Pacer {
   const limits = new Map(
     entries.map((entry) => {
       const split = entry.lastIndexOf("=");
@@ -119,7 +124,7 @@ export function createPacers(entries: string[]): (endpoint: string) => Pacer {
   );
   const pacers = new LRUCache<string, Pacer>({
     max: 10_000,
-    memoMethod: (endpoint) => new Pacer(limits.get(endpoint) ?? limits.get("")),
+    memoMethod: (endpoint) => new Pacer(limits.get(endpoint) ?? limits.get(""), clock),
   });
   return (endpoint) => pacers.memo(endpoint);
 }

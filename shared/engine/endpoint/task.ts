@@ -1,14 +1,14 @@
-// What a stack asks of an endpoint, how far it has got, and what comes back.
-import type { Json, JsonObject, Path } from "../../core/json.ts";
-import type { Difference, Observation, ResourceType } from "../../model/driver.ts";
+// What a stack asks of an endpoint, and what comes back. All of it is stored, so a change of shape is a change of format.
+import type { Path } from "../../core/json.ts";
+import type { DriverStep, Observation } from "../../model/driver.ts";
 import type { Verdict } from "../../model/plan.ts";
-import type { Failure, Phase, RunResource } from "../../model/run.ts";
+import type { Failure, Phase, PhaseStart } from "../../model/run.ts";
 import type { Output, Spec } from "../../model/stack.ts";
 import type { Applied } from "../../planning/decide/applied.ts";
-import { collection } from "../../storage/state.ts";
 import type { Throttling } from "./pacer.ts";
 
 export type Goal =
+  /** Make the resource match its spec. */
   | {
       kind: "converge";
       applied?: Applied;
@@ -21,16 +21,18 @@ export type Goal =
   /** `keepClaim` is for a resource that is about to be made again. */
   | { kind: "remove"; purge: boolean; remoteId?: string; keepClaim?: boolean }
   | { kind: "release" }
-  /** Takes ownership again, for a record from a backup. */
+  /** Take ownership again, for a record from a backup. */
   | { kind: "claim"; secretPaths?: Path[] }
   | { kind: "lookup" }
-  | { kind: "refresh"; remoteId?: string };
+  /** Take the steps that the resource is owed, and change nothing else. */
+  | { kind: "complete"; owed: DriverStep[]; remoteId?: string };
 
 export interface Task {
   id: string;
   stack: string;
   run: string;
-  node: string;
+  /** The name of the run's work item that it serves. */
+  item: string;
   spec: Spec;
   goal: Goal;
   /** What the plan read, which saves reading it again. */
@@ -38,107 +40,35 @@ export interface Task {
   /** From a saved plan: it applies only to what was `seen`. */
   pinned?: boolean;
   /** It puts back what the run took away, so a cancel does not stop it. */
-  owed?: boolean;
-  /** Tasks of one job hold the same named locks, and so run one at a time. */
-  job?: string;
+  restores?: boolean;
+  /** Tasks of one lock group hold the same named locks, and so run one at a time. */
+  lockGroup?: string;
   trace?: string;
 }
 
-export type Stage =
-  | "write"
-  /** The delete that comes before the write of a replacement. */
-  | "clear"
-  | "remove"
-  /** `when_delete_blocked`: its update, and the undoing of it. */
-  | "unblock"
-  | "restore"
-  | "finish"
-  | "refresh"
-  /** After a failed create: is anything left that must be remembered? */
-  | "inspect";
-
-export interface Progress {
-  phase: Phase;
-  /** Missing until the first read has decided what to do. */
-  stage?: Stage;
-  due: number;
-  /** Missing until its turn comes. */
-  deadline?: number;
-  /** Setbacks or polls since the last step forward, and when they began. */
-  attempts: number;
-  troubledSince?: number;
-  /** Since when this stage has been denied access. A read that is allowed does not end it. */
-  deniedSince?: number;
-  waiting?: string;
-  timeline: RunResource["timeline"];
-
-  /** The intent: what was decided, on which read, and what is to be sent if not the declared body. */
+export interface TaskFailure {
+  kind: "failed";
   verdict?: Verdict;
-  first?: Observation;
-  live?: Observation;
-  differences?: Difference[];
-  body?: JsonObject;
-  /** When `live` was read, if that was here. */
-  readAt?: number;
-  /** Counts writes that are known to have ended, so that each new one gets its own idempotency token. */
-  round?: number;
-
-  /** Committed before a request that changes something. Found by another worker, it means `uncertain`. */
-  sending?: boolean;
-  /** A request of this stage may have landed. */
-  uncertain?: boolean;
-  /** Something may have been changed in any stage. */
-  touched?: boolean;
-  prepared?: boolean;
-  operation?: Json;
-  /** The operation was found running, rather than started here. */
-  watching?: boolean;
-  written?: { version?: string; once?: JsonObject };
-  remoteId?: string;
-  cleared?: boolean;
-  blockedDeletes?: number;
-  unblocked?: boolean;
-  /** Set while cleaning up after a failure. */
-  failure?: Failure;
-  /** Asked to stop. `touched` says whether that holds even once it has changed something. */
-  cancelled?: { touched: boolean };
-  /** Workers that died while it was under way. */
-  strikes?: number;
-}
-
-export interface Result {
-  verdict?: Verdict;
-  /** To remember, even beside an error. */
+  error: Failure;
+  /** What the service holds now: what it had, nothing (a replacement got no further than its delete), or either. */
+  left: "unchanged" | "gone" | "unknown";
+  /** A write that was, or may have been, accepted. */
   applied?: Applied;
-  gone?: boolean;
-  /** Of a lookup; missing if it does not exist. */
-  output?: Output;
-  rebuilt?: boolean;
-  /** The spec of a rebuild that is handed back, to be sent again once its way is clear. */
-  obstructed?: Spec;
-  cancelled?: boolean;
-  error?: Failure;
-  notes?: string[];
+  /** Steps still to take. Missing if the task did not get as far as to know. */
+  owed?: DriverStep[];
 }
 
-export type Outcome = { progress: Progress } | { result: Result; progress: Progress };
+export type TaskResult =
+  /** `rebuilt` says that it was deleted on the way. `notes` name fields that the service dropped or altered. */
+  | { kind: "converged"; verdict?: Verdict; applied: Applied; rebuilt?: boolean; notes?: string[] }
+  /** The rebuild is handed back, to be sent again once its way is clear. */
+  | { kind: "obstructed"; verdict?: Verdict; spec: Spec }
+  | { kind: "removed" }
+  /** `output` is that of a lookup which found its resource. */
+  | { kind: "done"; output?: Output }
+  | TaskFailure;
 
-export interface Owner {
-  stack: string;
-  /** So that whoever looks the resource up treats them as secret too. */
-  secretPaths?: Path[];
-}
-
-export const OWNERS = collection<Owner>("owner");
-
-/** What the pure steps of a task look at. */
-export interface Situation {
-  task: Task;
-  type: ResourceType;
-  owner: Owner | undefined;
-  now: number;
-  accessWaitMs: number;
-}
+export const CANCELLED = "Cancelled";
 
 export interface Cancellation {
   kind: "cancel";
@@ -150,6 +80,7 @@ export interface Cancellation {
 export type EndpointMail =
   { kind: "task"; task: Task } | Cancellation | { kind: "throttled"; throttling: Throttling } | { kind: "poisoned" };
 
-export type Report = { run: string; node: string; timeline: Progress["timeline"] } & (
-  { kind: "progress"; phase: Phase; waiting?: RunResource["waiting"] } | { kind: "result"; result: Result }
+export type TaskReport = { run: string; item: string; timeline: PhaseStart[] } & (
+  | { kind: "progress"; phase: Phase; waiting: { reason: string; until?: string } }
+  | { kind: "result"; result: TaskResult }
 );

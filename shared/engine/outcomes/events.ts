@@ -2,8 +2,8 @@
 import { QUEUES } from "../../core/names.ts";
 import type { Run } from "../../model/run.ts";
 import { FORMAT } from "../../storage/format.ts";
-import type { Engine } from "../engine.ts";
-import { runSummaryOf } from "../stack/views.ts";
+import type { Needs } from "../parts.ts";
+import { runSummaryOf } from "../stack/report/runs.ts";
 
 // These keep an event well inside a queue message's 64 KiB.
 const RESOURCES_NAMED = 20;
@@ -23,7 +23,13 @@ function eventsOf(run: Run, news: boolean): { type: string; alarming: boolean }[
   return Object.entries(happened).flatMap(([type, did]) => (did ? [{ type, alarming: true }] : []));
 }
 
-export async function announce({ queues, settings, log }: Engine, run: Run, news: boolean): Promise<void> {
+export type AnnounceDependencies = Needs<"queues" | "settings" | "log">;
+
+export async function announce(
+  { queues, settings, log }: AnnounceDependencies,
+  run: Run,
+  news: boolean,
+): Promise<void> {
   const cut = (text: string): string => text.slice(0, LONGEST_TEXT);
   const troubleFirst = [...run.resources].sort((a, b) => Number(b.status === "failed") - Number(a.status === "failed"));
   const resources = troubleFirst.slice(0, RESOURCES_NAMED).map(({ key, action, status, error, reason }) => {

@@ -1,5 +1,6 @@
 // The durable timer: a queue message that stays invisible until its time.
 import { LRUCache } from "lru-cache";
+import type { Clock } from "../../core/clock.ts";
 import { QUEUES, type QueueName } from "../../core/names.ts";
 import { FORMAT } from "../../storage/format.ts";
 import type { Queues } from "../../storage/queues.ts";
@@ -13,10 +14,12 @@ export type Signal =
 
 export class Alarms {
   readonly #queues: Queues;
+  readonly #clock: Clock;
   readonly #leaseMs: number;
   readonly #watchdogs = new LRUCache<string, { at: number; sent: Promise<void> }>({ max: 10_000 });
 
-  constructor(queues: Queues, leaseMs: number) {
+  constructor(queues: Queues, leaseMs: number, clock: Clock) {
+    this.#clock = clock;
     this.#queues = queues;
     this.#leaseMs = leaseMs;
   }
@@ -26,7 +29,7 @@ export class Alarms {
   }
 
   wake(actor: string, queue: QueueName, at?: number): Promise<void> {
-    return this.signal(queue, { kind: "wake", actor, at }, at === undefined ? 0 : at - Date.now());
+    return this.signal(queue, { kind: "wake", actor, at }, at === undefined ? 0 : at - this.#clock.now());
   }
 
   /**
@@ -52,6 +55,6 @@ export class Alarms {
 
   /** Covers work that is about to be recorded. */
   async guard(actor: string): Promise<void> {
-    await this.watch(actor, Date.now() + this.#leaseMs);
+    await this.watch(actor, this.#clock.now() + this.#leaseMs);
   }
 }

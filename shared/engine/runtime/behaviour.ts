@@ -2,6 +2,7 @@
 // and that others reach only by mail. A behaviour says what an actor does; the runner leases, commits and sends.
 import type { QueueName } from "../../core/names.ts";
 import type { State } from "../../storage/state.ts";
+import type { Mailbox } from "./actor-names.ts";
 
 export interface Turn {
   readonly actor: string;
@@ -11,7 +12,7 @@ export interface Turn {
   /** Aborted when the lease is lost or runs out. */
   readonly signal: AbortSignal;
   /** Mail leaves after the next commit, and arrives exactly once and in order. */
-  send(actor: string, message: unknown): void;
+  send<Mail>(to: Mailbox<Mail>, mail: NoInfer<Mail>): void;
   commit(): Promise<void>;
   /** Takes in mail that has come since the last look, if that was a while ago. */
   checkMail(): Promise<void>;
@@ -29,8 +30,8 @@ export interface Next {
 }
 
 /** Lives for one turn. */
-export interface Behaviour {
-  receive(message: never): void | Promise<void>;
+export interface Behaviour<Mail = never> {
+  receive(mail: Mail): void | Promise<void>;
   step(): Next | Promise<Next>;
   summary?(): unknown;
   /** Drops what has outlived its retention. */
@@ -39,17 +40,5 @@ export interface Behaviour {
   abandon?(): Promise<void>;
 }
 
-const STACK = "stack-";
-const ENDPOINT = "endpoint-";
-
-export const ACTORS = {
-  locks: "locks",
-  stack: (name: string): string => STACK + name,
-  endpoint: (host: string): string => ENDPOINT + host,
-};
-
-export function parseActor(actor: string): { kind: "stack" | "endpoint" | "locks"; name: string } {
-  if (actor.startsWith(STACK)) return { kind: "stack", name: actor.slice(STACK.length) };
-  if (actor.startsWith(ENDPOINT)) return { kind: "endpoint", name: actor.slice(ENDPOINT.length) };
-  return { kind: "locks", name: actor };
-}
+/** Bounds how long a cancel from another process goes unseen. */
+export const MAIL_CHECK_MS = 200;

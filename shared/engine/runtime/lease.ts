@@ -1,13 +1,15 @@
 import pLimit from "p-limit";
+import type { Clock } from "../../core/clock.ts";
 import { LeaseLost, type Head, type Partitions } from "../../storage/partitions.ts";
 import type { Row } from "../../storage/table.ts";
 import type { Alarms } from "./alarms.ts";
 
 const UNLEASED_MS = 100;
 
-export interface LeaseSupplies {
+export interface LeaseDependencies {
   partitions: Partitions;
   alarms: Alarms;
+  clock: Clock;
   leaseMs: number;
 }
 
@@ -15,17 +17,17 @@ export interface LeaseSupplies {
 export class Lease {
   head: Head;
   readonly #actor: string;
-  readonly #supplies: LeaseSupplies;
+  readonly #parts: LeaseDependencies;
   readonly #ended = new AbortController();
   readonly #inOrder = pLimit(1);
-  #timers: NodeJS.Timeout[] = [];
+  #callOffTimers: (() => void)[] = [];
   #renewal: Promise<void> | undefined;
   #hasCalledOut = false;
 
-  constructor(actor: string, head: Head, supplies: LeaseSupplies) {
+  constructor(actor: string, head: Head, parts: LeaseDependencies) {
     this.#actor = actor;
     this.head = head;
-    this.#supplies = supplies;
+    this.#parts = parts;
   }
 
   get signal(): AbortSignal {
@@ -34,17 +36,20 @@ export class Lease {
 
   /** Most turns reach their first commit at once, and that takes the lease. One that is slower takes it on the way. */
   async begin(): Promise<void> {
-    const { alarms, leaseMs } = this.#supplies;
-    this.head = { ...this.head, watchAt: await alarms.watch(this.#actor, Date.now() + leaseMs, this.head.watchAt) };
-    this.#timers = [setTimeout(() => this.#renewQuietly(), UNLEASED_MS)];
+    const { alarms, leaseMs } = this.#parts;
+    this.head = {
+      ...this.head,
+      watchAt: await alarms.watch(this.#actor, this.#parts.clock.now() + leaseMs, this.head.watchAt),
+    };
+    this.#callOffTimers = [this.#parts.clock.after(UNLEASED_MS, () => this.#renewQuietly())];
   }
 
   write(changes: Partial<Head> = {}, add?: Row[], remove?: string[]): Promise<void> {
     return this.#inOrder(async () => {
       this.#endIfLapsed();
       this.signal.throwIfAborted();
-      const { alarms, leaseMs } = this.#supplies;
-      const leasedUntil = Date.now() + leaseMs;
+      const { alarms, leaseMs } = this.#parts;
+      const leasedUntil = this.#parts.clock.now() + leaseMs;
       const watchAt = await alarms.watch(this.#actor, leasedUntil, this.head.watchAt);
       await this.#replaceHead({ ...changes, leasedUntil, watchAt }, add, remove);
       this.#keepAlive(leasedUntil);
@@ -62,19 +67,19 @@ export class Lease {
   /** Resolves with at least half of the lease left, so that a request has ended long before anyone takes over. */
   async hold(): Promise<void> {
     this.signal.throwIfAborted();
-    while ((this.head.leasedUntil ?? 0) - Date.now() < this.#supplies.leaseMs / 2) await this.#renew();
+    while ((this.head.leasedUntil ?? 0) - this.#parts.clock.now() < this.#parts.leaseMs / 2) await this.#renew();
     this.#hasCalledOut = true;
   }
 
   /** Stops renewing, and aborts whatever is still under way. */
   end(reason: unknown = new LeaseLost(`The lease on ${this.#actor} ran out.`)): void {
-    this.#timers.forEach(clearTimeout);
+    for (const callOff of this.#callOffTimers) callOff();
     this.#ended.abort(reason);
   }
 
   async #replaceHead(changes: Partial<Head>, add?: Row[], remove?: string[]): Promise<void> {
     const next = { ...this.head, ...changes };
-    this.head = await this.#supplies.partitions.write(this.#actor, next, add, remove).catch((error: unknown) => {
+    this.head = await this.#parts.partitions.write(this.#actor, next, add, remove).catch((error: unknown) => {
       this.end(error);
       throw error;
     });
@@ -82,7 +87,7 @@ export class Lease {
 
   /** A turn that has made no request may go on past its lease, since its next write tells whether anyone took over. */
   #endIfLapsed(): void {
-    if (this.#hasCalledOut && Date.now() >= (this.head.leasedUntil ?? Infinity)) this.end();
+    if (this.#hasCalledOut && this.#parts.clock.now() >= (this.head.leasedUntil ?? Infinity)) this.end();
   }
 
   #renew(): Promise<void> {
@@ -94,14 +99,14 @@ export class Lease {
   }
 
   #keepAlive(leasedUntil: number): void {
-    this.#timers.forEach(clearTimeout);
+    for (const callOff of this.#callOffTimers) callOff();
     if (this.signal.aborted) return;
-    const left = leasedUntil - Date.now();
+    const left = leasedUntil - this.#parts.clock.now();
 
     // After a stall timers fire before any socket is served, so requests that were about to leave are stopped.
-    this.#timers = [
-      setTimeout(() => this.#renewQuietly(), left - (this.#supplies.leaseMs * 2) / 3),
-      setTimeout(this.#endIfLapsed.bind(this), left + 2),
+    this.#callOffTimers = [
+      this.#parts.clock.after(left - (this.#parts.leaseMs * 2) / 3, () => this.#renewQuietly()),
+      this.#parts.clock.after(left + 2, () => this.#endIfLapsed()),
     ];
   }
 }

@@ -1,20 +1,20 @@
 // The one place that takes leases, commits, delivers mail and sets timers.
 import { LRUCache } from "lru-cache";
+import { atMost } from "../../core/clock.ts";
 import { randomId } from "../../core/ids.ts";
 import type { Log } from "../../core/log.ts";
 import { QUEUES, type QueueName } from "../../core/names.ts";
 import { messageOf } from "../../core/problems.ts";
-import { atMost, MINUTE, SECOND } from "../../core/time.ts";
+import { MINUTE, SECOND } from "../../core/time.ts";
 import type { Directory } from "../../storage/directory.ts";
 import { DocumentGone } from "../../storage/documents.ts";
 import { LeaseLost, type Head } from "../../storage/partitions.ts";
 import type { StoredRow } from "../../storage/table.ts";
-import { parseActor, type Behaviour, type Next, type Turn } from "./behaviour.ts";
-import { Lease, type LeaseSupplies } from "./lease.ts";
+import { parseActor, type Mailbox } from "./actor-names.ts";
+import { MAIL_CHECK_MS, type Behaviour, type Next, type Turn } from "./behaviour.ts";
+import { Lease, type LeaseDependencies } from "./lease.ts";
 import { LeasedTurn, OUTBOX, TIDY, type Letter, type Outgoing } from "./turn.ts";
 
-/** Bounds how long a cancel from another process goes unseen. */
-export const MAIL_CHECK_MS = 200;
 const DRAIN_MS = 35 * SECOND;
 
 /** One call of a function by the host. */
@@ -26,7 +26,7 @@ export interface Invocation {
   spawned: Promise<void>[];
 }
 
-export interface RunnerSupplies extends LeaseSupplies {
+export interface RunnerDependencies extends LeaseDependencies {
   directory: Directory;
   log: Log;
   behave: (turn: Turn) => Behaviour;
@@ -41,24 +41,25 @@ export class Runner {
   /** Runs whose cancel came to this process. Its own calls stop at once, ahead of the mail. */
   readonly cancelledRuns = new LRUCache<string, true>({ max: 1000, ttl: MINUTE });
   #drained: (() => void) | undefined;
-  readonly #supplies: RunnerSupplies;
+  readonly #parts: RunnerDependencies;
   /** The actors that this process is attending to, and whether mail has come since it last looked. */
-  readonly #attending = new Map<string, { summoned: boolean }>();
+  readonly #attending = new Map<string, { hasMail: boolean }>();
   /** Mail from outside that waits for the delivery before it, so that a burst shares one row. */
   readonly #gathering = new Map<string, { messages: unknown[]; delivered: Promise<void>; open: boolean }>();
 
-  constructor(supplies: RunnerSupplies) {
-    this.#supplies = supplies;
+  constructor(parts: RunnerDependencies) {
+    this.#parts = parts;
   }
 
   /** For shutdown: turns finish the calls that are under way, commit, and hand the rest to the queues. */
   async drain(): Promise<void> {
     this.draining = true;
-    if (this.#attending.size > 0) await atMost(DRAIN_MS, new Promise<void>((resolve) => (this.#drained = resolve)));
+    if (this.#attending.size > 0)
+      await atMost(this.#parts.clock, DRAIN_MS, new Promise<void>((resolve) => (this.#drained = resolve)));
   }
 
   /** Records a message from outside any actor. It may arrive twice. */
-  async post(actor: string, message: unknown, invocation?: Invocation): Promise<void> {
+  async post<Mail>(actor: Mailbox<Mail>, message: NoInfer<Mail>, invocation?: Invocation): Promise<void> {
     const before = this.#gathering.get(actor);
     if (before?.open === true) {
       before.messages.push(message);
@@ -68,7 +69,7 @@ export class Runner {
       await Promise.allSettled([before?.delivered]);
       batch.open = false;
       try {
-        const name = `~${String(Date.now())}-${randomId()}`;
+        const name = `~${String(this.#now())}-${randomId()}`;
         await this.#deliver(actor, [{ name, letter: { messages: batch.messages } }], invocation);
       } finally {
         if (this.#gathering.get(actor) === batch) this.#gathering.delete(actor);
@@ -81,29 +82,29 @@ export class Runner {
 
   /** Has the actor drop what has expired and seal all its state with the newest key. */
   tidy(actor: string, invocation: Invocation): Promise<void> {
-    return this.post(actor, TIDY, invocation);
+    return this.post<typeof TIDY>(actor, TIDY, invocation);
   }
 
   /** Does whatever the actor has to do, unless another worker is at it. */
   async attend(actor: string, invocation: Invocation): Promise<void> {
     const already = this.#attending.get(actor);
     if (already !== undefined) {
-      already.summoned = true;
+      already.hasMail = true;
       return;
     }
-    const presence = { summoned: false };
-    this.#attending.set(actor, presence);
+    const attendance = { hasMail: false };
+    this.#attending.set(actor, attendance);
     let handOver: QueueName | undefined;
     try {
-      handOver = await this.#takeTurns(actor, invocation, presence);
+      handOver = await this.#takeTurns(actor, invocation, attendance);
     } catch (error) {
       if (!(error instanceof LeaseLost)) throw error;
       // The wake-up that was left to this turn may have been the watchdog of its own lease.
-      if (presence.summoned) handOver = queueOf(actor);
+      if (attendance.hasMail) handOver = queueOf(actor);
     } finally {
       this.#attending.delete(actor);
       try {
-        if (handOver !== undefined) await this.#supplies.alarms.wake(actor, handOver);
+        if (handOver !== undefined) await this.#parts.alarms.wake(actor, handOver);
       } finally {
         // A turn that failed has ended too, and shutdown must not wait for it.
         if (this.#attending.size === 0) this.#drained?.();
@@ -111,25 +112,29 @@ export class Runner {
     }
   }
 
+  #now(): number {
+    return this.#parts.clock.now();
+  }
+
   #inBudget(invocation: Invocation): boolean {
-    return !this.draining && Date.now() < invocation.deadline;
+    return !this.draining && this.#now() < invocation.deadline;
   }
 
   /** Looks again after each release: mail that came while the lease was held was left to its holder. */
-  async #takeTurns(actor: string, call: Invocation, presence: { summoned: boolean }): Promise<QueueName | undefined> {
+  async #takeTurns(actor: string, call: Invocation, attendance: { hasMail: boolean }): Promise<QueueName | undefined> {
     for (let first = true; ; first = false) {
-      presence.summoned = false;
-      const { head, mail } = await this.#supplies.partitions.headAndMail(actor);
-      const now = Date.now();
+      attendance.hasMail = false;
+      const { head, mail } = await this.#parts.partitions.headAndMail(actor);
+      const now = this.#now();
       const overdue = head.due !== undefined && head.due.at <= now ? head.due.queue : undefined;
       const interrupted = head.leasedUntil !== undefined && head.leasedUntil <= now;
       const held = head.leasedUntil !== undefined && !interrupted;
       if (held || !(interrupted || mail.length > 0 || overdue !== undefined)) {
-        if (presence.summoned as boolean) continue;
+        if (attendance.hasMail as boolean) continue;
         return undefined;
       }
       if (!first && !this.#inBudget(call)) return overdue ?? queueOf(actor);
-      await this.#takeTurn(actor, head, mail, call, presence);
+      await this.#takeTurn(actor, head, mail, call, attendance);
     }
   }
 
@@ -138,17 +143,17 @@ export class Runner {
     head: Head,
     mail: StoredRow[],
     invocation: Invocation,
-    presence: { summoned: boolean },
+    attendance: { hasMail: boolean },
   ): Promise<void> {
-    const { partitions, directory, behave } = this.#supplies;
-    const lease = new Lease(actor, head, this.#supplies);
+    const { partitions, directory, behave } = this.#parts;
+    const lease = new Lease(actor, head, this.#parts);
     let turn: LeasedTurn | undefined;
     let firstStep = true;
-    let mailReadAt = Date.now();
+    let mailReadAt = this.#now();
     const fetchMail = async (): Promise<StoredRow[]> => {
-      if (!presence.summoned && Date.now() - mailReadAt < MAIL_CHECK_MS) return [];
-      presence.summoned = false;
-      mailReadAt = Date.now();
+      if (!attendance.hasMail && this.#now() - mailReadAt < MAIL_CHECK_MS) return [];
+      attendance.hasMail = false;
+      mailReadAt = this.#now();
       return (await partitions.headAndMail(actor)).mail;
     };
     try {
@@ -158,6 +163,7 @@ export class Runner {
         actor,
         lease,
         partitions,
+        clock: this.#parts.clock,
         journal: await partitions.journal(actor, head),
         mayStart: (queue) => this.#inBudget(invocation) || (firstStep && queue === invocation.queue),
         fetchMail,
@@ -167,7 +173,7 @@ export class Runner {
       for (;;) {
         const next = await turn.behaviour.step();
         firstStep = false;
-        const goOn = next.busy === true || (this.#inBudget(invocation) && (next.due?.at ?? Infinity) <= Date.now());
+        const goOn = next.busy === true || (this.#inBudget(invocation) && (next.due?.at ?? Infinity) <= this.#now());
         if (goOn || turn.hasMailToSend) await this.#commitAndSend(turn, invocation);
         if (!goOn) {
           await this.#release(turn, lease.head, next);
@@ -196,11 +202,11 @@ export class Runner {
   }
 
   async #deliver(to: string, letters: { name: string; letter: Letter }[], invocation?: Invocation): Promise<void> {
-    const { alarms, partitions, log } = this.#supplies;
+    const { alarms, partitions, log } = this.#parts;
     await alarms.guard(to);
     for (const { name, letter } of letters) await partitions.deliver(to, name, JSON.stringify(letter));
     const attending = this.#attending.get(to);
-    if (attending !== undefined) attending.summoned = true;
+    if (attending !== undefined) attending.hasMail = true;
     else if (invocation === undefined || !this.#inBudget(invocation)) await alarms.wake(to, queueOf(to));
     else {
       const turn = this.attend(to, invocation).catch(async (error: unknown) => {
@@ -214,9 +220,9 @@ export class Runner {
   }
 
   async #release(turn: LeasedTurn, head: Head, { due }: Next): Promise<void> {
-    const { alarms, leaseMs } = this.#supplies;
+    const { alarms, leaseMs } = this.#parts;
     let { watchAt } = head;
-    if (due !== undefined && due.at > Date.now() && due.at !== head.due?.at) {
+    if (due !== undefined && due.at > this.#now() && due.at !== head.due?.at) {
       await alarms.wake(turn.actor, due.queue, due.at);
       // The instance that fetches the timer message may die with it.
       if ((watchAt ?? 0) < due.at + leaseMs / 4) watchAt = await alarms.watch(turn.actor, due.at + leaseMs);

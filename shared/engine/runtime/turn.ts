@@ -1,9 +1,12 @@
+import type { Clock } from "../../core/clock.ts";
+import { append } from "../../core/collections.ts";
 import type { QueueName } from "../../core/names.ts";
 import { overflowOf } from "../../storage/documents.ts";
 import { appendSegment, isBloated, isWorthRewriting, type Journal } from "../../storage/journal.ts";
 import type { Head, Partitions } from "../../storage/partitions.ts";
 import { collection, State } from "../../storage/state.ts";
 import type { StoredRow } from "../../storage/table.ts";
+import type { Mailbox } from "./actor-names.ts";
 import type { Behaviour, Turn } from "./behaviour.ts";
 import type { Lease } from "./lease.ts";
 
@@ -36,6 +39,7 @@ export class LeasedTurn implements Turn {
   readonly #fetchMail: () => Promise<StoredRow[]>;
   readonly #lease: Lease;
   readonly #partitions: Partitions;
+  readonly #clock: Clock;
   #journal: Journal;
   /** Write the whole state afresh at the next commit. */
   #rewrite = false;
@@ -47,6 +51,7 @@ export class LeasedTurn implements Turn {
     lease: Lease;
     journal: Journal;
     partitions: Partitions;
+    clock: Clock;
     mayStart: (queue: QueueName) => boolean;
     fetchMail: () => Promise<StoredRow[]>;
     behave: (turn: Turn) => Behaviour;
@@ -55,9 +60,10 @@ export class LeasedTurn implements Turn {
     this.#lease = parts.lease;
     this.#journal = parts.journal;
     this.#partitions = parts.partitions;
+    this.#clock = parts.clock;
     this.mayStart = parts.mayStart;
     this.#fetchMail = parts.fetchMail;
-    this.state = new State(parts.journal.shelves);
+    this.state = new State(parts.journal.collections);
     this.behaviour = parts.behave(this);
   }
 
@@ -77,10 +83,8 @@ export class LeasedTurn implements Turn {
     return this.#lease.hold();
   }
 
-  send(actor: string, message: unknown): void {
-    const messages = this.#unsent.get(actor);
-    if (messages === undefined) this.#unsent.set(actor, [message]);
-    else messages.push(message);
+  send<Mail>(to: Mailbox<Mail>, mail: Mail): void {
+    append(this.#unsent, to, mail);
   }
 
   async checkMail(): Promise<void> {
@@ -92,13 +96,17 @@ export class LeasedTurn implements Turn {
       // A row stays in the table until the commit that follows its reading.
       if (this.#read.some(({ rowKey }) => rowKey === row.rowKey)) continue;
       const { from, messages } = JSON.parse(await this.#partitions.documents.unpack(row)) as Letter;
-      const expected = from && (this.state.get(LETTERS_READ, from.actor) ?? 0) + 1;
-      if (from !== undefined && from.number > (expected ?? 0)) continue;
+      if (from !== undefined) {
+        const expected = (this.state.get(LETTERS_READ, from.actor) ?? 0) + 1;
+        // One that is early stays for later, and one that is repeated is dropped.
+        if (from.number < expected) this.#read.push(row);
+        if (from.number !== expected) continue;
+        this.state.set(LETTERS_READ, from.actor, from.number);
+      }
       this.#read.push(row);
-      if (from?.number !== expected) continue;
-      if (from !== undefined) this.state.set(LETTERS_READ, from.actor, from.number);
-      for (const message of messages)
+      for (const message of messages) {
         await (message === TIDY ? this.#tidy() : this.behaviour.receive(message as never));
+      }
     }
   }
 
@@ -113,7 +121,7 @@ export class LeasedTurn implements Turn {
   async #tidy(): Promise<void> {
     this.behaviour.tidy?.();
     this.#rewrite = isWorthRewriting(this.#journal, this.#partitions.documents.keyId);
-    await this.#partitions.removeLeftovers(this.actor);
+    await this.#partitions.removeLeftovers(this.actor, this.#clock.now());
   }
 
   async #save(release?: Partial<Head>): Promise<void> {
@@ -126,7 +134,7 @@ export class LeasedTurn implements Turn {
     this.#unsent.clear();
     const read = this.#read.splice(0);
     const cut = this.state.cut();
-    const rewrite = this.#rewrite || (release !== undefined && isBloated(this.#journal, cut.shelves));
+    const rewrite = this.#rewrite || (release !== undefined && isBloated(this.#journal, cut.collections));
     this.#rewrite = false;
     const { documents } = this.#partitions;
     const appended =

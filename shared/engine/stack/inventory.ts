@@ -1,14 +1,11 @@
 import { append } from "../../core/collections.ts";
-import { iso } from "../../core/time.ts";
 import type { Address } from "../../model/driver.ts";
 import type { Declaration, Exposed, Scope } from "../../model/stack.ts";
-import type { HistoryItem } from "../../model/status.ts";
 import { namesOf } from "../../planning/decide/levels.ts";
+import type { Partitions } from "../../storage/partitions.ts";
 import type { State } from "../../storage/state.ts";
-import { ENTRIES, GROUPS, LOOKUPS, META, ONLY, type ActiveRun, type Entry, type StackMeta } from "./state.ts";
-
-const HISTORY_ITEMS = 10;
-const HISTORY_FIELDS = 20;
+import { actorName } from "../runtime/actor-names.ts";
+import { ENTRIES, GROUPS, LOOKUPS, META, ONLY, type Entry, type StackMeta } from "./state.ts";
 
 export function addressOf(entry: Entry): Address {
   return entry.applied?.spec.address ?? (entry.address as Address);
@@ -26,18 +23,6 @@ export function storedDeclaration({ spec, ...declaration }: Declaration): Pick<E
 /** The keys, groups and identities that must outlive it. */
 export function needsOf(entry: Entry): string[] {
   return [...(entry.declaration.dependsOn ?? []), ...(entry.references ?? [])];
-}
-
-export function withHistory(
-  entry: Entry,
-  run: ActiveRun,
-  action: HistoryItem["action"],
-  diff: { path: string }[],
-  error?: string,
-): Entry {
-  const fields = diff.slice(0, HISTORY_FIELDS).map(({ path }) => path);
-  const item = { at: iso(Date.now()), action, run_id: run.id, request_id: run.requestId, fields, error };
-  return { ...entry, history: [item, ...entry.history.slice(0, HISTORY_ITEMS - 1)] };
 }
 
 /** A stack's state, with its entries found by key as well as by identity. */
@@ -93,6 +78,10 @@ export class Inventory implements Scope {
     this.state.set(ENTRIES, addressOf(entry).identity, entry);
   }
 
+  remove(entry: Entry): void {
+    this.state.delete(ENTRIES, addressOf(entry).identity);
+  }
+
   /** Finds the entries that name a given one, by reference in an expression or in their body. */
   dependents(): (entry: Entry) => Entry[] {
     const byNeed = new Map<string, Entry[]>();
@@ -123,4 +112,9 @@ export class Inventory implements Scope {
     }
     return [...(this.#index.get(term) ?? [])].flatMap((identity) => this.at(identity) ?? []);
   }
+}
+
+/** The committed state of a stack, read without its lease. */
+export async function openInventory(partitions: Partitions, stack: string): Promise<Inventory> {
+  return new Inventory(stack, (await partitions.snapshot(actorName("stack", stack))).state);
 }

@@ -1,134 +1,176 @@
+import type { Clock } from "../../core/clock.ts";
+import type { JsonObject } from "../../core/json.ts";
 import { iso } from "../../core/time.ts";
 import type { Catalogue } from "../../model/driver.ts";
-import type { Change } from "../../model/plan.ts";
-import type { Failure, RunResource, RunStatus } from "../../model/run.ts";
+import type { Verdict } from "../../model/plan.ts";
+import type { Failure, RunStatus } from "../../model/run.ts";
+import type { HistoryItem } from "../../model/status.ts";
 import type { Scrubbers } from "../../planning/secrets/scrubbed.ts";
 import type { Turn } from "../runtime/behaviour.ts";
+import {
+  INSTRUCTIONS,
+  isRepair,
+  itemsOf,
+  RUNS,
+  seenBy,
+  type ActiveRun,
+  type Findings,
+  type RunTerms,
+} from "./active-run.ts";
 import type { Inventory } from "./inventory.ts";
 import type { Consent } from "./planner/rules.ts";
 import { scrubbersOfRun } from "./secrets.ts";
-import { isOver, itemsOf, ORDERS, RUNS, seenBy, type ActiveRun, type WorkItem } from "./state.ts";
+import type { Entry } from "./state.ts";
+import { isOpen, type Ending, type OpenItem, type WorkItem } from "./work-item.ts";
 
-export function pendingView(change: Change): RunResource {
-  return { ...change, status: "pending", timeline: [] };
+const HISTORY_ITEMS = 10;
+const HISTORY_FIELDS = 20;
+
+/** What a stack's actor has at hand during a turn. */
+export interface StackTurn {
+  inventory: Inventory;
+  catalogue: Catalogue;
+  clock: Clock;
+  turn: Pick<Turn, "send">;
 }
 
-/** One run of a stack, and the means to change it and its nodes during a turn. */
-export class RunContext {
-  readonly book: Inventory;
+/** One run of a stack, and the means to change it and its work items during a turn. */
+export class RunContext implements StackTurn {
+  readonly inventory: Inventory;
   readonly catalogue: Catalogue;
-  readonly turn: Turn;
+  readonly clock: Clock;
+  readonly turn: StackTurn["turn"];
   readonly id: string;
   #revised = false;
   #scrubbers: Scrubbers | undefined;
 
-  constructor(book: Inventory, catalogue: Catalogue, turn: Turn, id: string) {
-    this.book = book;
+  constructor({ inventory, catalogue, clock, turn }: StackTurn, id: string) {
+    this.inventory = inventory;
     this.catalogue = catalogue;
+    this.clock = clock;
     this.turn = turn;
     this.id = id;
   }
 
   get run(): ActiveRun {
-    return this.book.state.get(RUNS, this.id) as ActiveRun;
+    return this.inventory.state.get(RUNS, this.id) as ActiveRun;
+  }
+
+  get terms(): RunTerms {
+    const { stage } = this.run;
+    return stage.name === "running" ? stage.terms : {};
+  }
+
+  get stopping(): "cancelled" | "superseded" | undefined {
+    const { stage } = this.run;
+    return stage.name === "running" ? stage.stopping : undefined;
   }
 
   get repairing(): boolean {
-    return this.run.kind === "drift" || this.run.kind === "repair";
+    return isRepair(this.run);
   }
 
   get consent(): Consent {
-    const { consented, kind } = this.run;
-    return { consented, destroying: kind === "destroy", repairing: this.repairing };
+    return { consented: this.terms.consented, destroying: this.run.kind === "destroy", repairing: this.repairing };
   }
 
   /** Shared by the reports that come together, so that the stack's secrets are gathered once for them all. */
   get scrubbers(): Scrubbers {
-    return (this.#scrubbers ??= scrubbersOfRun(this.book, this.catalogue, this.run.kind));
+    return (this.#scrubbers ??= scrubbersOfRun(this.inventory, this.catalogue, this.run.kind));
   }
 
   update(changes: Partial<ActiveRun>): void {
     this.#revised = true;
-    this.book.state.set(RUNS, this.id, { ...this.run, ...changes, revision: this.run.revision + 1 });
+    this.inventory.state.set(RUNS, this.id, { ...this.run, ...changes, revision: this.run.revision + 1 });
   }
 
-  nodes(): [string, WorkItem][] {
-    return [...this.book.state.all(itemsOf(this.id))];
+  /** Its work items have been made. */
+  start(terms: RunTerms, findings?: Partial<Findings>): void {
+    this.#dropInstruction();
+    this.update({ ...findings, stage: { name: "running", terms } });
   }
 
-  node(name: string): WorkItem | undefined {
-    return this.book.state.get(itemsOf(this.id), name);
+  stop(stopping: "cancelled" | "superseded"): void {
+    this.update({ stage: { name: "running", terms: this.terms, stopping } });
   }
 
-  put(name: string, node: WorkItem, view?: Partial<RunResource>): void {
+  end(status: RunStatus, error?: Failure, outputs: JsonObject = {}): void {
+    this.#dropInstruction();
+    this.update({ stage: { name: "ended", status, at: this.clock.now(), error, outputs } });
+  }
+
+  items(): [string, WorkItem][] {
+    return [...this.inventory.state.all(itemsOf(this.id))];
+  }
+
+  item(name: string): WorkItem | undefined {
+    return this.inventory.state.get(itemsOf(this.id), name);
+  }
+
+  put(name: string, item: WorkItem): void {
     if (!this.#revised) this.update({});
-    this.book.state.set(itemsOf(this.id), name, view ? { ...node, view: { ...node.view, ...view } } : node);
+    this.inventory.state.set(itemsOf(this.id), name, item);
   }
 
-  /** Keeps of a finished node only what its dependents and the record need. */
-  close(name: string, node: WorkItem, status: "succeeded" | "failed" | "skipped", view?: Partial<RunResource>): void {
-    const { goal, identity, aside, makesWayFor, remake, declaration, broken = status === "failed" || undefined } = node;
-    const { key, group, lookup } = declaration;
-    const closed = {
-      goal,
-      identity,
-      aside,
-      makesWayFor,
-      remake,
-      broken,
-      declaration: { key, group, lookup },
-      view: node.view,
-    };
-    this.put(name, closed, { ...view, status, phase: undefined, waiting: undefined, ended_at: iso(Date.now()) });
+  /** `told` replaces parts of what the item says about its change. */
+  close(name: string, item: OpenItem, state: Ending, told?: Partial<Verdict>): void {
+    const { key, group, identity, change, timeline, work } = item;
+    const about = { key, group, identity, change: { ...change, ...told }, timeline };
+    this.put(name, { ...about, work: { goal: work.goal }, state, endedAt: this.clock.now() });
   }
 
-  fail(name: string, node: WorkItem, error: Failure, view?: Partial<RunResource>): void {
-    this.close(name, node, "failed", { ...view, error });
+  succeed(name: string, item: OpenItem, told?: Partial<Verdict>): void {
+    this.close(name, item, { status: "succeeded" }, told);
   }
 
-  refuse(name: string, node: WorkItem, verdict: Pick<Change, "action" | "reason" | "diff" | "data_loss">): void {
+  fail(name: string, item: OpenItem, error: Failure, told?: Partial<Verdict>): void {
+    this.close(name, item, { status: "failed", error }, told);
+  }
+
+  refuse(name: string, item: OpenItem, verdict: Verdict): void {
     const code = verdict.action === "unknown" ? "Unknown" : "Conflict";
-    this.fail(name, node, { message: verdict.reason, code }, verdict);
+    this.fail(name, item, { message: verdict.reason, code }, verdict);
   }
 
-  skip(name: string, node: WorkItem, reason: string): void {
-    this.close(name, { ...node, broken: true }, "skipped", { reason });
+  /** Its dependents are skipped too. */
+  skip(name: string, item: OpenItem, reason: string): void {
+    this.close(name, item, { status: "skipped", blocksDependents: true }, { reason });
   }
 
-  /** A fault, in an operator's driver for one, ends the node that met it and not the whole stack's work. */
+  /** Its dependents go ahead. */
+  leaveAlone(name: string, item: OpenItem, reason: string): void {
+    this.close(name, item, { status: "skipped", blocksDependents: false }, { reason });
+  }
+
+  /** Notes why an item is not starting. */
+  hold(name: string, item: OpenItem, reason: string, until?: number): void {
+    if (item.state.status === "held" && item.state.reason === reason) return;
+    this.put(name, { ...item, state: { status: "held", reason, until } });
+  }
+
+  /** A fault, in an operator's driver for one, ends the item that met it and not the whole stack's work. */
   guard(name: string, work: () => void): void {
     try {
       work();
     } catch (error) {
-      const node = this.node(name);
+      const item = this.item(name);
       // Its message is left out, since nothing here knows which secrets it may quote.
       const message = `${error instanceof Error ? error.name : "An error"} was thrown by Trimtab or the type's driver.`;
-      if (node !== undefined) this.fail(name, node, { message, code: "InternalError" });
+      if (item !== undefined && isOpen(item)) this.fail(name, item, { message, code: "InternalError" });
     }
   }
 
-  /** Notes why a node that has no task is not starting. */
-  hold(name: string, node: WorkItem, reason: string, until?: number): void {
-    if (node.view.waiting?.reason === reason) return;
-    this.put(name, node, {
-      status: "waiting",
-      waiting: { reason, until: until === undefined ? undefined : iso(until) },
-    });
+  /** Adds a line about this run to an entry's history. */
+  withHistory(entry: Entry, action: HistoryItem["action"], diff: { path: string }[], error?: string): Entry {
+    const { id, requestId } = this.run;
+    const fields = diff.slice(0, HISTORY_FIELDS).map(({ path }) => path);
+    const line = { at: iso(this.clock.now()), action, run_id: id, request_id: requestId, fields, error };
+    return { ...entry, history: [line, ...entry.history.slice(0, HISTORY_ITEMS - 1)] };
   }
 
-  get isFinished(): boolean {
-    return this.run.started === true && this.nodes().every(([, node]) => isOver(node));
-  }
-
-  /** Drops what was only needed to make the nodes. */
-  markStarted(changes?: Partial<ActiveRun>): void {
-    const { state } = this.book;
-    state.delete(ORDERS, this.id);
-    for (const name of [...state.all(seenBy(this.id)).keys()]) state.delete(seenBy(this.id), name);
-    this.update({ ...changes, started: true, survey: undefined });
-  }
-
-  end(status: RunStatus, error?: Failure, outputs = {}): void {
-    this.markStarted({ ended: { status, at: Date.now(), error, outputs } });
+  #dropInstruction(): void {
+    const { state } = this.inventory;
+    state.delete(INSTRUCTIONS, this.id);
+    state.clear(seenBy(this.id));
   }
 }

@@ -1,17 +1,18 @@
 // All of a stack's secrets, so that each is masked wherever in the stack it turns up.
 import { LRUCache } from "lru-cache";
 import { MINUTE } from "../../core/time.ts";
+import type { Context } from "../../language/compile/compile.ts";
+import type { Catalogue } from "../../model/driver.ts";
+import type { StackContext } from "../../model/stack.ts";
 import { secretsOfApplied } from "../../planning/decide/applied.ts";
 import { secretsOfOutput, secretsOfResource, secretsOfValues } from "../../planning/secrets/mask.ts";
 import type { Scrubbers } from "../../planning/secrets/scrubbed.ts";
 import { NO_SECRETS, Scrubber } from "../../planning/secrets/scrubber.ts";
 import { SpellingIndex } from "../../planning/secrets/spellings.ts";
-import type { Catalogue } from "../../model/driver.ts";
-import type { Context } from "../../language/compile/compile.ts";
-import type { StackContext } from "../../model/stack.ts";
 import { collection } from "../../storage/state.ts";
+import type { Instruction } from "./active-run.ts";
 import type { Inventory } from "./inventory.ts";
-import { ENTRIES, FILE, LOOKUPS, ONLY, type Entry, type Instruction } from "./state.ts";
+import { ENTRIES, FILE, LOOKUPS, ONLY, type Entry } from "./state.ts";
 
 /** By run: the secrets that it brings or takes away. Services hold them before an entry does, and after. */
 export const RUN_SECRETS = collection<string[]>("run secret");
@@ -29,16 +30,19 @@ const indexes = new LRUCache<string, SpellingIndex>({
  * Knows the secrets that the stack has when it is first asked, and costs nothing until then. Only text from a service
  * or from the stack's records may be put to it: a caller whose own text was tested would learn when a guess is right.
  */
-export function stackScrubber(book: Inventory, catalogue: Catalogue): Scrubber {
-  return new Scrubber("stack", () => secretsOfStack(book, catalogue), indexes.memo(book.name));
+export function stackScrubber(inventory: Inventory, catalogue: Catalogue): Scrubber {
+  return new Scrubber("stack", () => secretsOfStack(inventory, catalogue), indexes.memo(inventory.name));
 }
 
 /** A message gives only its resource's secrets, which the endpoint knows. A check or repair has no text of a caller's. */
-export function scrubbersOfRun(book: Inventory, catalogue: Catalogue, kind: Instruction["kind"]): Scrubbers {
-  const all = stackScrubber(book, catalogue);
+export function scrubbersOfRun(inventory: Inventory, catalogue: Catalogue, kind: Instruction["kind"]): Scrubbers {
+  const all = stackScrubber(inventory, catalogue);
   if (kind === "request") return { all, given: NO_SECRETS };
   if (kind !== "apply") return { all, given: all };
-  return { all, given: new Scrubber("stack", () => secretsOfStack(book, catalogue, "file"), indexes.memo(book.name)) };
+  return {
+    all,
+    given: new Scrubber("stack", () => secretsOfStack(inventory, catalogue, "file"), indexes.memo(inventory.name)),
+  };
 }
 
 /** `origin` leaves out the resources that came the other way. */

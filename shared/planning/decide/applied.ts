@@ -1,5 +1,5 @@
 import { sameJson, valueAt, type JsonObject, type Path } from "../../core/json.ts";
-import type { ResourceType } from "../../model/driver.ts";
+import type { DriverStep, ResourceType } from "../../model/driver.ts";
 import type { Output, Spec } from "../../model/stack.ts";
 import { secretsOfOutput, secretsOfResource, secretsOfValues } from "../secrets/mask.ts";
 
@@ -15,6 +15,8 @@ export interface Applied {
   /** Members that only the write's answer had. */
   once?: JsonObject;
   output: Output;
+  /** Steps that an earlier change made due, and that have not been taken. */
+  owed?: DriverStep[];
   /** Its create failed and left something behind, which the next apply replaces. */
   broken?: boolean;
   /** Places that `spec` does not mark, but where another declaration has, or may have, put a secret. */

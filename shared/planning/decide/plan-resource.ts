@@ -1,13 +1,14 @@
 // What plan, apply and drift check all do with a read, so that they cannot disagree.
 import type { JsonObject, Path } from "../../core/json.ts";
 import { exportOutput } from "../../language/resolve/exports.ts";
-import type { Observation, Present, ResourceType } from "../../model/driver.ts";
-import type { Change } from "../../model/plan.ts";
+import type { Observation, Present, ResourceType, StepOccasion } from "../../model/driver.ts";
+import type { Verdict } from "../../model/plan.ts";
 import type { Output, Spec } from "../../model/stack.ts";
 import { secretOutputPaths, showDifferences, withFieldsMasked } from "../secrets/mask.ts";
 import { NO_SECRETS, type Scrubber } from "../secrets/scrubber.ts";
 import { forMasking, formerSecrets, lingeringSecrets, type Applied } from "./applied.ts";
 import { decide, type Decision } from "./decide.ts";
+import { describeOwed, describeSteps, driverStepsFor } from "./driver-steps.ts";
 
 export interface ResourceFacts {
   stack: string;
@@ -26,7 +27,7 @@ export interface ResourceFacts {
 
 export interface ResourcePlan {
   /** Safe to show. */
-  verdict: Pick<Change, "action" | "reason" | "diff" | "data_loss">;
+  verdict: Verdict;
   decision: Pick<Decision, "requests" | "differences" | "body">;
 }
 
@@ -57,7 +58,19 @@ export function planResource(facts: ResourceFacts): ResourcePlan {
     differences.map(({ field }) => field),
     diff,
   );
-  return { verdict: { action, reason: shown, diff, data_loss: dataLoss }, decision };
+  if (action === "conflict") return { verdict: { action, reason: shown, diff, data_loss: dataLoss }, decision };
+
+  const own = decision.requests === "none" ? [] : driverStepsFor(type, occasionOf(decision, live), spec, live);
+  const owed = applied?.owed ?? [];
+  const steps = describeSteps([...own, ...owed]);
+  const isOnlyOwed = decision.requests === "none" && owed.length > 0;
+  if (isOnlyOwed) return { verdict: { action: "update", reason: describeOwed(owed), diff, steps }, decision };
+  return { verdict: { action, reason: shown, diff, steps, data_loss: dataLoss }, decision };
+}
+
+function occasionOf({ requests }: Decision, live: Observation): StepOccasion {
+  if (requests === "delete-then-write") return "replace";
+  return live.state === "present" ? "update" : "create";
 }
 
 /** `alsoSecret` are places in the body that its owner, or the last apply, filled with a secret. */

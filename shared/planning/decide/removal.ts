@@ -1,12 +1,14 @@
 // What becomes of a managed resource that is no longer declared.
-import type { ResourceType } from "../../model/driver.ts";
+import type { Observation, ResourceType } from "../../model/driver.ts";
 import type { Applied } from "./applied.ts";
 import { onDeleteOf, permitDestruction, type Destruction } from "./destruction.ts";
+import { describeSteps, driverStepsFor } from "./driver-steps.ts";
 
 export interface Removal {
   action: "delete" | "release" | "conflict";
   purge: boolean;
   reason: string;
+  steps?: string[];
   dataLoss?: true;
 }
 
@@ -18,6 +20,8 @@ export interface Leaving extends Pick<Destruction, "written" | "dependents" | "d
   destroying?: boolean | undefined;
   /** Its key now names a resource on another endpoint. */
   moved?: boolean | undefined;
+  /** How it was last read, if it was. */
+  seen?: Observation | undefined;
 }
 
 export function decideRemoval(leaving: Leaving): Removal {
@@ -42,6 +46,13 @@ export function decideRemoval(leaving: Leaving): Removal {
     consented: leaving.allowDataLoss,
   });
   const loss = permission.dataLoss && { dataLoss: permission.dataLoss };
-  if (permission.granted) return { action: "delete", purge, reason, ...loss };
+  const steps = stepsOfRemoval(leaving);
+  if (permission.granted) return { action: "delete", purge, reason, steps, ...loss };
   return { action: "conflict", purge: false, reason: `${reason}; ${permission.obstacle}`, ...loss };
+}
+
+function stepsOfRemoval({ type, applied: { spec }, seen }: Leaving): string[] | undefined {
+  const own = describeSteps(seen ? driverStepsFor(type, "delete", spec, seen) : []);
+  if (spec.whenDeleteBlocked === undefined) return own;
+  return [...(own ?? []), "update it as when_delete_blocked says, if the delete is blocked"];
 }

@@ -1,8 +1,16 @@
 // What secrets, keys and certificates have in common: soft delete, and lists that hold no content.
 import { valueAt, type Json, type JsonObject } from "../../core/json.ts";
 import { iso, SECOND } from "../../core/time.ts";
-import { ServiceError } from "../../model/driver.ts";
-import type { Call, Cost, Observation, Present, DriverAnswer, WriteRequest } from "../../model/driver.ts";
+import {
+  ServiceError,
+  type Call,
+  type Cost,
+  type DriverAnswer,
+  type DriverStep,
+  type Observation,
+  type Present,
+  type WriteRequest,
+} from "../../model/driver.ts";
 import { textOf } from "../field-patterns.ts";
 import { ignoreRefusal, listable } from "../rest/listing.ts";
 import { pending } from "../rest/polling.ts";
@@ -11,6 +19,7 @@ import type { Page, Toolkit, TypeLogic } from "../toolkit.ts";
 import { hasCode, undeclaredAttributes, withAttributes, type VersionChange } from "./key-vault-versions.ts";
 
 const SOFT_DELETED: Observation = { state: "soft-deleted" };
+const RECOVER: DriverStep = { name: "recover", description: "recover the soft-deleted one", when: "before" };
 const PROBES = 3;
 const FEWEST_TO_LIST = 8;
 /** Pages come one after another while single reads go side by side, so a long list is slower even where it is cheaper. */
@@ -163,9 +172,10 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
       if (live.state === "absent") return { impossible: object.lacks?.(body, live) };
       return definition.versioned ? costOfUpdate({ body, live, differences }) : {};
     },
+    steps: ({ occasion, live }) => (occasion === "create" && live.state === "soft-deleted" ? [RECOVER] : []),
+    perform: recover,
     async write(call, request) {
       const { body, live } = request;
-      if (live.state === "soft-deleted") return recover(call);
       try {
         if (live.state === "present" && !needsVersion({ ...request, live })) {
           return await object.amend(call, { ...request, live });

@@ -4,8 +4,9 @@ import {
   ServiceError,
   type Call,
   type Difference,
-  type Observation,
   type DriverAnswer,
+  type DriverStep,
+  type Observation,
   type WriteRequest,
 } from "../../model/driver.ts";
 import type { DefinitionInput } from "../catalogue/definition.ts";
@@ -131,12 +132,15 @@ function indexers(toolkit: Toolkit): TypeLogic {
       return body.disabled === true ? {} : { note: "starts its first run" };
     },
     // The indexer remembers how far it got, and without a reset would leave the new index empty.
-    async afterRebuild(call) {
+    steps({ occasion, body }) {
+      if (occasion !== "refill") return [];
+      const reset: DriverStep = { name: "reset", description: "reset the indexer", when: "after" };
+      return body.disabled === true ? [reset] : [reset, { name: "run", description: "run the indexer", when: "after" }];
+    },
+    async perform(call, step) {
       const live = await rest.read(call);
-      if (live.state !== "present") return { kind: "done" };
-      for (const action of live.body.disabled === true ? ["reset"] : ["reset", "run"]) {
-        await send(call, { step: "update", method: "POST", path: `${definition.path}/search.${action}` });
-      }
+      if (live.state !== "present" || (step === "run" && live.body.disabled === true)) return { kind: "done" };
+      await send(call, { step: "update", method: "POST", path: `${definition.path}/search.${step}` });
       return { kind: "done" };
     },
   };

@@ -1,11 +1,11 @@
 import { valueAt } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
-import { ServiceError, type Call, type Observation, type DriverAnswer } from "../../model/driver.ts";
+import { ServiceError, type Call, type DriverAnswer, type DriverStep, type Observation } from "../../model/driver.ts";
 import { findAll, replaced, textOf } from "../field-patterns.ts";
+import type { Send, ServiceRequest } from "../http/transport.ts";
 import { operationIn, pending, type PollHandle } from "../rest/polling.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
-import type { Send, ServiceRequest } from "../http/transport.ts";
 import { family, GUID, type AzureType, type Particular } from "./azure-type.ts";
 
 const PREFIX = "Microsoft.Synapse/workspaces";
@@ -49,21 +49,23 @@ function linkedServices(): TypeLogic {
 function triggers({ send, rest }: Toolkit): TypeLogic {
   const started = (live: Observation): boolean =>
     live.state === "present" && textOf(live.body, ["properties", "runtimeState"]) === "Started";
-  const stop = (call: Call): Promise<DriverAnswer> =>
-    begin(send, call, { step: "update", method: "POST", path: "/triggers/{name}/stop" }, "prepared");
+  const STOP: DriverStep = { name: "stop", description: "stop the trigger", when: "before" };
+  const START = { name: "start", description: "start the trigger again" };
   return {
     ...artifacts(),
     cost(_, _body, live) {
       if (live.state !== "present") return { note: "it is made stopped, and Trimtab does not start it" };
       return started(live) ? { note: "stops the trigger and starts it again" } : {};
     },
-    write: (call, request) => (started(request.live) ? stop(call) : rest.write(call, request)),
-    remove: (call, request) => (started(request.live) ? stop(call) : rest.remove(call, request)),
-    async finish(call, before) {
-      if (!started(before)) return { kind: "done" };
+    steps({ occasion, live }) {
+      if (occasion === "refill" || !started(live)) return [];
+      return [STOP, { ...START, when: occasion === "delete" ? "on-failure" : "finally" }];
+    },
+    async perform(call, step) {
+      const request = { step: "update", method: "POST", path: `/triggers/{name}/${step}` } as const;
+      if (step === STOP.name) return begin(send, call, request, "prepared");
       const live = await rest.read(call);
-      if (live.state !== "present" || started(live)) return { kind: "done" };
-      return begin(send, call, { step: "update", method: "POST", path: "/triggers/{name}/start" }, "written");
+      return live.state !== "present" || started(live) ? { kind: "done" } : begin(send, call, request, "written");
     },
   };
 }

@@ -78,6 +78,9 @@ export function createResourceType(
 ): ResourceType {
   const { rest, logic, definitionOf } = parts;
   const { fields, conditional } = definition;
+  if ("finish" in logic || "afterRebuild" in logic) {
+    throw new Error("finish and afterRebuild are never called; write them as steps and perform");
+  }
   const rules: FieldRules = {
     secret: fields.secret,
     writeOnly: fields.write_only,
@@ -96,8 +99,7 @@ export function createResourceType(
     write: logic.write?.bind(logic) ?? rest.write,
     remove: logic.remove?.bind(logic) ?? rest.remove,
     poll: logic.poll?.bind(logic) ?? rest.poll,
-    finish: logic.finish?.bind(logic),
-    afterRebuild: logic.afterRebuild?.bind(logic),
+    perform: logic.perform?.bind(logic) ?? (() => Promise.reject(new Error("it has steps, but no perform"))),
   };
 
   return {
@@ -133,6 +135,7 @@ export function createResourceType(
       ];
       return named.length === 0 ? named : [...new Set(named)].filter((identity) => identity !== address.identity);
     },
+    steps: (change) => logic.steps?.(change) ?? [],
     cost: (address, body, live, differences) => ({
       ...costOf(definition, address, live),
       ...logic.cost?.(address, body, live, differences),

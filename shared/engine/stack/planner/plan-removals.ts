@@ -3,17 +3,17 @@ import { append } from "../../../core/collections.ts";
 import type { Catalogue } from "../../../model/driver.ts";
 import type { Protection } from "../../../model/stack.ts";
 import { massDeletionDoubt, onDeleteOf, type Extent } from "../../../planning/decide/destruction.ts";
-import { describeFailure } from "../../endpoint/on-error.ts";
+import { describeFailure } from "../../endpoint/describe-failure.ts";
 import { addressOf, type Inventory } from "../inventory.ts";
 import type { Entry } from "../state.ts";
 import type { KeyedRead, LiveReads } from "./live-reads.ts";
 import type { PlanItem } from "./planner.ts";
-import { changeAt, removalOf, usersOf, type Consent } from "./rules.ts";
+import { changeAt, referencesOf, removalOf, usersOf, verdictOfRemoval, type Consent } from "./rules.ts";
 
 export type ProtectionOf = (entry: Entry) => Protection | undefined;
 
 interface RemovalPlanning {
-  book: Inventory;
+  inventory: Inventory;
   catalogue: Catalogue;
   reads: LiveReads;
   consent: Consent;
@@ -32,8 +32,12 @@ export function readingOf(catalogue: Catalogue, entry: Entry): KeyedRead | undef
 
 const isCurrent = (entry: Entry): boolean => entry.applied !== undefined && !entry.retired;
 
-function extentOf({ book, catalogue, protectionOf, vacant }: RemovalPlanning, doomed: Entry[], left: Entry[]): Extent {
-  const managed = book.entries().filter(isCurrent);
+function extentOf(
+  { inventory, catalogue, protectionOf, vacant }: RemovalPlanning,
+  doomed: Entry[],
+  left: Entry[],
+): Extent {
+  const managed = inventory.entries().filter(isCurrent);
   const dropped = doomed.filter(isCurrent);
   const deleted = [...dropped, ...left].filter((entry) => {
     const { applied } = entry;
@@ -55,28 +59,27 @@ function extentOf({ book, catalogue, protectionOf, vacant }: RemovalPlanning, do
   };
 }
 
-/** Finds what will still refer to an entry once the steps are done and the doomed are gone. */
+/** Finds what will still refer to an entry once the items are done and the doomed are gone. */
 function remainingUsers(
-  { book, catalogue }: RemovalPlanning,
-  steps: PlanItem[],
+  { inventory, catalogue }: RemovalPlanning,
+  items: PlanItem[],
   doomed: Entry[],
 ): (entry: Entry) => Pick<Entry, "declaration">[] {
   const outdated = new Set<Entry | undefined>(doomed);
   const declaredUsers = new Map<string, PlanItem[]>();
-  for (const step of steps) {
-    const { declaration, spec } = step;
+  for (const item of items) {
+    const { declaration, spec } = item;
     if (declaration.lookup) continue;
-    outdated.add(book.under(declaration.key)).add(book.at(spec?.address.identity));
-    const named = spec ? catalogue.find(spec.address.type)?.references(spec.address, spec.body) : undefined;
-    for (const identity of named ?? []) append(declaredUsers, identity, step);
+    outdated.add(inventory.under(declaration.key)).add(inventory.at(spec?.address.identity));
+    for (const identity of referencesOf(catalogue, spec) ?? []) append(declaredUsers, identity, item);
   }
   return (entry) => [
-    ...usersOf(book, entry, false).filter((user) => !outdated.has(user)),
+    ...usersOf(inventory, entry, false).filter((user) => !outdated.has(user)),
     ...(declaredUsers.get(addressOf(entry).identity) ?? []),
   ];
 }
 
-function removalStep(
+function removalItem(
   { catalogue, reads, consent, protectionOf }: RemovalPlanning,
   entry: Entry,
   dependents: Pick<Entry, "declaration">[],
@@ -87,48 +90,49 @@ function removalStep(
   const live = reading && reads.result(reading);
   const seen = live?.state === "failed" ? undefined : live;
   const written = protectionOf(entry);
-  const { action, reason, dataLoss } = removalOf(catalogue, entry, consent, { written, dependents, doubt, seen });
-  const change = changeAt(key, addressOf(entry), { action, reason, diff: [], data_loss: dataLoss });
-  const step = { declaration: { key, group }, removes: entry, written, doubt, change };
-  if (action !== "delete" && !dataLoss) return step;
-  if (reading === undefined || live?.state !== "failed" || action === "conflict") return { ...step, seen };
+  const removal = removalOf(catalogue, entry, consent, { written, dependents, doubt, seen });
+  const { action, dataLoss } = removal;
+  const change = changeAt(key, addressOf(entry), verdictOfRemoval(removal));
+  const item = { declaration: { key, group }, removes: entry, written, doubt, change };
+  if (action !== "delete" && !dataLoss) return item;
+  if (reading === undefined || live?.state !== "failed" || action === "conflict") return { ...item, seen };
   const { message } = describeFailure(live.error, reading.type, [reading.spec]);
-  return { ...step, change: { ...change, action: "unknown", reason: message } };
+  return { ...item, change: { ...change, action: "unknown", reason: message } };
 }
 
-/** Adds the removals to the steps of the declarations. */
+/** Adds the removals to the items of the declarations. */
 export function planRemovals(
   planning: RemovalPlanning,
   declared: PlanItem[],
   doomed: Entry[],
-): { steps: PlanItem[]; halted?: string } {
+): { items: PlanItem[]; halted?: string } {
   const left = declared.flatMap(({ leaves }) => leaves?.entry ?? []);
-  if (doomed.length + left.length === 0) return { steps: declared };
+  if (doomed.length + left.length === 0) return { items: declared };
   const extent = planning.consent.destroying ? undefined : extentOf(planning, doomed, left);
   const doubtAbout = (entry: Entry): string | undefined =>
     extent && isCurrent(entry) ? massDeletionDoubt(extent, entry.declaration.group) : undefined;
   const usersLeft = remainingUsers(planning, declared, doomed);
 
-  const removals = doomed.map((entry) => removalStep(planning, entry, usersLeft(entry), doubtAbout(entry)));
-  const steps = declared.map((step): PlanItem => {
-    if (step.leaves === undefined || step.change.action !== "replace") return step;
-    const { entry } = step.leaves;
+  const removals = doomed.map((entry) => removalItem(planning, entry, usersLeft(entry), doubtAbout(entry)));
+  const items = declared.map((item): PlanItem => {
+    if (item.leaves === undefined || item.change.action !== "replace") return item;
+    const { entry } = item.leaves;
     // Whatever refers to the key follows it, unless its body names the old resource.
     const { identity } = addressOf(entry);
     const users = usersLeft(entry).filter(
       (user) => !("origin" in user) || (user as Entry).references?.includes(identity),
     );
-    const removal = removalStep(planning, entry, users, doubtAbout(entry));
+    const removal = removalItem(planning, entry, users, doubtAbout(entry));
     const { action, data_loss, reason } = removal.change;
     if (action === "conflict" && !data_loss) {
       removals.push({ ...removal, change: { ...removal.change, key: `${entry.declaration.key} (replaced)` } });
-      return step;
+      return item;
     }
-    if (!data_loss) return step;
+    if (!data_loss) return item;
     const refused = action === "conflict" && { action, reason: `It would replace ${addressOf(entry).id}: ${reason}` };
-    return { ...step, doubt: removal.doubt, change: { ...step.change, ...refused, data_loss } };
+    return { ...item, doubt: removal.doubt, change: { ...item.change, ...refused, data_loss } };
   });
-  const all = [...steps, ...removals];
+  const all = [...items, ...removals];
   const unconsented = all.find(({ doubt, change }) => doubt && change.action === "conflict" && change.data_loss);
-  return { steps: all, halted: unconsented?.doubt };
+  return { items: all, halted: unconsented?.doubt };
 }

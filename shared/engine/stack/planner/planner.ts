@@ -4,6 +4,7 @@ import { isSelected, type KeySelection } from "../../../core/glob.ts";
 import { sameJson, type Json } from "../../../core/json.ts";
 import { checkConditions } from "../../../language/resolve/conditions.ts";
 import { resolve } from "../../../language/resolve/resolve.ts";
+import { isComplete } from "../../../language/resolve/spec.ts";
 import { ServiceError, type Catalogue, type Observation, type ResourceType } from "../../../model/driver.ts";
 import type { Change, Verdict } from "../../../model/plan.ts";
 import type { Declaration, Exposed, Output, Protection, Resolution, Scope, Spec } from "../../../model/stack.ts";
@@ -12,13 +13,13 @@ import { inLevels, namesOf } from "../../../planning/decide/levels.ts";
 import { outputOf, planResource, remembered, type ResourceFacts } from "../../../planning/decide/plan-resource.ts";
 import { secretPathsOf } from "../../../planning/secrets/mask.ts";
 import type { Scrubber } from "../../../planning/secrets/scrubber.ts";
-import { describeFailure } from "../../endpoint/on-error.ts";
+import { describeFailure } from "../../endpoint/describe-failure.ts";
 import { storedDeclaration, type Inventory } from "../inventory.ts";
 import { secretsOfStack, stackScrubber } from "../secrets.ts";
 import type { Entry } from "../state.ts";
 import type { KeyedRead, LiveReads } from "./live-reads.ts";
 import { asReplacement, changeAt, checkKeyAndIdentity, refusal, type Consent } from "./rules.ts";
-import { scrubSteps, secretsDeclaredIn, secretsReadIn } from "./scrub-plan.ts";
+import { scrubPlan, secretsDeclaredIn, secretsReadIn } from "./scrub-plan.ts";
 import { appliedLookup, withheldVerdict } from "./withheld.ts";
 
 export interface PlanItem {
@@ -34,7 +35,7 @@ export interface PlanItem {
   applied?: Applied;
   /** Of a lookup that has been read. */
   output?: Output;
-  /** The entry that the step is about to remove. */
+  /** The entry that the item is about to remove. */
   removes?: Entry;
   /** Of a removal: what the file says about it, and why it may be an accident. */
   written?: Protection;
@@ -58,42 +59,38 @@ export interface PlannerOptions extends Consent {
 const unknown = (reason: string): Verdict => ({ action: "unknown", reason, diff: [] });
 const PENDING: Verdict = { action: "none", reason: "Read during apply", diff: [] };
 
-export function hasUnknowns(spec: Spec): boolean {
-  return spec.unknownPaths !== undefined || spec.unknownTriggers !== undefined || spec.incomplete === true;
-}
-
 export class Planner implements Scope {
   readonly hideSecrets: boolean | undefined;
   /** The first key to stand for each identity. */
   readonly claims = new Map<string, string>();
-  readonly #book: Inventory;
+  readonly #inventory: Inventory;
   readonly #catalogue: Catalogue;
   readonly #reads: LiveReads;
-  readonly #brief: PlannerOptions;
+  readonly #options: PlannerOptions;
   readonly #secrets: Scrubber;
   readonly #levels: Declaration[][];
   readonly #exposed = new Map<string, Exposed>();
   readonly #groups = new Map<string, string[]>();
   readonly #early = new Map<Declaration, Resolution>();
-  /** Names whose step is not settled; whose step will write; whose read failed. */
+  /** Names whose item is not settled; whose item will write; whose read failed. */
   readonly #unsettled = new Set<string>();
   readonly #changing = new Set<string>();
   readonly #unread = new Set<string>();
 
   /** Works out every address that needs no read. */
   constructor(
-    book: Inventory,
+    inventory: Inventory,
     catalogue: Catalogue,
     reads: LiveReads,
     declarations: Declaration[],
-    brief: PlannerOptions,
+    options: PlannerOptions,
   ) {
-    this.#book = book;
+    this.#inventory = inventory;
     this.#catalogue = catalogue;
     this.#reads = reads;
-    this.#brief = brief;
-    this.#secrets = stackScrubber(book, catalogue);
-    this.hideSecrets = brief.hideSecrets;
+    this.#options = options;
+    this.#secrets = stackScrubber(inventory, catalogue);
+    this.hideSecrets = options.hideSecrets;
     this.#levels = inLevels(declarations);
     for (const { key, group } of declarations) if (group !== undefined) append(this.#groups, group, key);
     for (const declaration of this.#levels.flat()) {
@@ -106,11 +103,11 @@ export class Planner implements Scope {
   }
 
   get(key: string): Exposed | undefined {
-    return this.#exposed.get(key) ?? this.#book.get(key);
+    return this.#exposed.get(key) ?? this.#inventory.get(key);
   }
 
   members(group: string): string[] {
-    return this.#brief.checking ? this.#book.members(group) : (this.#groups.get(group) ?? []);
+    return this.#options.checking ? this.#inventory.members(group) : (this.#groups.get(group) ?? []);
   }
 
   /** Its spec as far as it is known before any read. */
@@ -127,22 +124,22 @@ export class Planner implements Scope {
       independent.map((declaration) => [declaration, this.#early.get(declaration) as Resolution]),
       alongside,
     );
-    const steps: PlanItem[] = [];
+    const items: PlanItem[] = [];
     for (const level of levels) {
       const resolved = level.map((declaration): [Declaration, Resolution] => [declaration, this.#resolve(declaration)]);
       await this.#fetch(resolved.filter(([declaration]) => declaration.dependsOn !== undefined));
-      for (const [declaration, resolution] of resolved) steps.push(this.#noted(this.#step(declaration, resolution)));
+      for (const [declaration, resolution] of resolved) items.push(this.#expose(this.#item(declaration, resolution)));
     }
-    return scrubSteps(steps, () => this.#secretsMet(steps));
+    return scrubPlan(items, () => this.#secretsMet(items));
   }
 
-  #secretsMet(steps: PlanItem[]): { given: string[]; read: string[] } {
-    const { checking, sensitiveValues = [] } = this.#brief;
+  #secretsMet(items: PlanItem[]): { given: string[]; read: string[] } {
+    const { checking, sensitiveValues = [] } = this.#options;
     // The plan key chooses what is read and which places count as secret, so it would learn from where those match.
-    const read = this.hideSecrets ? [] : secretsReadIn(steps, this.#catalogue);
+    const read = this.hideSecrets ? [] : secretsReadIn(items, this.#catalogue);
     // In a check no text is a caller's.
-    if (checking) return { given: [...secretsOfStack(this.#book, this.#catalogue), ...read], read: [] };
-    return { given: [...sensitiveValues, ...secretsDeclaredIn(steps, this.#catalogue)], read };
+    if (checking) return { given: [...secretsOfStack(this.#inventory, this.#catalogue), ...read], read: [] };
+    return { given: [...sensitiveValues, ...secretsDeclaredIn(items, this.#catalogue)], read };
   }
 
   #resolve(declaration: Declaration): Resolution {
@@ -161,89 +158,91 @@ export class Planner implements Scope {
   }
 
   /** Nothing where it cannot, or must not, be read until apply. */
-  #readingOf(declaration: Declaration, resolution: Resolution): KeyedRead | undefined {
+  #readOf(declaration: Declaration, resolution: Resolution): KeyedRead | undefined {
     if (resolution.kind !== "resolved") return undefined;
     const { spec } = resolution;
     const { key, lookup } = declaration;
     const type = this.#catalogue.find(spec.address.type);
     if (type === undefined || (lookup && (spec.incomplete || this.#dependsOnAny(declaration, this.#changing))))
       return undefined;
-    if (lookup && this.#brief.withhold && !appliedLookup(this.#book, this.#catalogue, key, spec)) return undefined;
-    const applied = this.#book.at(spec.address.identity)?.applied;
+    if (lookup && this.#options.withhold && !appliedLookup(this.#inventory, this.#catalogue, key, spec))
+      return undefined;
+    const applied = this.#inventory.at(spec.address.identity)?.applied;
     // The plan key's own headers or query could ask for more than the stack reads, such as an earlier revision.
-    const read = this.#brief.withhold && applied && !lookup ? { ...applied.spec, address: spec.address } : spec;
-    return { key, type, spec: read, remoteId: applied?.remoteId, readOnly: lookup, awaited: !this.#brief.checking };
+    const read = this.#options.withhold && applied && !lookup ? { ...applied.spec, address: spec.address } : spec;
+    return { key, type, spec: read, remoteId: applied?.remoteId, readOnly: lookup, awaited: !this.#options.checking };
   }
 
   async #fetch(resolved: [Declaration, Resolution][], alongside: KeyedRead[] = []): Promise<void> {
-    const readings = resolved.flatMap(([declaration, resolution]) => this.#readingOf(declaration, resolution) ?? []);
+    const readings = resolved.flatMap(([declaration, resolution]) => this.#readOf(declaration, resolution) ?? []);
     const strangers = readings.filter(
-      ({ spec, readOnly }) => readOnly ?? !this.#book.at(spec.address.identity)?.applied,
+      ({ spec, readOnly }) => readOnly ?? !this.#inventory.at(spec.address.identity)?.applied,
     );
     await this.#reads.fetch([...readings, ...alongside], new Set(strangers.map(({ spec }) => spec.address.endpoint)));
   }
 
-  #noted(step: PlanItem): PlanItem {
-    const { declaration, change, spec } = step;
-    const known = step.output ?? step.applied?.output;
-    const last = this.#brief.checking && change.action !== "unknown" ? this.#book.get(declaration.key) : undefined;
+  #expose(item: PlanItem): PlanItem {
+    const { declaration, change, spec } = item;
+    const known = item.output ?? item.applied?.output;
+    const last =
+      this.#options.checking && change.action !== "unknown" ? this.#inventory.get(declaration.key) : undefined;
     this.#exposed.set(declaration.key, { address: spec?.address, output: known ?? last?.output });
-    const settled = step.settled === true && this.#dependsOnAny(declaration, this.#unsettled) === undefined;
+    const settled = item.settled === true && this.#dependsOnAny(declaration, this.#unsettled) === undefined;
     for (const name of namesOf(declaration)) {
       if (!settled) this.#unsettled.add(name);
-      if (known === undefined && !this.#brief.checking) this.#changing.add(name);
+      if (known === undefined && !this.#options.checking) this.#changing.add(name);
       if (change.action === "unknown") this.#unread.add(name);
     }
-    return settled === step.settled ? step : { ...step, settled };
+    return settled === item.settled ? item : { ...item, settled };
   }
 
-  #step(declaration: Declaration, resolution: Resolution): PlanItem {
+  #item(declaration: Declaration, resolution: Resolution): PlanItem {
     const { key, lookup } = declaration;
-    const blind = this.#dependsOnAny(declaration, this.#unread);
+    const unreadNeed = this.#dependsOnAny(declaration, this.#unread);
     const withoutAddress = (type: string, verdict: Verdict): PlanItem => ({
       declaration,
       change: { key, id: null, type, ...verdict },
     });
     if (resolution.kind === "invalid") {
-      const type = this.#book.get(key)?.address?.type ?? "";
-      return withoutAddress(type, this.#brief.checking ? unknown(resolution.message) : refusal(resolution.message));
+      const type = this.#inventory.get(key)?.address?.type ?? "";
+      return withoutAddress(type, this.#options.checking ? unknown(resolution.message) : refusal(resolution.message));
     }
     if (resolution.kind === "deferred") {
-      if (blind !== undefined || this.#brief.checking) {
+      if (unreadNeed !== undefined || this.#options.checking) {
         return withoutAddress(
           resolution.type,
-          unknown(`It depends on ${blind ?? "something"}, which could not be read`),
+          unknown(`It depends on ${unreadNeed ?? "something"}, which could not be read`),
         );
       }
-      const action = this.#book.under(key) ? "update" : "create";
+      const action = this.#inventory.under(key) ? "update" : "create";
       const verdict = { action, reason: "Its address is not known until apply", diff: [] } satisfies Verdict;
       return withoutAddress(resolution.type, lookup ? PENDING : verdict);
     }
     const { spec } = resolution;
-    const step = (verdict: Verdict): PlanItem => ({ declaration, spec, change: changeAt(key, spec.address, verdict) });
-    if (blind !== undefined && hasUnknowns(spec))
-      return step(unknown(`It depends on ${blind}, which could not be read`));
-    if (this.#brief.checking && hasUnknowns(spec))
-      return step(unknown("Something that it refers to has not been applied"));
+    const item = (verdict: Verdict): PlanItem => ({ declaration, spec, change: changeAt(key, spec.address, verdict) });
+    if (unreadNeed !== undefined && !isComplete(spec))
+      return item(unknown(`It depends on ${unreadNeed}, which could not be read`));
+    if (this.#options.checking && !isComplete(spec))
+      return item(unknown("Something that it refers to has not been applied"));
     const precondition = checkConditions(declaration, "precondition", this);
-    if (precondition.kind === "fails") return step(refusal(precondition.message));
-    if (!this.#catalogue.find(spec.address.type)) return step(unknown(`Its type is no longer in TRIMTAB_TYPES`));
-    const reading = this.#readingOf(declaration, resolution);
-    if (reading === undefined) return step(PENDING);
+    if (precondition.kind === "fails") return item(refusal(precondition.message));
+    if (!this.#catalogue.find(spec.address.type)) return item(unknown(`Its type is no longer in TRIMTAB_TYPES`));
+    const reading = this.#readOf(declaration, resolution);
+    if (reading === undefined) return item(PENDING);
 
     const live = this.#reads.result(reading);
     if (live.state === "failed") {
-      return step(unknown(this.#whyUnread(live.error, reading)));
+      return item(unknown(this.#whyUnread(live.error, reading)));
     }
     const result = lookup
-      ? this.#lookupStep(declaration, spec, reading.type, live)
-      : this.#resourceStep(declaration, spec, reading.type, live);
+      ? this.#lookupItem(declaration, spec, reading.type, live)
+      : this.#resourceItem(declaration, spec, reading.type, live);
     const { verdict, ...rest } = result;
-    return { ...step(verdict), ...rest, settled: rest.settled === true && precondition.kind === "holds" };
+    return { ...item(verdict), ...rest, settled: rest.settled === true && precondition.kind === "holds" };
   }
 
   #whyUnread(error: unknown, { type, spec, readOnly }: KeyedRead): string {
-    const earlier = this.#book.at(spec.address.identity)?.applied?.spec;
+    const earlier = this.#inventory.at(spec.address.identity)?.applied?.spec;
     // A service may echo the caller's own text, and scrubbing that would tell them when it matches a secret.
     if (this.hideSecrets && earlier && (earlier.secretTexts ?? secretPathsOf(type, earlier, earlier.body)).length > 0) {
       const cause = error instanceof ServiceError ? [error.kind, error.details.status].join(" ").trim() : "driver";
@@ -252,11 +251,11 @@ export class Planner implements Scope {
     const { message, next } = describeFailure(error, type, earlier ? [spec, earlier] : [spec]);
     const told = next === undefined ? message : `${message} ${next}`;
     // The plan key's read of a managed resource is the stack's own, so the answer echoes nothing that the caller wrote.
-    const mayEchoGuess = this.hideSecrets === true && !(this.#brief.withhold && earlier && !readOnly);
+    const mayEchoGuess = this.hideSecrets === true && !(this.#options.withhold && earlier && !readOnly);
     return mayEchoGuess ? told : this.#secrets.clean(told);
   }
 
-  #lookupStep(
+  #lookupItem(
     declaration: Declaration,
     spec: Spec,
     type: ResourceType,
@@ -267,28 +266,33 @@ export class Planner implements Scope {
     const alsoSecret = this.#reads.owner(address.endpoint, address.identity)?.secretPaths;
     const read = outputOf(type, spec, live, { alsoSecret, secrets: this.#secrets });
     // The claim that marks a secret ends when its owner releases it.
-    const last = this.#brief.withhold ? this.#book.get(declaration.key)?.output : undefined;
+    const last = this.#options.withhold ? this.#inventory.get(declaration.key)?.output : undefined;
     const output = last ? { ...read, secretPaths: unitePaths(read.secretPaths, last.secretPaths) } : read;
     const postcondition = checkConditions(declaration, "postcondition", this, { address, output });
     if (postcondition.kind === "fails") return { verdict: unknown(postcondition.message) };
     return { verdict: { action: "none", reason: "Read", diff: [] }, output, settled: postcondition.kind === "holds" };
   }
 
-  #resourceStep(
+  #resourceItem(
     declaration: Declaration,
     spec: Spec,
     type: ResourceType,
     live: Observation,
   ): Partial<PlanItem> & { verdict: Verdict } {
     const { address } = spec;
-    const brief = this.#brief;
+    const options = this.#options;
     const first = this.#claim(address.identity, declaration.key);
     if (first !== declaration.key) return { verdict: refusal(`${first} declares the same resource`) };
-    const entry = this.#book.at(address.identity);
-    const origin = brief.checking ? (this.#book.under(declaration.key)?.origin ?? "file") : "file";
+    const entry = this.#inventory.at(address.identity);
+    const origin = options.checking ? (this.#inventory.under(declaration.key)?.origin ?? "file") : "file";
     const isClaimed = (identity: string): boolean => this.claims.has(identity);
-    const place = checkKeyAndIdentity(this.#book, this.#catalogue, { declaration, spec, origin, isClaimed }, brief);
-    if (place && "refused" in place) return { verdict: place.refused };
+    const move = checkKeyAndIdentity(
+      this.#inventory,
+      this.#catalogue,
+      { declaration, spec, origin, isClaimed },
+      options,
+    );
+    if (move && "refused" in move) return { verdict: move.refused };
 
     // Another run has sent its write and not yet recorded it. An apply waits for that, and then reads again.
     if (entry && !entry.applied && !entry.error && live.state === "present") {
@@ -303,40 +307,40 @@ export class Planner implements Scope {
 
     const earlier = entry?.applied;
     const facts: ResourceFacts = {
-      stack: this.#book.name,
+      stack: this.#inventory.name,
       type,
       spec,
       applied: earlier,
       live,
       owner: earlier ? undefined : this.#reads.owner(address.endpoint, address.identity)?.stack,
-      forceReplace: isSelected(brief.replacing, declaration),
-      allowDataLoss: isSelected(brief.consented, declaration),
-      repairing: brief.repairing,
+      forceReplace: isSelected(options.replacing, declaration),
+      allowDataLoss: isSelected(options.consented, declaration),
+      repairing: options.repairing,
       secrets: this.#secrets,
     };
     const { verdict, decision } = planResource(facts);
-    const placed = (told: Verdict): Verdict => (place ? asReplacement(told, address, place.left, place.removal) : told);
-    const leaves = place && { entry: place.left };
-    const discreet = brief.withhold ? withheldVerdict(facts, entry?.declaration) : undefined;
-    if (discreet) return { verdict: placed(discreet), withheld: placed(verdict), seen: live, leaves };
+    const withMove = (told: Verdict): Verdict => (move ? asReplacement(told, address, move.left, move.removal) : told);
+    const leaves = move && { entry: move.left };
+    const discreet = options.withhold ? withheldVerdict(facts, entry?.declaration) : undefined;
+    if (discreet) return { verdict: withMove(discreet), withheld: withMove(verdict), seen: live, leaves };
 
-    const quiet = decision.requests === "none" && verdict.action !== "conflict";
+    const quiet = decision.requests === "none" && verdict.action !== "conflict" && !earlier?.owed;
     const applied =
-      quiet || (brief.checking && earlier && live.state === "present")
+      quiet || (options.checking && earlier && live.state === "present")
         ? remembered(type, spec, earlier, live, this.#secrets)
         : undefined;
-    const shown = placed(verdict);
+    const shown = withMove(verdict);
     if (!quiet || applied === undefined) return { verdict: shown, seen: live, applied, leaves };
 
     const postcondition = checkConditions(declaration, "postcondition", this, { address, output: applied.output });
     if (postcondition.kind === "fails") return { verdict: refusal(postcondition.message), seen: live, applied };
-    const contested = brief.busy?.has(address.identity) === true || brief.busy?.has(declaration.key) === true;
+    const contested = options.busy?.has(address.identity) === true || options.busy?.has(declaration.key) === true;
     // The endpoint must hear of a new claim or new secrets, and follow a write that nobody saw finish.
     const local =
       earlier !== undefined &&
       (earlier.baseline !== undefined || live.state !== "present") &&
       sameJson(earlier.spec.secretPaths, spec.secretPaths);
-    const settled = local && !place && !contested && !hasUnknowns(spec) && postcondition.kind === "holds";
+    const settled = local && !move && !contested && isComplete(spec) && postcondition.kind === "holds";
     const restated =
       shown.action === "none" && entry !== undefined && (!local || isRestated(entry, declaration, origin));
     const reason =

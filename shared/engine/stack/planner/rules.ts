@@ -1,4 +1,4 @@
-// Rules about a stack's entries that hold alike when it is planned and when a node is started.
+// Rules about a stack's entries that hold alike when it is planned and when a work item is started.
 import { isSelected, type KeySelection } from "../../../core/glob.ts";
 import { sameJson } from "../../../core/json.ts";
 import type { Address, Catalogue, Observation } from "../../../model/driver.ts";
@@ -22,6 +22,15 @@ export function changeAt(key: string, address: Address, verdict: Verdict): Chang
   return { key, id: address.id, type: address.type, label: address.label, ...verdict };
 }
 
+export function verdictOfRemoval({ action, reason, steps, dataLoss }: Removal): Verdict {
+  return { action, reason, diff: [], steps, data_loss: dataLoss };
+}
+
+export function referencesOf(catalogue: Catalogue, spec: Spec | undefined): string[] | undefined {
+  const references = spec && catalogue.find(spec.address.type)?.references(spec.address, spec.body);
+  return references?.length ? references : undefined;
+}
+
 export function refusal(reason: string): Verdict {
   return { action: "conflict", reason, diff: [] };
 }
@@ -38,11 +47,11 @@ export interface Circumstances {
 const UNCONFIRMED = "its record came from a backup, and the service was not seen to hold what that says";
 
 /** The other resources that refer to it. `wholeGroups` counts those that use every instance of its `for_each`. */
-export function usersOf(book: Inventory, entry: Entry, wholeGroups: boolean): Entry[] {
+export function usersOf(inventory: Inventory, entry: Entry, wholeGroups: boolean): Entry[] {
   const { key, group } = entry.declaration;
   const names = wholeGroups && group !== undefined ? [key, group] : [key];
-  const byName = book.under(key) === entry ? names.flatMap((name) => book.needing(name)) : [];
-  const users = new Set([...byName, ...book.naming(addressOf(entry).identity)]);
+  const byName = inventory.under(key) === entry ? names.flatMap((name) => inventory.needing(name)) : [];
+  const users = new Set([...byName, ...inventory.naming(addressOf(entry).identity)]);
   return [...users].filter((user) => user !== entry && user.applied !== undefined);
 }
 
@@ -64,6 +73,7 @@ export function removalOf(catalogue: Catalogue, entry: Entry, consent: Consent, 
     type,
     applied,
     written,
+    seen,
     dependents: dependents && [...new Set(dependents.map(({ declaration }) => declaration.key))],
     doubt: doubt ?? (mayBeAStrangers(entry, seen) ? UNCONFIRMED : undefined),
     moved: successor !== undefined && successor.endpoint !== address.endpoint,
@@ -86,19 +96,19 @@ export interface Claimant {
  * leaves behind and what becomes of it, or nothing.
  */
 export function checkKeyAndIdentity(
-  book: Inventory,
+  inventory: Inventory,
   catalogue: Catalogue,
   { declaration, spec, origin, isClaimed }: Claimant,
   consent: Consent,
 ): { refused: Verdict } | { left: Entry; removal: Removal } | undefined {
   const { key } = declaration;
-  const holder = book.at(spec.address.identity);
+  const holder = inventory.at(spec.address.identity);
   const renamed = origin === "file" && holder?.origin === "file";
   if (holder?.applied && holder.declaration.key !== key && !holder.retired && !renamed && !spec.adopt) {
     const reason = `This stack already manages it as ${holder.declaration.key}, which came by ${holder.origin}; set adopt: true to move it to this key`;
     return { refused: refusal(reason) };
   }
-  const left = book.under(key);
+  const left = inventory.under(key);
   if (left === undefined || left === holder || isClaimed(addressOf(left).identity)) return undefined;
   const { id } = addressOf(left);
   if (left.origin === "message" && origin === "file") {
@@ -122,19 +132,20 @@ export function asReplacement(verdict: Verdict, to: Address, left: Entry, remova
   if (verdict.action === "conflict" || verdict.action === "unknown") return verdict;
   const from = addressOf(left);
   const parts = { type: "type", parent_id: "parent", name: "name", label: "label" } as const;
-  const moves = Object.entries(parts).flatMap(([path, part]) =>
+  const addressDiff = Object.entries(parts).flatMap(([path, part]) =>
     from[part] === to[part] ? [] : [{ path, before: from[part], after: to[part] }],
   );
   const fate = removal.action === "release" ? "released" : "deleted";
   return {
     action: "replace",
-    reason: `Its ${moves.map(({ path }) => path).join(" and ")} changed, so ${from.id} is ${fate} once this one is in place`,
-    diff: [...moves, ...verdict.diff],
+    reason: `Its ${addressDiff.map(({ path }) => path).join(" and ")} changed, so ${from.id} is ${fate} once this one is in place`,
+    diff: [...addressDiff, ...verdict.diff],
+    steps: verdict.steps,
     data_loss: verdict.data_loss ?? removal.dataLoss,
   };
 }
 
-/** The name of the node that removes it. */
+/** The name of the work item that removes it. */
 export function removalName(entry: Entry): string {
   return `remove ${addressOf(entry).identity}`;
 }

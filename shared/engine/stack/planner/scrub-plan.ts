@@ -1,4 +1,4 @@
-// A survey meets secrets that the stack has no record of yet: those in the file in hand, and those just read.
+// A planner meets secrets that the stack has no record of yet: those in the file in hand, and those just read.
 import { secretsOfOutput, secretsOfResource } from "../../../planning/secrets/mask.ts";
 import { scrubDiff } from "../../../planning/secrets/scrubbed.ts";
 import { NO_SECRETS, Scrubber } from "../../../planning/secrets/scrubber.ts";
@@ -7,13 +7,13 @@ import type { RunContext } from "../run-context.ts";
 import { RUN_SECRETS, secretsOfEntry } from "../secrets.ts";
 import type { PlanItem } from "./planner.ts";
 
-export function secretsDeclaredIn(steps: PlanItem[], catalogue: Catalogue): string[] {
-  return steps.flatMap(({ spec }) => (spec ? secretsOfResource(catalogue.find(spec.address.type), spec) : []));
+export function secretsDeclaredIn(items: PlanItem[], catalogue: Catalogue): string[] {
+  return items.flatMap(({ spec }) => (spec ? secretsOfResource(catalogue.find(spec.address.type), spec) : []));
 }
 
 /** What was rotated since the stack last looked, or is looked up for the first time. */
-export function secretsReadIn(steps: PlanItem[], catalogue: Catalogue): string[] {
-  return steps.flatMap(({ spec, seen, output, change }) => {
+export function secretsReadIn(items: PlanItem[], catalogue: Catalogue): string[] {
+  return items.flatMap(({ spec, seen, output, change }) => {
     if (output !== undefined) return secretsOfOutput(output);
     if (spec === undefined || seen?.state !== "present" || change.diff.length === 0) return [];
     return secretsOfResource(catalogue.find(spec.address.type), spec, { live: seen.body });
@@ -21,22 +21,22 @@ export function secretsReadIn(steps: PlanItem[], catalogue: Catalogue): string[]
 }
 
 /** `gather` is called only if there is a difference to show. The stack's own secrets are masked already. */
-export function scrubSteps(steps: PlanItem[], gather: () => { given: string[]; read: string[] }): PlanItem[] {
-  if (steps.every(({ change }) => change.diff.length === 0)) return steps;
+export function scrubPlan(items: PlanItem[], gather: () => { given: string[]; read: string[] }): PlanItem[] {
+  if (items.every(({ change }) => change.diff.length === 0)) return items;
   const { given, read } = gather();
-  if (given.length + read.length === 0) return steps;
+  if (given.length + read.length === 0) return items;
   const ofCaller = given.length === 0 ? NO_SECRETS : new Scrubber("stack", () => given);
   const all = read.length === 0 ? ofCaller : new Scrubber("stack", () => [...given, ...read]);
-  return steps.map((step) => ({ ...step, change: scrubDiff(step.change, { all, given: ofCaller }) }));
+  return items.map((item) => ({ ...item, change: scrubDiff(item.change, { all, given: ofCaller }) }));
 }
 
 /** So that the run's reports are scrubbed of them, whichever of its resources is done first. */
-export function noteRunSecrets({ book, catalogue, id }: RunContext, steps: PlanItem[]): void {
-  const unsettled = steps.filter(({ settled }) => !settled);
-  const leaving = steps.flatMap(({ removes, leaves }) => removes ?? leaves?.entry ?? []);
+export function noteRunSecrets({ inventory, catalogue, id }: RunContext, items: PlanItem[]): void {
+  const unsettled = items.filter(({ settled }) => !settled);
+  const leaving = items.flatMap(({ removes, leaves }) => removes ?? leaves?.entry ?? []);
   const secrets = new Set([
     ...secretsDeclaredIn(unsettled, catalogue),
     ...leaving.flatMap((entry) => secretsOfEntry(entry, catalogue)),
   ]);
-  if (secrets.size > 0) book.state.set(RUN_SECRETS, id, [...secrets]);
+  if (secrets.size > 0) inventory.state.set(RUN_SECRETS, id, [...secrets]);
 }

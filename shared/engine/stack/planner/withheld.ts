@@ -21,10 +21,10 @@ export function withheldVerdict(facts: ResourceFacts, recorded: Declaration | un
 }
 
 /** What the stack last looked up under this key, if that was the very same read. The plan key may make no other. */
-export function appliedLookup(book: Inventory, catalogue: Catalogue, key: string, spec: Spec): Output | undefined {
-  const lookup = book.state.get(LOOKUPS, key);
+export function appliedLookup(inventory: Inventory, catalogue: Catalogue, key: string, spec: Spec): Output | undefined {
+  const lookup = inventory.state.get(LOOKUPS, key);
   if (lookup === undefined) return undefined;
-  const earlier = resolve(lookup.declaration, book, catalogue);
+  const earlier = resolve(lookup.declaration, inventory, catalogue);
   // Comparing a secret in its headers or query would test a guess.
   if (earlier.kind !== "resolved" || earlier.spec.secretTexts !== undefined) return undefined;
   const readOf = ({ address, exports, headers, query }: Spec): Json =>

@@ -1,61 +1,73 @@
 // The end of a run: its outcome, then its record and events, then its leaving the stack's state.
 import pLimit from "p-limit";
 import type { Failure } from "../../../model/run.ts";
-import { failPlan } from "../../commands/plans.ts";
-import { recordEnd } from "../../commands/runs.ts";
-import type { Engine } from "../../engine.ts";
+import { announce, type AnnounceDependencies } from "../../outcomes/events.ts";
+import { storePlan } from "../../outcomes/plan-records.ts";
+import { replaceRun, type RecordDependencies } from "../../outcomes/run-records.ts";
+import { itemsOf, RUNS, type ActiveRun } from "../active-run.ts";
 import type { Inventory } from "../inventory.ts";
+import { stackOutputs } from "../report/outputs.ts";
+import { isOnRecord, newestFirst, runSummaryOf, showRun } from "../report/runs.ts";
 import type { RunContext } from "../run-context.ts";
 import { RUN_SECRETS, stackScrubber } from "../secrets.ts";
 import { forget } from "../start/file-records.ts";
-import { FILE, itemsOf, ONLY, RECENT, RUNS, type ActiveRun } from "../state.ts";
-import { runSummaryOf, showRun, stackOutputs } from "../views.ts";
+import { FILE, ONLY, RECENT } from "../state.ts";
+import type { WorkItem } from "../work-item.ts";
+import { oweMissedRefills } from "./rebuild.ts";
 
 const RECENT_RUNS = 100;
 
-export function conclude(desk: RunContext): void {
-  const { book, run } = desk;
-  const views = desk.nodes().map(([, { view }]) => view);
-  const [first, ...others] = views.filter(({ status }) => status === "failed");
-  const { outputs, problems } =
-    run.kind === "apply"
-      ? stackOutputs(book, false, stackScrubber(book, desk.catalogue))
-      : { outputs: {}, problems: [] };
-  const more = others.length > 0 ? ` (and ${String(others.length)} more)` : "";
-  let error: Failure | undefined = first?.error && {
-    ...first.error,
-    message: `${first.key}: ${first.error.message}${more}`,
-  };
-  if (problems.length > 0 && run.skipped.length === 0 && !run.stopping)
-    error ??= { message: problems.join("\n"), code: "Expression" };
-  // A request that had already made its change when a later one came has simply succeeded.
-  const madeChange = views.some(({ status, action }) => status === "succeeded" && action !== "none");
-  const stopped = run.stopping === "superseded" && (madeChange || error) ? undefined : run.stopping;
-  forget(book, run.undeclared ?? []);
-  if (run.kind === "destroy" && book.entries().length === 0) {
-    book.note({ exists: false });
-    book.state.delete(FILE, ONLY);
-  }
-  desk.end(stopped ?? (error ? "failed" : "succeeded"), error, outputs);
+function firstFailureOf(items: WorkItem[]): Failure | undefined {
+  const failures = items.flatMap(({ change, state }) =>
+    state.status === "failed" ? [{ key: change.key, ...state }] : [],
+  );
+  const [first] = failures;
+  const more = failures.length > 1 ? ` (and ${failures.length - 1} more)` : "";
+  return first && { ...first.error, message: `${first.key}: ${first.error.message}${more}` };
 }
 
+export function conclude(context: RunContext): void {
+  const { inventory, run, stopping } = context;
+  const items = context.items().map(([, item]) => item);
+  const { outputs, problems } =
+    run.kind === "apply"
+      ? stackOutputs(inventory, false, stackScrubber(inventory, context.catalogue))
+      : { outputs: {}, problems: [] };
+  const hasBadOutputs = problems.length > 0 && run.skipped.length === 0 && !stopping;
+  const error =
+    firstFailureOf(items) ?? (hasBadOutputs ? { message: problems.join("\n"), code: "Expression" } : undefined);
+  // A request that had already made its change when a later one came has simply succeeded.
+  const madeChange = items.some(({ state, change }) => state.status === "succeeded" && change.action !== "none");
+  const stopped = stopping === "superseded" && (madeChange || error) ? undefined : stopping;
+
+  oweMissedRefills(context);
+  forget(inventory, context.terms.undeclared ?? []);
+  if (run.kind === "destroy" && inventory.entries().length === 0) {
+    inventory.note({ exists: false });
+    inventory.state.delete(FILE, ONLY);
+  }
+  context.end(stopped ?? (error ? "failed" : "succeeded"), error, outputs);
+}
+
+export type ArchiveDependencies = RecordDependencies & AnnounceDependencies;
+
 /** Safe to repeat: the runs' ends are committed, so every worker would record and announce the same. */
-export async function archive(engine: Engine, book: Inventory, runs: ActiveRun[]): Promise<void> {
-  const { state } = book;
+export async function archive(parts: ArchiveDependencies, inventory: Inventory, runs: ActiveRun[]): Promise<void> {
+  const { state } = inventory;
   await pLimit(32).map(runs, async (run) => {
-    const error = run.ended?.error;
-    if (run.kind === "plan" && error) await failPlan(engine, run.id, error);
-    // A sweep that finds nothing new leaves no record.
-    if (run.kind === "plan" || (run.scheduled && !run.news)) return;
-    const view = showRun(book, run);
-    await recordEnd(engine, view, run);
+    const error = run.stage.name === "ended" ? run.stage.error : undefined;
+    if (run.kind === "plan" && error) await storePlan(parts, run.id, { state: "failed", error });
+    if (!isOnRecord(run)) return;
+    const view = showRun(inventory, run);
+    await replaceRun(parts, { view, fingerprint: run.fingerprint });
+    await announce(parts, view, run.news === true);
     state.set(RECENT, run.id, runSummaryOf(view));
   });
   for (const { id } of runs) {
-    for (const name of [...state.all(itemsOf(id)).keys()]) state.delete(itemsOf(id), name);
+    state.clear(itemsOf(id));
     state.delete(RUN_SECRETS, id);
     state.delete(RUNS, id);
   }
-  const recent = [...state.all(RECENT).values()].sort((a, b) => b.created_at.localeCompare(a.created_at));
+  const recent = [...state.all(RECENT).values()].sort(newestFirst);
   for (const { id } of recent.slice(RECENT_RUNS)) state.delete(RECENT, id);
 }

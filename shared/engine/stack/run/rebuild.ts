@@ -1,27 +1,24 @@
 // A rebuild reaches beyond its own resource: what blocks the delete steps aside, and what feeds it starts again.
 import { closure } from "../../../core/collections.ts";
-import type { Catalogue, ResourceType } from "../../../model/driver.ts";
+import type { Catalogue, DriverStep } from "../../../model/driver.ts";
+import type { Verdict } from "../../../model/plan.ts";
+import type { Spec } from "../../../model/stack.ts";
 import { permitDestruction } from "../../../planning/decide/destruction.ts";
-import { addressOf, type Inventory } from "../inventory.ts";
+import { describeSteps, driverStepsFor } from "../../../planning/decide/driver-steps.ts";
+import { addressOf } from "../inventory.ts";
 import type { ProtectionOf } from "../planner/plan-removals.ts";
 import { changeAt, removalName } from "../planner/rules.ts";
-import { pendingView, type RunContext } from "../run-context.ts";
-import type { Entry, WorkItem } from "../state.ts";
+import type { RunContext, StackTurn } from "../run-context.ts";
+import type { Entry } from "../state.ts";
+import { newItem, type OpenItem, type Remake, type Work } from "../work-item.ts";
 
-interface Records {
-  book: Inventory;
-  catalogue: Catalogue;
-}
+type Records = Pick<StackTurn, "inventory" | "catalogue">;
 
-function namers({ book, catalogue }: Records, named: Entry, isWanted: (type: ResourceType) => boolean): Entry[] {
-  return book.naming(addressOf(named).identity).filter((entry) => {
-    const type = entry.applied && catalogue.find(addressOf(entry).type);
-    return type !== undefined && isWanted(type);
-  });
-}
-
-export function obstructionsOf(records: Records, entry: Entry): Entry[] {
-  return namers(records, entry, (type) => type.blocksRebuild === true);
+/** The resources that must not exist while this one is deleted. */
+export function obstructionsOf({ inventory, catalogue }: Records, entry: Entry): Entry[] {
+  return inventory
+    .naming(addressOf(entry).identity)
+    .filter(({ applied }) => applied && catalogue.find(applied.spec.address.type)?.blocksRebuild);
 }
 
 function allObstructions(records: Records, entry: Entry): Entry[] {
@@ -30,59 +27,71 @@ function allObstructions(records: Records, entry: Entry): Entry[] {
 
 /** Why it cannot be rebuilt at all, if so. Asked before anything steps aside. */
 export function immovableObstruction(records: Records, entry: Entry, protectionOf: ProtectionOf): string | undefined {
-  for (const blocker of allObstructions(records, entry)) {
-    const permission = permitDestruction({
+  const isImmovable = (blocker: Entry): boolean =>
+    !permitDestruction({
       remembered: blocker.applied?.spec,
       written: protectionOf(blocker),
       losesData: false,
       lossAccepted: false,
       consented: false,
-    });
-    if (!permission.granted) {
-      return `${blocker.declaration.key} would have to be deleted for the rebuild, and has prevent_destroy`;
-    }
-  }
-  return undefined;
+    }).granted;
+  const immovable = allObstructions(records, entry).find(isImmovable);
+  return immovable && `${immovable.declaration.key} would have to be deleted for the rebuild, and has prevent_destroy`;
 }
 
-function asideNode(
+function sideEffect(
   entry: Entry,
-  goal: WorkItem["goal"],
   title: string,
-  action: WorkItem["view"]["action"],
-  reason: string,
-): WorkItem {
+  verdict: Omit<Verdict, "diff">,
+  work: Work,
+  after: string[],
+): OpenItem {
   const address = addressOf(entry);
   const { key } = entry.declaration;
-  const view = pendingView(changeAt(`${key} (${title})`, address, { action, reason, diff: [] }));
-  return { goal, view, declaration: { key }, identity: address.identity, aside: true };
+  const change = changeAt(`${key} (${title})`, address, { ...verdict, diff: [] });
+  return { ...newItem({ key }, address.identity, change, work), after };
 }
 
-/** Adds nodes that remove what blocks `rebuilt`, and that make it again afterwards. Returns those to wait for. */
-export function clearTheWay(desk: RunContext, name: string, rebuilt: Entry): string[] {
+/** Adds items that remove what blocks `rebuilt`, and that make it again afterwards. Returns those to wait for. */
+export function clearTheWay(context: RunContext, name: string, rebuilt: Entry): string[] {
   const clearing = (entry: Entry): string => `clear ${name} ${addressOf(entry).identity}`;
-  const blockers = allObstructions(desk, rebuilt);
-  const makesWayFor = [rebuilt, ...blockers].map((entry) => addressOf(entry).identity);
+  const blockers = allObstructions(context, rebuilt);
+  const blocks = [rebuilt, ...blockers].map((entry) => addressOf(entry).identity);
   for (const entry of blockers) {
-    const removal = asideNode(entry, "remove", "stepping aside", "delete", `Makes way for the rebuild of ${name}`);
-    desk.put(clearing(entry), { ...removal, makesWayFor, after: obstructionsOf(desk, entry).map(clearing) });
-    if (desk.node(removalName(entry)) !== undefined) continue;
-    const remake = asideNode(entry, "converge", "made again", "create", `Follows the rebuild of ${name}`);
+    const removal = { action: "delete", reason: `Makes way for the rebuild of ${name}` } as const;
+    const first = obstructionsOf(context, entry).map(clearing);
+    context.put(clearing(entry), sideEffect(entry, "stepping aside", removal, { goal: "make-way", blocks }, first));
+    if (context.item(removalName(entry)) !== undefined) continue;
+    const creation = { action: "create", reason: `Follows the rebuild of ${name}` } as const;
+    const work: Remake = { goal: "remake", references: entry.references };
     const after = [name, clearing(entry), entry.declaration.key];
-    desk.put(`remake ${name} ${addressOf(entry).identity}`, {
-      ...remake,
-      remake: true,
-      references: entry.references,
-      after,
-    });
+    context.put(`remake ${name} ${addressOf(entry).identity}`, sideEffect(entry, "made again", creation, work, after));
   }
-  return obstructionsOf(desk, rebuilt).map(clearing);
+  return obstructionsOf(context, rebuilt).map(clearing);
 }
 
-export function refreshFeeders(desk: RunContext, name: string, rebuilt: Entry): void {
-  for (const entry of namers(desk, rebuilt, (type) => type.driver.afterRebuild !== undefined)) {
-    if (desk.node(removalName(entry)) !== undefined) continue;
-    const node = asideNode(entry, "refresh", "started again", "update", `Fills ${name} again after its rebuild`);
-    desk.put(`refresh ${name} ${addressOf(entry).identity}`, { ...node, after: [entry.declaration.key] });
+/** What a resource must do once one that it names has been made anew. */
+export function refillSteps(catalogue: Catalogue, spec: Spec): DriverStep[] {
+  const type = catalogue.find(spec.address.type);
+  return type ? driverStepsFor(type, "refill", spec, { state: "present", body: spec.body }) : [];
+}
+
+export function refillFeeders(context: RunContext, name: string, rebuilt: Entry): void {
+  for (const entry of context.inventory.naming(addressOf(rebuilt).identity)) {
+    const steps = entry.applied && describeSteps(refillSteps(context.catalogue, entry.applied.spec));
+    if (steps === undefined || context.item(removalName(entry)) !== undefined) continue;
+    const verdict = { action: "update", reason: `Fills ${name} again after its rebuild`, steps } as const;
+    const item = sideEffect(entry, "started again", verdict, { goal: "refill" }, [entry.declaration.key]);
+    context.put(`refill ${name} ${addressOf(entry).identity}`, item);
+  }
+}
+
+/** At the end of a run: a refill that did not succeed stays owed, for the next apply or repair. */
+export function oweMissedRefills(context: RunContext): void {
+  const { inventory, catalogue } = context;
+  for (const [, { work, state, identity }] of context.items()) {
+    const entry = work.goal === "refill" && state.status !== "succeeded" ? inventory.at(identity) : undefined;
+    if (entry?.applied === undefined) continue;
+    inventory.put({ ...entry, applied: { ...entry.applied, owed: refillSteps(catalogue, entry.applied.spec) } });
   }
 }

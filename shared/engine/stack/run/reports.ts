@@ -1,164 +1,201 @@
-// Takes an endpoint's report about a node into the stack's records.
+// Takes an endpoint's report about a work item into the stack's inventory.
 import { backOff } from "../../../core/time.ts";
-import { scrubOutput } from "../../../planning/secrets/scrubbed.ts";
 import { checkConditions } from "../../../language/resolve/conditions.ts";
 import { resolve } from "../../../language/resolve/resolve.ts";
-import type { Report, Result } from "../../endpoint/task.ts";
-import { addressOf, declarationOf, withHistory } from "../inventory.ts";
-import { originOfItem } from "./launch.ts";
-import { ENTRIES, LOOKUPS, type Entry, type WorkItem } from "../state.ts";
-
-import { clearTheWay, immovableObstruction, refreshFeeders } from "./rebuild.ts";
+import type { Change } from "../../../model/plan.ts";
+import type { Failure } from "../../../model/run.ts";
+import type { Spec } from "../../../model/stack.ts";
+import type { Applied } from "../../../planning/decide/applied.ts";
+import { scrubOutput } from "../../../planning/secrets/scrubbed.ts";
+import { CANCELLED, type TaskFailure, type TaskReport, type TaskResult } from "../../endpoint/task.ts";
+import { addressOf, declarationOf } from "../inventory.ts";
 import { changeAt, protectionOfSpec, refusal, removalName } from "../planner/rules.ts";
-import { pendingView, type RunContext } from "../run-context.ts";
+import type { RunContext } from "../run-context.ts";
+import { LOOKUPS, type Entry } from "../state.ts";
+import { isDispatched, isOpen, newItem, type Converge, type Lookup, type OpenItem, type Remake } from "../work-item.ts";
+import { originOfRun } from "./launch-declared.ts";
+import { clearTheWay, immovableObstruction, refillFeeders } from "./rebuild.ts";
 import { scrubReport } from "./scrub-report.ts";
 
-export function takeReport(desk: RunContext, received: Report): void {
-  const { node: name, timeline } = received;
-  const running = desk.node(name);
-  if (running?.at === undefined) return;
-  const report = scrubReport(received, desk.scrubbers);
+export function takeReport(context: RunContext, received: TaskReport): void {
+  const { item: name, timeline } = received;
+  const dispatched = context.item(name);
+  if (dispatched === undefined || !isDispatched(dispatched)) return;
+  const report = scrubReport(received, context.scrubbers);
   if (report.kind === "progress") {
-    desk.put(name, running, { status: "waiting", phase: report.phase, waiting: report.waiting, timeline });
+    const { phase, waiting } = report;
+    context.put(name, { ...dispatched, timeline, state: { ...dispatched.state, phase, waiting } });
     return;
   }
   const { result } = report;
-  const keepsPlan = running.moves === true && !result.error;
-  const verdict = running.goal === "converge" && !keepsPlan ? result.verdict : undefined;
-  const node = { ...running, at: undefined, view: { ...running.view, ...verdict, timeline, notes: result.notes } };
-  if (node.goal === "converge") takeConverged(desk, name, node, result);
-  else if (node.goal === "lookup") takeLookup(desk, name, node, result);
-  else {
-    if (node.goal === "remove") takeRemoved(desk, node, result);
-    if (node.entry !== undefined && result.error === undefined) desk.book.put(node.entry);
-    finish(desk, name, node, result);
+  const item: OpenItem = { ...dispatched, timeline };
+  const { work } = item;
+  switch (work.goal) {
+    case "converge":
+    case "remake":
+      return takeConverged(context, name, { ...item, work }, result);
+    case "lookup":
+      return takeLookup(context, name, { ...item, work }, result);
+    case "remove":
+    case "remove-replaced":
+    case "make-way":
+      takeRemoved(context, item, result);
+      break;
+    case "claim":
+      if (result.kind !== "failed") context.inventory.put(work.entry);
+      break;
+    case "refill":
+    case "pass":
   }
+  closeWith(context, name, item, result.kind === "failed" ? result.error : undefined);
 }
 
-function finish(desk: RunContext, name: string, node: WorkItem, { cancelled, error }: Result): void {
-  if (cancelled) desk.skip(name, node, error?.message ?? "Cancelled.");
-  else if (error) desk.fail(name, node, error);
-  else desk.close(name, node, "succeeded");
+function closeWith(context: RunContext, name: string, item: OpenItem, error?: Failure, notes?: string[]): void {
+  if (error === undefined) context.close(name, item, { status: "succeeded", notes });
+  else if (error.code === CANCELLED) context.skip(name, item, error.message);
+  else context.fail(name, item, error);
 }
 
 /** A lookup with a postcondition waits for the resource to appear, and for the condition to hold. */
-function takeLookup(desk: RunContext, name: string, node: WorkItem, result: Result): void {
-  const { book, catalogue } = desk;
-  const { declaration, deadline = 0, tries = 0 } = node;
-  const resolution = resolve(declaration, book, catalogue);
-  if (result.error || result.cancelled || resolution.kind !== "resolved") {
-    finish(desk, name, node, result);
-    return;
+function takeLookup(context: RunContext, name: string, item: OpenItem<Lookup>, result: TaskResult): void {
+  const { inventory, catalogue } = context;
+  const { declaration, tries } = item.work;
+  const resolution = resolve(declaration, inventory, catalogue);
+  if (result.kind !== "done" || resolution.kind !== "resolved") {
+    return closeWith(context, name, item, result.kind === "failed" ? result.error : undefined);
   }
   const { address } = resolution.spec;
-  const output = result.output && scrubOutput(result.output, address, desk.scrubbers.all);
-  const verdict = checkConditions(declaration, "postcondition", book, { address, output });
-  if (output !== undefined && verdict.kind !== "fails") {
-    book.state.set(LOOKUPS, declaration.key, { declaration, address, output });
-    desk.close(name, node, "succeeded", { action: "none", reason: "Read" });
-    return;
+  const output = result.output && scrubOutput(result.output, address, context.scrubbers.all);
+  const postcondition = checkConditions(declaration, "postcondition", inventory, { address, output });
+  if (output !== undefined && postcondition.kind !== "fails") {
+    inventory.state.set(LOOKUPS, declaration.key, { declaration, address, output });
+    return context.succeed(name, item, { action: "none", reason: "Read" });
   }
-  const message = verdict.kind === "fails" ? verdict.message : `${address.id} does not exist`;
-  const now = Date.now();
-  if (verdict.kind === "holds" || now >= deadline || desk.run.stopping) {
-    const code = verdict.kind === "fails" ? "Postcondition" : "NotFound";
-    desk.fail(name, node, { message, code }, { action: "unknown", reason: message });
-    return;
+  const reason = postcondition.kind === "fails" ? postcondition.message : `${address.id} does not exist`;
+  const now = context.clock.now();
+  const { deadline = 0 } = item;
+  if (postcondition.kind === "holds" || now >= deadline || context.stopping) {
+    const code = postcondition.kind === "fails" ? "Postcondition" : "NotFound";
+    return context.fail(name, item, { message: reason, code }, { action: "unknown", reason });
   }
-  const notBefore = Math.min(now + backOff(tries), deadline);
-  desk.put(name, { ...node, notBefore, tries: tries + 1 }, { status: "waiting", waiting: { reason: message } });
+  const at = Math.min(now + backOff(tries), deadline);
+  context.put(name, { ...item, work: { ...item.work, tries: tries + 1 }, state: { status: "retrying", reason, at } });
 }
 
-function takeRemoved(desk: RunContext, node: WorkItem, { gone, error, cancelled }: Result): void {
-  const { book, run } = desk;
-  const entry = book.at(node.identity);
+/** The entry as a task that failed has left it: with what may have been written, and the steps that it is owed. */
+function afterFailure(entry: Entry, { owed }: TaskFailure): Entry {
+  if (entry.applied === undefined || owed === undefined) return entry;
+  return { ...entry, applied: { ...entry.applied, owed: owed.length > 0 ? owed : undefined } };
+}
+
+function takeRemoved(context: RunContext, item: OpenItem, result: TaskResult): void {
+  const { inventory, run } = context;
+  const entry = inventory.at(item.identity);
   if (entry === undefined) return;
-  if (error && !cancelled) book.put(withHistory({ ...entry, error }, run, node.view.action, [], error.message));
-  else if (gone && node.makesWayFor) book.put({ ...entry, edits: entry.edits + 1 });
-  else if (gone) {
-    book.state.delete(ENTRIES, addressOf(entry).identity);
-    if (run.kind === "request" && !node.aside) removeLeftBehind(desk, entry);
+  if (result.kind === "failed") {
+    const { error } = result;
+    const left = afterFailure(entry, result);
+    inventory.put(
+      error.code === CANCELLED ? left : context.withHistory({ ...left, error }, item.change.action, [], error.message),
+    );
+  } else if (item.work.goal === "make-way") inventory.put({ ...entry, edits: entry.edits + 1 });
+  else {
+    inventory.remove(entry);
+    if (run.kind === "request" && item.work.goal === "remove") removeLeftBehind(context, entry);
   }
 }
 
 /** Whatever else the key stood for is retired, and removed unless another declaration has taken it up. */
-function removeLeftBehind(desk: RunContext, current: Entry): void {
-  const { key, group } = current.declaration;
-  for (const entry of desk.book.allUnder(key)) {
+function removeLeftBehind(context: RunContext, current: Entry): void {
+  const { key } = current.declaration;
+  for (const entry of context.inventory.allUnder(key)) {
     const address = addressOf(entry);
     if (address.identity === addressOf(current).identity) continue;
-    desk.book.put({ ...entry, retired: true });
-    if (desk.node(removalName(entry)) !== undefined) continue;
-    const view = pendingView(
-      changeAt(`${key} (replaced)`, address, { action: "delete", reason: "Replaced", diff: [] }),
+    context.inventory.put({ ...entry, retired: true });
+    if (context.item(removalName(entry)) !== undefined) continue;
+    const change = changeAt(`${key} (replaced)`, address, { action: "delete", reason: "Replaced", diff: [] });
+    const written = current.applied && protectionOfSpec(current.applied.spec);
+    context.put(
+      removalName(entry),
+      newItem(current.declaration, address.identity, change, { goal: "remove-replaced", written }),
     );
-    desk.put(removalName(entry), {
-      goal: "remove",
-      view,
-      declaration: { key, group },
-      identity: address.identity,
-      written: current.applied && protectionOfSpec(current.applied.spec),
-      aside: true,
-    });
   }
 }
 
-function takeConverged(desk: RunContext, name: string, node: WorkItem, result: Result): void {
-  const { book, run, repairing } = desk;
-  const { applied } = result;
-  const before = book.at(node.identity) as Entry;
-  if (result.obstructed) {
-    const immovable = immovableObstruction(
-      desk,
-      before,
-      ({ declaration }) => desk.node(declaration.key)?.declaration.spec,
-    );
-    if (immovable !== undefined) {
-      desk.refuse(name, node, refusal(immovable));
-      return;
-    }
-    const after = clearTheWay(desk, name, before);
-    const declaration = node.fixed ? { ...node.declaration, spec: result.obstructed } : node.declaration;
-    desk.put(name, { ...node, declaration, after, unobstructed: true }, { status: "pending", waiting: undefined });
-    return;
-  }
-  let entry = before;
-  let { error } = result;
-  if (applied !== undefined) {
-    const { declaration, fixed, references } = node;
-    const generation = repairing || node.aside ? before.generation : run.generation;
-    const repairs = repairing ? { count: (before.repairs?.count ?? 0) + 1, at: Date.now() } : undefined;
-    const origin = originOfItem(desk, node);
-    entry = {
-      origin,
-      declaration,
-      fixed,
-      applied,
-      references,
-      generation,
-      edits: before.edits + 1,
-      repairs,
-      history: before.history,
-    };
-    const self = { address: applied.spec.address, output: applied.output };
-    const postcondition = error ? undefined : checkConditions(declarationOf(entry), "postcondition", book, self);
-    if (postcondition?.kind === "fails") error = { message: postcondition.message, code: "Postcondition" };
-    // The key goes on standing for its old resource until the new one is in place.
-    if (error && node.moves) entry.retired = true;
-  }
-  const nothingKept = entry.applied === undefined && (result.cancelled === true || node.view.action === "conflict");
-  if (nothingKept) book.state.delete(ENTRIES, addressOf(entry).identity);
-  else if (applied !== undefined || !result.cancelled) {
-    const failed =
-      repairing && error && entry.drift
-        ? { drift: { ...entry.drift, reason: `Repair failed: ${error.message}` } }
-        : { error };
-    const noted = { ...entry, ...failed };
-    const { action, diff } = node.view;
-    book.put(action === "none" && !error ? noted : withHistory(noted, run, action, diff, error?.message));
-  }
-  finish(desk, name, node, { ...result, error });
-  if (error !== undefined || applied === undefined) return;
-  removeLeftBehind(desk, entry);
-  if (result.rebuilt) refreshFeeders(desk, name, entry);
+/** The endpoint has found that it takes a rebuild, and that other resources are in the way. */
+function takeObstructed(context: RunContext, name: string, item: OpenItem<Converge>, spec: Spec): void {
+  const { work } = item;
+  const entry = context.inventory.at(item.identity) as Entry;
+  const immovable = immovableObstruction(context, entry, ({ declaration }) => {
+    const other = context.item(declaration.key);
+    return other && isOpen(other) && other.work.goal === "converge" ? other.work.declaration.spec : undefined;
+  });
+  if (immovable !== undefined) return context.refuse(name, item, refusal(immovable));
+  const declaration = work.fixed ? { ...work.declaration, spec } : work.declaration;
+  const after = clearTheWay(context, name, entry);
+  context.put(name, { ...item, after, work: { ...work, declaration, wayCleared: true }, state: { status: "pending" } });
+}
+
+/** The entry of a resource that has been written, with nothing left of earlier trouble. */
+function writtenEntry(
+  context: RunContext,
+  { key, work }: OpenItem<Converge | Remake>,
+  before: Entry,
+  applied: Applied,
+): Entry {
+  const { run, repairing } = context;
+  const declared = work.goal === "converge" ? work : before;
+  return {
+    origin: work.goal === "converge" ? originOfRun(context, key) : before.origin,
+    declaration: declared.declaration,
+    fixed: declared.fixed,
+    applied,
+    references: declared.references,
+    generation: repairing || work.goal === "remake" ? before.generation : run.generation,
+    edits: before.edits + 1,
+    repairs: repairing ? { count: (before.repairs?.count ?? 0) + 1, at: context.clock.now() } : undefined,
+    history: before.history,
+  };
+}
+
+function postconditionFailure({ inventory }: RunContext, entry: Entry, { spec, output }: Applied): Failure | undefined {
+  const result = checkConditions(declarationOf(entry), "postcondition", inventory, { address: spec.address, output });
+  return result.kind === "fails" ? { message: result.message, code: "Postcondition" } : undefined;
+}
+
+function takeConverged(context: RunContext, name: string, sent: OpenItem<Converge | Remake>, result: TaskResult): void {
+  const { work } = sent;
+  const replacesOther = work.goal === "converge" && work.replacesOther === true;
+  // To its endpoint a replacement under a new name is only a create, so the plan's account of it stands.
+  const verdict = "verdict" in result && (!replacesOther || result.kind === "failed") ? result.verdict : undefined;
+  const item = { ...sent, change: { ...sent.change, ...verdict } };
+  if (result.kind === "obstructed" && work.goal === "converge")
+    return takeObstructed(context, name, { ...item, work }, result.spec);
+  if (result.kind !== "converged" && result.kind !== "failed") throw new Error(`A write ended as ${result.kind}.`);
+
+  const before = context.inventory.at(item.identity) as Entry;
+  const written = result.applied && writtenEntry(context, item, before, result.applied);
+  const entry = result.kind === "failed" ? afterFailure(written ?? before, result) : (written as Entry);
+  const error = result.kind === "failed" ? result.error : postconditionFailure(context, entry, result.applied);
+  // The key goes on standing for its old resource until the new one is in place.
+  const retired = written && error && replacesOther ? { retired: true } : undefined;
+  recordOutcome(context, item.change, { ...entry, ...retired }, written !== undefined, error);
+
+  closeWith(context, name, item, error, result.kind === "converged" ? result.notes : undefined);
+  if (result.kind === "failed" || error !== undefined) return;
+  removeLeftBehind(context, entry);
+  if (result.rebuilt) refillFeeders(context, name, entry);
+}
+
+function recordOutcome(context: RunContext, change: Change, entry: Entry, wasWritten: boolean, error?: Failure): void {
+  const { inventory, repairing } = context;
+  const { action, diff } = change;
+  const cancelled = error?.code === CANCELLED;
+  if (entry.applied === undefined && (cancelled || action === "conflict")) return inventory.remove(entry);
+  if (cancelled && !wasWritten) return inventory.put(entry);
+  const noted: Entry =
+    repairing && error && entry.drift
+      ? { ...entry, drift: { ...entry.drift, reason: `Repair failed: ${error.message}` } }
+      : { ...entry, error };
+  inventory.put(action === "none" && !error ? noted : context.withHistory(noted, action, diff, error?.message));
 }

@@ -1,115 +1,142 @@
-// Starts whatever in a run is ready. It keeps no counters: readiness is worked out from the nodes each time.
-import { needsOf } from "../inventory.ts";
-import { launch } from "./launch.ts";
-import { isOver, type WorkItem } from "../state.ts";
+// Starts whatever in a run is ready. It keeps no counters: readiness is worked out from the work items each time.
+import { needsOf, type Inventory } from "../inventory.ts";
 import type { RunContext } from "../run-context.ts";
-import { namesOfNode, type Workload } from "./workload.ts";
+import {
+  blocksDependents,
+  isOpen,
+  isRemoval,
+  namesOfItem,
+  prerequisitesOf,
+  type OpenItem,
+  type WorkItem,
+} from "../work-item.ts";
+import { launch } from "./launch.ts";
+import type { Workload } from "./workload.ts";
 
-/** Counts unfinished nodes under names, and remembers a node that broke under each. */
+/** Counts open items under names, and remembers under each an item that blocks its dependents. */
 class Tally {
   readonly #open = new Map<string, number>();
-  readonly #broken = new Map<string, string>();
+  readonly #blockers = new Map<string, string>();
 
-  count(names: string[], node: WorkItem, change: 1 | -1): void {
+  count(names: string[], item: WorkItem, change: 1 | -1): void {
     for (const name of names) {
-      if (!isOver(node)) this.#open.set(name, (this.#open.get(name) ?? 0) + change);
-      else if (node.broken && change > 0) this.#broken.set(name, node.view.key);
+      if (isOpen(item)) this.#open.set(name, (this.#open.get(name) ?? 0) + change);
+      else if (blocksDependents(item) && change > 0) this.#blockers.set(name, item.change.key);
     }
   }
 
-  isOpen(names: string[]): boolean {
+  hasOpen(names: string[]): boolean {
     return names.some((name) => (this.#open.get(name) ?? 0) > 0);
   }
 
-  brokenBy(names: string[]): string | undefined {
-    return names.map((name) => this.#broken.get(name)).find((key) => key !== undefined);
+  blockerOf(names: string[]): string | undefined {
+    return names.map((name) => this.#blockers.get(name)).find((key) => key !== undefined);
   }
 }
 
-/** A node whose address is not known yet may turn out to be a resource of its type that is about to be removed. */
-const anyOfType = ({ view }: WorkItem): string => `any ${view.type}`;
+/** An item whose address is not known yet may turn out to be a resource of its type that is about to be removed. */
+const anyOfType = ({ change }: WorkItem): string => `any ${change.type}`;
 
-class Order {
-  /** By the names that a node answers to. */
+type Readiness = { kind: "ready" } | { kind: "waits" } | { kind: "blocked"; by: string };
+
+/** A resource is made after what it needs, and removed after what needed it. */
+class Dependencies {
+  /** By the names that an item answers to. */
   readonly #providers = new Tally();
-  /** By the names that a node's resource still needed when it was last applied. */
+  /** By the names that an item's resource still needed when it was last applied. */
   readonly #users = new Tally();
-  readonly #desk: RunContext;
+  readonly #inventory: Inventory;
 
-  constructor(desk: RunContext) {
-    this.#desk = desk;
+  constructor(inventory: Inventory) {
+    this.#inventory = inventory;
   }
 
-  count(name: string, node: WorkItem, change: 1 | -1): void {
-    const names = node.goal === "remove" || node.goal === "refresh" ? [] : namesOfNode(node);
-    const own = names.filter((other) => other !== name && (!node.remake || other === node.identity));
-    this.#providers.count([name, ...own], node, change);
-    if (node.goal !== "remove" && node.goal !== "converge") return;
-    const { book } = this.#desk;
-    const entry = book.at(node.identity);
-    const entries =
-      node.goal === "remove" && entry ? [entry] : [entry ?? [], book.allUnder(node.declaration.key)].flat();
-    const needs = node.makesWayFor || node.remake ? [] : entries.flatMap(needsOf);
-    this.#users.count(node.goal === "converge" && !node.identity ? [...needs, anyOfType(node)] : needs, node, change);
+  count(name: string, item: WorkItem, change: 1 | -1): void {
+    this.#providers.count([name, ...this.#provided(item).filter((other) => other !== name)], item, change);
+    this.#users.count(this.#used(item), item, change);
   }
 
   /** `loosely` ignores the order that was only inferred, which may form a cycle. */
-  obstacle(node: WorkItem, loosely: boolean): { brokenBy: string } | "open" | undefined {
-    const declared = [...(node.declaration.dependsOn ?? []), ...(node.after ?? [])];
-    const removing = node.goal === "remove" && !node.makesWayFor;
-    const [tally, inferred] = removing
-      ? [this.#users, [...namesOfNode(node), anyOfType(node)]]
-      : [this.#providers, node.references?.filter((identity) => identity !== node.identity) ?? []];
-    const brokenBy = this.#providers.brokenBy(declared) ?? tally.brokenBy(inferred);
-    if (brokenBy !== undefined && !node.remake) return { brokenBy };
-    return this.#providers.isOpen(declared) || (!loosely && tally.isOpen(inferred)) ? "open" : undefined;
+  readinessOf(item: OpenItem, loosely: boolean): Readiness {
+    const { work } = item;
+    const declared = prerequisitesOf(item);
+    const isLeaving = work.goal === "remove" || work.goal === "remove-replaced";
+    const named = "references" in work ? work.references?.filter((identity) => identity !== item.identity) : undefined;
+    const inferred = isLeaving ? [...namesOfItem(item), anyOfType(item)] : (named ?? []);
+    const tally = isLeaving ? this.#users : this.#providers;
+
+    const by = this.#providers.blockerOf(declared) ?? tally.blockerOf(inferred);
+    if (by !== undefined && work.goal !== "remake") return { kind: "blocked", by };
+    const waits = this.#providers.hasOpen(declared) || (!loosely && tally.hasOpen(inferred));
+    return { kind: waits ? "waits" : "ready" };
+  }
+
+  #provided(item: WorkItem): string[] {
+    if (isRemoval(item) || item.work.goal === "refill") return [];
+    return item.work.goal === "remake" ? [item.identity ?? item.key] : namesOfItem(item);
+  }
+
+  #used(item: WorkItem): string[] {
+    const { goal } = item.work;
+    if (goal !== "converge" && goal !== "remove" && goal !== "remove-replaced") return [];
+    const entry = this.#inventory.at(item.identity);
+    if (goal !== "converge" && entry !== undefined) return needsOf(entry);
+    const needs = [...(entry ? [entry] : []), ...this.#inventory.allUnder(item.key)].flatMap(needsOf);
+    return goal === "converge" && item.identity === undefined ? [...needs, anyOfType(item)] : needs;
   }
 }
 
-/** Returns whether any node ended, which may have freed others. */
-function pass(desk: RunContext, workload: Workload, loosely: boolean): { ended: boolean; stuck: boolean } {
-  const nodes = desk.nodes();
-  const order = new Order(desk);
-  for (const [name, node] of nodes) order.count(name, node, 1);
+/** `ended` says that an item ended, which may have freed others. `stuck` says that all that are left wait for each other. */
+function launchReadyItems(
+  context: RunContext,
+  workload: Workload,
+  loosely: boolean,
+): { ended: boolean; stuck: boolean } {
+  const items = context.items();
+  const dependencies = new Dependencies(context.inventory);
   const claimed = new Map<string | undefined, string>();
-  for (const [name, node] of nodes)
-    if (node.goal === "converge" && node.identity && !claimed.has(node.identity)) claimed.set(node.identity, name);
+  for (const [name, item] of items) {
+    dependencies.count(name, item, 1);
+    const { work, identity } = item;
+    if (work.goal === "converge" && identity !== undefined && !claimed.has(identity)) claimed.set(identity, name);
+  }
 
   let ended = false;
   let moving = false;
   let waiting = false;
-  for (const [name] of nodes) {
-    const node = desk.node(name) as WorkItem;
-    moving ||= node.at !== undefined;
-    if (isOver(node) || node.at !== undefined) continue;
-    const obstacle = order.obstacle(node, loosely && !moving && !ended);
-    waiting ||= obstacle === "open";
-    if (obstacle === "open") continue;
-    order.count(name, node, -1);
-    if (obstacle === undefined) desk.guard(name, () => launch({ desk, workload, claimed }, name, node));
-    else desk.skip(name, node, `Skipped, because ${obstacle.brokenBy} did not succeed`);
-    const after = desk.node(name) as WorkItem;
-    order.count(name, after, 1);
-    if (isOver(after)) ended = true;
-    else moving = true;
+  for (const [name] of items) {
+    const item = context.item(name) as WorkItem;
+    moving ||= item.state.status === "dispatched";
+    if (!isOpen(item) || item.state.status === "dispatched") continue;
+    const readiness = dependencies.readinessOf(item, loosely && !moving && !ended);
+    waiting ||= readiness.kind === "waits";
+    if (readiness.kind === "waits") continue;
+
+    dependencies.count(name, item, -1);
+    if (readiness.kind === "ready") context.guard(name, () => launch({ context, workload, claimed }, name, item));
+    else context.skip(name, item, `Skipped, because ${readiness.by} did not succeed`);
+    const after = context.item(name) as WorkItem;
+    dependencies.count(name, after, 1);
+    if (isOpen(after)) moving = true;
+    else ended = true;
   }
   return { ended, stuck: waiting && !moving && !ended };
 }
 
-/** Returns whether any node ended. */
-export function advance(desk: RunContext, workload: Workload): boolean {
+/** Returns whether any item ended. */
+export function advance(context: RunContext, workload: Workload): boolean {
   let endedAny = false;
-  for (let loosely = false; ;) {
-    const { ended, stuck } = pass(desk, workload, loosely);
+  let loosely = false;
+  for (;;) {
+    const { ended, stuck } = launchReadyItems(context, workload, loosely);
     endedAny ||= ended;
-    if (stuck && loosely) {
-      for (const [name, node] of desk.nodes()) {
-        if (!isOver(node))
-          desk.fail(name, node, { message: "It is part of, or waits for, a cycle of dependencies.", code: "Cycle" });
-      }
-      return true;
-    }
     if (!ended && !stuck) return endedAny;
+    if (stuck && loosely) break;
     loosely = stuck;
   }
+  for (const [name, item] of context.items()) {
+    if (isOpen(item))
+      context.fail(name, item, { message: "It is part of, or waits for, a cycle of dependencies.", code: "Cycle" });
+  }
+  return true;
 }

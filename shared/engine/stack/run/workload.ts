@@ -1,10 +1,7 @@
 import { namesOf } from "../../../planning/decide/levels.ts";
+import { isRepair, itemsOf, RUNS } from "../active-run.ts";
 import { needsOf, type Inventory } from "../inventory.ts";
-import { isOver, itemsOf, RUNS, type WorkItem } from "../state.ts";
-
-export function namesOfNode({ declaration, identity }: WorkItem): string[] {
-  return identity === undefined ? namesOf(declaration) : [...namesOf(declaration), identity];
-}
+import { isDispatched, isOpen, isRemoval, namesOfItem, type OpenItem } from "../work-item.ts";
 
 /** What all the runs of a stack are doing, so that they keep out of each other's way. */
 export class Workload {
@@ -15,26 +12,27 @@ export class Workload {
   /** What is still needed by resources that requests are about to delete. */
   readonly #neededByLeavers = new Set<string>();
 
-  constructor(book: Inventory) {
-    for (const run of book.state.all(RUNS).values()) {
-      for (const node of book.state.all(itemsOf(run.id)).values()) {
-        if (isOver(node) || node.goal === "pass") continue;
-        if (node.at !== undefined) this.noteRunning(node);
-        if (run.kind === "drift" || run.kind === "repair") continue;
-        for (const name of node.goal === "lookup" ? namesOf(node.declaration) : namesOfNode(node)) {
+  constructor(inventory: Inventory) {
+    for (const run of inventory.state.all(RUNS).values()) {
+      for (const item of inventory.state.all(itemsOf(run.id)).values()) {
+        const { goal } = item.work;
+        if (!isOpen(item) || goal === "pass") continue;
+        if (isDispatched(item)) this.noteRunning(item);
+        if (isRepair(run)) continue;
+        for (const name of goal === "lookup" ? namesOf(item) : namesOfItem(item)) {
           this.#wanted.set(name, Math.min(run.generation, this.#wanted.get(name) ?? Infinity));
         }
-        const leaver = run.kind === "request" && node.goal === "remove" ? book.under(node.declaration.key) : undefined;
+        const leaver = run.kind === "request" && goal === "remove" ? inventory.under(item.key) : undefined;
         for (const need of leaver ? needsOf(leaver) : []) this.#neededByLeavers.add(need);
       }
     }
   }
 
-  noteRunning({ goal, declaration, identity }: WorkItem): void {
-    if (goal === "lookup" || identity === undefined) return;
-    this.#running.add(identity);
+  noteRunning(item: OpenItem): void {
+    if (item.work.goal === "lookup" || item.identity === undefined) return;
+    this.#running.add(item.identity);
     // Removing what a key has left behind does not occupy the key.
-    if (goal !== "remove") this.#running.add(declaration.key);
+    if (!isRemoval(item)) this.#running.add(item.key);
   }
 
   isRunning(name: string): boolean {

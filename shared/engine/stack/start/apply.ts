@@ -1,43 +1,34 @@
-// Turns the plan of an apply or destroy into the run's nodes.
+// Turns the plan of an apply or destroy into the run's work items.
 import { sameJson, type Json } from "../../../core/json.ts";
 import type { Failure } from "../../../model/run.ts";
-import type { Spec } from "../../../model/stack.ts";
-import { addressOf, storedDeclaration, withHistory, type Inventory } from "../inventory.ts";
-import { fingerprintsOf, stepName, type Planned } from "../planner/plan.ts";
+import type { ApplyInstruction } from "../active-run.ts";
+import { addressOf, storedDeclaration, type Inventory } from "../inventory.ts";
+import { fingerprintsOf, itemName, type Planned } from "../planner/plan.ts";
 import type { PlanItem } from "../planner/planner.ts";
-import { pendingView, type RunContext } from "../run-context.ts";
-import type { ApplyInstruction, WorkItem } from "../state.ts";
+import { referencesOf } from "../planner/rules.ts";
+import type { RunContext } from "../run-context.ts";
+import { newItem, type OpenItem } from "../work-item.ts";
 import { changesToFile, rememberLookup, undeclaredIn } from "./file-records.ts";
 import { notePrecedence } from "./precedence.ts";
 
 const STALE_NAMED = 5;
 
-export function referencesOf({ catalogue }: RunContext, spec: Spec | undefined): string[] | undefined {
-  const references = spec && catalogue.find(spec.address.type)?.references(spec.address, spec.body);
-  return references?.length ? references : undefined;
-}
-
-export function nodeFor(desk: RunContext, step: PlanItem): WorkItem {
-  const { declaration, spec, seen, removes, change } = step;
+export function workItemFor({ inventory, catalogue }: RunContext, planned: PlanItem): OpenItem {
+  const { declaration, spec, seen, removes, change, written, doubt } = planned;
   const identity = removes ? addressOf(removes).identity : spec?.address.identity;
-  return {
-    goal: removes ? "remove" : declaration.lookup ? "lookup" : "converge",
-    view: pendingView(change),
-    declaration,
-    identity,
-    references: referencesOf(desk, spec),
-    written: step.written,
-    doubt: step.doubt,
-    seen,
-    edits: desk.book.at(identity)?.edits,
-  };
+  const edits = inventory.at(identity)?.edits;
+  if (removes) return newItem(declaration, identity, change, { goal: "remove", written, doubt, seen, edits });
+  if (declaration.lookup)
+    return newItem(declaration, identity, change, { goal: "lookup", declaration, seen, tries: 0 });
+  const references = referencesOf(catalogue, spec);
+  return newItem(declaration, identity, change, { goal: "converge", declaration, references, seen, edits });
 }
 
 /** Records a resource that needs no request. */
-function settle(desk: RunContext, { declaration, applied, change }: PlanItem): void {
-  const entry = desk.book.at(applied?.spec.address.identity);
+function settle(context: RunContext, { declaration, applied, change }: PlanItem): void {
+  const entry = context.inventory.at(applied?.spec.address.identity);
   if (entry === undefined || applied === undefined) return;
-  const references = referencesOf(desk, applied.spec);
+  const references = referencesOf(context.catalogue, applied.spec);
   const cleared = {
     ...entry,
     applied,
@@ -48,7 +39,7 @@ function settle(desk: RunContext, { declaration, applied, change }: PlanItem): v
     restored: undefined,
   };
   if (change.action === "record") {
-    const { generation } = desk.run;
+    const { generation } = context.run;
     const restated = {
       ...cleared,
       ...storedDeclaration(declaration),
@@ -56,19 +47,19 @@ function settle(desk: RunContext, { declaration, applied, change }: PlanItem): v
       generation,
       retired: undefined,
     };
-    desk.book.put(withHistory({ ...restated, edits: entry.edits + 1 }, desk.run, "record", []));
+    context.inventory.put(context.withHistory({ ...restated, edits: entry.edits + 1 }, "record", []));
   } else if (
     entry.error ??
     entry.drift ??
     !sameJson([entry.applied?.output, entry.references] as Json, [applied.output, references] as Json)
   ) {
-    desk.book.put(cleared);
+    context.inventory.put(cleared);
   }
 }
 
-function staleness(book: Inventory, saved: Record<string, string>, steps: PlanItem[]): Failure | undefined {
-  const now = fingerprintsOf(book, undefined, steps);
-  const byName = new Map(steps.map((step) => [stepName(step), step.change]));
+function staleness(inventory: Inventory, saved: Record<string, string>, items: PlanItem[]): Failure | undefined {
+  const now = fingerprintsOf(inventory, undefined, items);
+  const byName = new Map(items.map((item) => [itemName(item), item.change]));
   const stale = Object.keys(saved).filter((name) => !["unknown", "changed", now[name]].includes(saved[name]));
   if (stale.length === 0) return undefined;
   const unread = stale.map((name) => byName.get(name)).find((change) => change?.action === "unknown");
@@ -80,67 +71,67 @@ function staleness(book: Inventory, saved: Record<string, string>, steps: PlanIt
   return { message: `${message} Nothing was written.`, code: "StalePlan", next: "Plan again." };
 }
 
-/** `asPlanned` are the steps as a saved plan would see them now. */
-export function startApply(desk: RunContext, order: ApplyInstruction, planned: Planned, asPlanned: PlanItem[]): void {
-  const { book } = desk;
-  const { fingerprints, options } = order;
-  const { steps, skipped, replacing, consented, halted } = planned;
-  const stale = fingerprints && staleness(book, fingerprints, asPlanned);
+/** `asPlanned` are the items as a saved plan would see them now. */
+export function startApply(
+  context: RunContext,
+  instruction: ApplyInstruction,
+  planned: Planned,
+  asPlanned: PlanItem[],
+): void {
+  const { inventory } = context;
+  const { fingerprints, options } = instruction;
+  const { items, skipped, replacing, consented, halted } = planned;
+  const stale = fingerprints && staleness(inventory, fingerprints, asPlanned);
   if (stale !== undefined) {
-    desk.end("failed", stale);
+    context.end("failed", stale);
     return;
   }
   if (halted !== undefined) {
-    for (const step of steps) {
-      if (step.change.action === "conflict") desk.refuse(stepName(step), nodeFor(desk, step), step.change);
+    for (const item of items) {
+      if (item.change.action === "conflict") context.refuse(itemName(item), workItemFor(context, item), item.change);
     }
-    desk.end("failed", {
+    context.end("failed", {
       message: `Nothing was written, because ${halted}.`,
       code: "Conflict",
       next: "Check that the file, its values and the stack's name are whole and right. If you mean it, consent with --allow-data-loss '*', or use destroy.",
     });
     return;
   }
-  notePrecedence(desk, options, steps);
-  for (const { name, make } of changesToFile(book, order.stack))
+  notePrecedence(context, options, items);
+  for (const { name, make } of changesToFile(inventory, instruction.stack))
     if (fingerprints === undefined || name in fingerprints) make();
-  if (!options.destroy && !book.meta.exists) book.note({ exists: true });
+  if (!options.destroy && !inventory.meta.exists) inventory.note({ exists: true });
 
   let unchanged = 0;
-  for (const step of steps) {
-    const name = stepName(step);
-    const { change, declaration, settled } = step;
+  for (const item of items) {
+    const name = itemName(item);
+    const { change, declaration, settled } = item;
     const saved = fingerprints && Object.hasOwn(fingerprints, name) ? fingerprints[name] : undefined;
     if (fingerprints !== undefined && saved === undefined) {
       // The saved plan showed nothing to do here, whatever has happened since.
       const idle = { ...change, action: "none" as const, diff: [] };
-      if (step.removes) continue;
+      if (item.removes) continue;
       if (settled) unchanged++;
-      else desk.put(name, { goal: "pass", view: pendingView(idle), declaration });
+      else
+        context.put(name, { ...newItem(declaration, undefined, idle, { goal: "pass" }), after: declaration.dependsOn });
     } else if (saved === "unknown") {
-      desk.refuse(name, nodeFor(desk, step), {
+      context.refuse(name, workItemFor(context, item), {
         action: "unknown",
         reason: "The plan could not read it; plan again",
         diff: [],
       });
     } else if (change.action === "conflict") {
-      desk.refuse(name, nodeFor(desk, step), change);
+      context.refuse(name, workItemFor(context, item), change);
     } else if (!settled) {
-      desk.put(name, nodeFor(desk, step));
+      context.put(name, workItemFor(context, item));
     } else if (declaration.lookup) {
-      rememberLookup(book, step);
+      rememberLookup(inventory, item);
     } else {
-      settle(desk, step);
+      settle(context, item);
       if (change.action === "none") unchanged++;
-      else desk.close(name, nodeFor(desk, step), "succeeded");
+      else context.succeed(name, workItemFor(context, item));
     }
   }
-  desk.markStarted({
-    consented,
-    replacing,
-    pinned: fingerprints !== undefined,
-    undeclared: options.target?.length ? [] : undeclaredIn(book, order.stack),
-    unchanged,
-    skipped,
-  });
+  const undeclared = options.target?.length ? [] : undeclaredIn(inventory, instruction.stack);
+  context.start({ consented, replacing, pinned: fingerprints !== undefined, undeclared }, { unchanged, skipped });
 }

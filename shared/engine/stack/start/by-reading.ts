@@ -1,17 +1,17 @@
 // Starts the runs that begin by reading the services. Reads that fail for the moment wait on the durable timer.
 import { SECOND } from "../../../core/time.ts";
-import type { Engine } from "../../engine.ts";
-import { savePlan } from "../../commands/plans.ts";
-import { createRun } from "../../commands/runs.ts";
-import { seenBy, type Instruction } from "../state.ts";
-import { planStack } from "../planner/plan.ts";
-import { LiveReads } from "../planner/live-reads.ts";
-import type { RunContext } from "../run-context.ts";
+import { savePlan } from "../../outcomes/plan-records.ts";
+import { createRun } from "../../outcomes/run-records.ts";
+import type { Needs } from "../../parts.ts";
+import { seenBy, type ApplyInstruction, type AwaitingReads, type Instruction } from "../active-run.ts";
+import { LiveReads, type ReadDependencies } from "../planner/live-reads.ts";
+import { planStack, type Planned } from "../planner/plan.ts";
 import { noteRunSecrets } from "../planner/scrub-plan.ts";
+import { queuedRun } from "../report/runs.ts";
+import type { RunContext } from "../run-context.ts";
+import type { Workload } from "../run/workload.ts";
 import { startApply } from "./apply.ts";
 import { checkDrift, startDrift } from "./drift.ts";
-import { queuedRun } from "../views.ts";
-import type { Workload } from "../run/workload.ts";
 
 /**
  * The stack's other work waits while it reads, so a silent endpoint is soon given up on. A plain apply hands those
@@ -19,56 +19,88 @@ import type { Workload } from "../run/workload.ts";
  */
 const PATIENCE = 3 * SECOND;
 
-export async function startByReading(
-  engine: Engine,
-  desk: RunContext,
-  order: Exclude<Instruction, { kind: "request" | "restore" }>,
-  workload: Workload,
-): Promise<void> {
-  const { book, catalogue, run } = desk;
-  const { state } = book;
-  const earlier = [...(order.kind === "plan" ? order.seen : []), ...state.all(seenBy(run.id))];
-  const hurried = "options" in order && order.kind !== "plan" && order.fingerprints === undefined;
-  // What was read before another run changed the stack no longer holds, except for a plan, which is checked when applied.
-  const current = order.kind === "plan" || run.survey?.edits === editsIn(desk);
-  const reads = new LiveReads(engine, current ? earlier : [], PATIENCE * 3 ** Math.min(run.survey?.fruitless ?? 0, 2));
-  const known = reads.seen.size;
+export type StartDependencies = ReadDependencies & Needs<"catalogue" | "records">;
 
-  const mustWait = (): boolean => {
-    const { fruitless = 0, since = Date.now() } = run.survey ?? {};
-    const stalled = reads.seen.size > known && run.survey !== undefined ? 0 : fruitless;
-    const at = hurried ? undefined : reads.retryAt(stalled, since);
-    if (at === undefined) return false;
-    for (const [name, observation] of reads.seen) {
-      if (state.get(seenBy(run.id), name) !== observation) state.set(seenBy(run.id), name, observation);
-    }
-    desk.update({ survey: { at, fruitless: stalled + 1, since, edits: editsIn(desk) } });
-    return true;
-  };
+type ReadingInstruction = Exclude<Instruction, { kind: "request" | "restore" }>;
 
-  if (!("options" in order)) {
-    const checked = await checkDrift(desk, reads, order, workload);
-    if (mustWait()) return;
-    startDrift(desk, order, checked);
-    // A sweep gets a record, by which it can be followed, only once it has something to show.
-    if (run.scheduled && desk.run.news) await createRun(engine, { view: queuedRun(book.name, order.kind, run) });
-    return;
+/** Changes with every change that a run makes to the stack's records. */
+function editsIn({ inventory }: RunContext): number {
+  return inventory.entries().reduce((sum, entry) => sum + entry.edits + 1, 0);
+}
+
+/** One round of a run's reads, which carries on from the rounds before it. */
+class Round {
+  readonly reads: LiveReads;
+  readonly #context: RunContext;
+  readonly #earlier: AwaitingReads | undefined;
+  readonly #knownBefore: number;
+
+  constructor(parts: ReadDependencies, context: RunContext, instruction: ReadingInstruction) {
+    const { stage, id } = context.run;
+    this.#context = context;
+    this.#earlier = stage.name === "reading" ? stage : undefined;
+    const isPlan = instruction.kind === "plan";
+    const seen = [...(isPlan ? instruction.seen : []), ...context.inventory.state.all(seenBy(id))];
+    // What was read before another run changed the stack no longer holds. A plan is checked again when it is applied.
+    const stillHolds = isPlan || this.#earlier?.edits === editsIn(context);
+    const patience = PATIENCE * 3 ** Math.min(this.#earlier?.fruitless ?? 0, 2);
+    this.reads = new LiveReads(parts, stillHolds ? seen : [], patience);
+    this.#knownBefore = this.reads.seen.size;
   }
-  const planned = await planStack(book, catalogue, reads, { ...order, stack: order.planned ?? order.stack }, workload);
-  // A saved plan is checked knowing only what it knew, and then carried out knowing everything.
-  const informed = { ...order, hideSecrets: false, withhold: false };
-  const knewLess = order.kind !== "plan" && (order.planned !== undefined || order.withhold === true);
-  const actual = knewLess ? await planStack(book, catalogue, reads, informed, workload) : planned;
-  if (mustWait()) return;
-  if (order.kind !== "plan") {
-    noteRunSecrets(desk, actual.steps);
-    startApply(desk, order, actual, planned.steps);
-  } else {
-    await savePlan(engine, book, run.id, order, planned);
-    desk.end("succeeded");
+
+  /** Returns whether some reads are worth another round. If so, the run is set to wait for it. */
+  waitIfUnfinished(): boolean {
+    const context = this.#context;
+    const { state } = context.inventory;
+    const { fruitless: before = 0, since = context.clock.now() } = this.#earlier ?? {};
+    const fruitless = this.reads.seen.size > this.#knownBefore ? 0 : before;
+    const at = this.reads.retryAt(fruitless, since);
+    if (at === undefined) return false;
+    for (const [name, observation] of this.reads.seen) {
+      if (state.get(seenBy(context.id), name) !== observation) state.set(seenBy(context.id), name, observation);
+    }
+    context.update({ stage: { name: "reading", at, fruitless: fruitless + 1, since, edits: editsIn(context) } });
+    return true;
   }
 }
 
-function editsIn({ book }: RunContext): number {
-  return book.entries().reduce((sum, entry) => sum + entry.edits + 1, 0);
+export async function startByReading(
+  parts: StartDependencies,
+  context: RunContext,
+  instruction: ReadingInstruction,
+  workload: Workload,
+): Promise<void> {
+  const { inventory, catalogue, run } = context;
+  const round = new Round(parts, context, instruction);
+  const plan = (asked: ApplyInstruction): Promise<Planned> =>
+    planStack(inventory, catalogue, round.reads, asked, workload);
+
+  switch (instruction.kind) {
+    case "drift":
+    case "repair": {
+      const checked = await checkDrift(context, round.reads, instruction, workload);
+      if (round.waitIfUnfinished()) return;
+      startDrift(context, instruction, checked);
+      // A sweep gets a record, by which it can be followed, only once it has something to show.
+      if (run.scheduled && context.run.news)
+        await createRun(parts, { view: queuedRun(inventory.name, instruction.kind, run) });
+      return;
+    }
+    case "plan": {
+      const planned = await plan(instruction);
+      if (round.waitIfUnfinished()) return;
+      await savePlan(parts, inventory, run.id, instruction, planned);
+      return context.end("succeeded");
+    }
+    case "apply":
+    case "destroy": {
+      // A saved plan is checked knowing only what it knew, and then carried out knowing everything.
+      const asPlanned = await plan({ ...instruction, stack: instruction.planned ?? instruction.stack });
+      const knewLess = instruction.planned !== undefined || instruction.withhold === true;
+      const actual = knewLess ? await plan({ ...instruction, hideSecrets: false, withhold: false }) : asPlanned;
+      if (instruction.fingerprints !== undefined && round.waitIfUnfinished()) return;
+      noteRunSecrets(context, actual.items);
+      startApply(context, instruction, actual, asPlanned.items);
+    }
+  }
 }

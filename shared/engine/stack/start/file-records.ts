@@ -14,27 +14,27 @@ export interface FileChange {
 }
 
 /** Nothing where the state already has the value, so that an apply writes only what it changes. */
-function changeTo<T>({ state }: Inventory, shelf: Collection<T>, key: string, value: NoInfer<T>): FileChange[] {
-  if (sameJson(state.get(shelf, key) as Json, value as Json)) return [];
-  return [{ name: `${shelf.name} ${key}`, make: () => state.set(shelf, key, value) }];
+function changeTo<T>({ state }: Inventory, collection: Collection<T>, key: string, value: NoInfer<T>): FileChange[] {
+  if (sameJson(state.get(collection, key) as Json, value as Json)) return [];
+  return [{ name: `${collection.name} ${key}`, make: () => state.set(collection, key, value) }];
 }
 
-export function changesToFile(book: Inventory, stack: Stack | undefined): FileChange[] {
+export function changesToFile(inventory: Inventory, stack: Stack | undefined): FileChange[] {
   if (stack === undefined) return [];
   const { declarations, context, outputs, vacant } = stack;
   const groups = new Map(
-    vacant.filter((name) => book.members(name).length > 0).map((name): [string, string[]] => [name, []]),
+    vacant.filter((name) => inventory.members(name).length > 0).map((name): [string, string[]] => [name, []]),
   );
   for (const { key, group } of declarations) if (group !== undefined) append(groups, group, key);
   return [
-    ...changeTo(book, FILE, ONLY, { context, outputs, vacant }),
-    ...[...groups].flatMap(([group, keys]) => changeTo(book, GROUPS, group, keys)),
+    ...changeTo(inventory, FILE, ONLY, { context, outputs, vacant }),
+    ...[...groups].flatMap(([group, keys]) => changeTo(inventory, GROUPS, group, keys)),
   ];
 }
 
-export function rememberLookup(book: Inventory, { declaration, spec, output }: PlanItem): void {
+export function rememberLookup(inventory: Inventory, { declaration, spec, output }: PlanItem): void {
   if (spec && output)
-    changeTo(book, LOOKUPS, declaration.key, { declaration, address: spec.address, output })[0]?.make();
+    changeTo(inventory, LOOKUPS, declaration.key, { declaration, address: spec.address, output })[0]?.make();
 }
 
 /** The lookups and groups that `stack` does not declare. */
@@ -45,12 +45,12 @@ export function undeclaredIn({ state }: Inventory, stack: Stack | undefined): st
 }
 
 /** Keeps those that a remaining resource still uses. */
-export function forget(book: Inventory, names: string[]): void {
+export function forget(inventory: Inventory, names: string[]): void {
   if (names.length === 0) return;
-  const { state } = book;
+  const { state } = inventory;
   const used = closure(
-    book.entries().flatMap(({ declaration }) => declaration.dependsOn ?? []),
-    (name) => state.get(LOOKUPS, name)?.declaration.dependsOn ?? book.members(name),
+    inventory.entries().flatMap(({ declaration }) => declaration.dependsOn ?? []),
+    (name) => state.get(LOOKUPS, name)?.declaration.dependsOn ?? inventory.members(name),
   );
   for (const name of names.filter((other) => !used.has(other))) {
     state.delete(LOOKUPS, name);

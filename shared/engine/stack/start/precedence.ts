@@ -1,9 +1,10 @@
 // Order is by when a thing was asked for, not by when it arrives: among requests, and between them and applies.
 import type { RunOptions } from "../../../model/options.ts";
+import { itemsOf, RUNS, type ActiveRun } from "../active-run.ts";
 import type { Inventory } from "../inventory.ts";
 import type { PlanItem } from "../planner/planner.ts";
 import type { RunContext } from "../run-context.ts";
-import { DECIDED, itemsOf, RUNS, type ActiveRun, type Precedence, type RequestStamp } from "../state.ts";
+import { DECIDED, type Precedence, type RequestStamp } from "../state.ts";
 
 /** Where a request stands against the latest one for its key, which was taken in before it. */
 export function placeOf(request: RequestStamp, latest: RequestStamp): "repeat" | "earlier" | "later" | "unknown" {
@@ -23,13 +24,17 @@ function precedenceOf({ generation, cutoff = 0 }: ActiveRun): Precedence {
 }
 
 /** Remembers what an apply or destroy has had its say about. */
-export function notePrecedence({ book, run }: RunContext, { destroy, target }: RunOptions, steps: PlanItem[]): void {
+export function notePrecedence(
+  { inventory, run }: RunContext,
+  { destroy, target }: RunOptions,
+  items: PlanItem[],
+): void {
   const precedence = precedenceOf(run);
   const whole = !target?.length;
-  if (whole) book.note(destroy ? { lastDestroy: precedence } : { lastApply: precedence });
+  if (whole) inventory.note(destroy ? { lastDestroy: precedence } : { lastApply: precedence });
   if (whole && destroy) return;
-  for (const { declaration, removes } of steps) {
-    if (!whole || removes) book.state.set(DECIDED, declaration.key, precedence);
+  for (const { declaration, removes } of items) {
+    if (!whole || removes) inventory.state.set(DECIDED, declaration.key, precedence);
   }
 }
 
@@ -41,13 +46,13 @@ export interface RequestPlace {
 }
 
 /** Whether an apply or destroy that was asked for after this request has decided about its resource. */
-export function isOvertaken(book: Inventory, { key, identity, generation, insertedAt }: RequestPlace): boolean {
+export function isOvertaken(inventory: Inventory, { key, identity, generation, insertedAt }: RequestPlace): boolean {
   const isLater = (other: Precedence | undefined): boolean =>
     other !== undefined && (other.generation > generation || other.cutoff > insertedAt);
-  const { lastApply, lastDestroy } = book.meta;
-  if (isLater(lastDestroy) || isLater(book.state.get(DECIDED, key))) return true;
+  const { lastApply, lastDestroy } = inventory.meta;
+  if (isLater(lastDestroy) || isLater(inventory.state.get(DECIDED, key))) return true;
   if (!isLater(lastApply)) return false;
-  if ([...book.allUnder(key), book.at(identity)].some((entry) => entry?.origin === "file")) return true;
-  const applying = [...book.state.all(RUNS).values()].find((run) => run.generation === lastApply?.generation);
-  return applying !== undefined && book.state.get(itemsOf(applying.id), key) !== undefined;
+  if ([...inventory.allUnder(key), inventory.at(identity)].some((entry) => entry?.origin === "file")) return true;
+  const applying = [...inventory.state.all(RUNS).values()].find((run) => run.generation === lastApply?.generation);
+  return applying !== undefined && inventory.state.get(itemsOf(applying.id), key) !== undefined;
 }

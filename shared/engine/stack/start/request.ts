@@ -3,12 +3,14 @@ import { closure } from "../../../core/collections.ts";
 import { selectionOf } from "../../../core/glob.ts";
 import { compileRequest, protectionOfRequest } from "../../../language/compile/request.ts";
 import type { Change } from "../../../model/plan.ts";
+import type { Failure } from "../../../model/run.ts";
 import type { Declaration } from "../../../model/stack.ts";
-import { addressOf, type Inventory } from "../inventory.ts";
-import { changeAt } from "../planner/rules.ts";
-import { pendingView, type RunContext } from "../run-context.ts";
-import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup, type Drift, type Instruction } from "../state.ts";
-import { isOvertaken } from "./precedence.ts";
+import type { RequestInstruction } from "../active-run.ts";
+import type { Inventory } from "../inventory.ts";
+import type { RunContext } from "../run-context.ts";
+import { FILE, LOOKUPS, ONLY, STAMPS } from "../state.ts";
+import { newItem, type Work } from "../work-item.ts";
+import { isOvertaken, placeOf } from "./precedence.ts";
 
 /** What stands behind a lookup must outlive whatever reads it. */
 function throughLookups({ state }: Inventory, declaration: Declaration): Declaration {
@@ -17,61 +19,47 @@ function throughLookups({ state }: Inventory, declaration: Declaration): Declara
   return { ...declaration, dependsOn: [...needs] };
 }
 
-export function startRequest(desk: RunContext, { request, stamp }: Extract<Instruction, { kind: "request" }>): void {
-  const { book, catalogue } = desk;
+const UNORDERED: Failure = {
+  message:
+    "Another request for this key was sent in the same second with the same sequence, so their order cannot be told. " +
+    "That one stands, and this one was not applied.",
+  code: "Unordered",
+  next: "Number the requests for a key with sequence, and send the one that should hold again.",
+};
+
+export function startRequest(context: RunContext, { request, stamp }: RequestInstruction): void {
+  const { inventory, catalogue } = context;
   const { key, action, allowDataLoss } = request;
-  const context = book.state.get(FILE, ONLY)?.context;
-  const declaration = action === "delete" ? { key } : throughLookups(book, compileRequest(request, context, catalogue));
+  const latest = inventory.state.get(STAMPS, key);
+  const place = latest === undefined ? "later" : placeOf(stamp, latest);
+  if (place === "unknown") return context.end("rejected", UNORDERED);
+  if (place !== "later") return context.end("superseded");
+
+  const file = inventory.state.get(FILE, ONLY)?.context;
+  const declaration =
+    action === "delete" ? undefined : throughLookups(inventory, compileRequest(request, file, catalogue));
+  const identity = declaration?.spec?.address.identity;
+  const { generation } = context.run;
   const { insertedAt } = stamp;
-  const identity = declaration.spec?.address.identity;
-  if (isOvertaken(book, { key, identity, generation: desk.run.generation, insertedAt })) {
-    desk.end("superseded");
-    return;
-  }
-  const written = action === "delete" ? protectionOfRequest(request, context, catalogue) : undefined;
-  const address = declaration.spec?.address ?? book.get(key)?.address;
+  if (isOvertaken(inventory, { key, identity, generation, insertedAt })) return context.end("superseded");
+
+  const address = declaration?.spec?.address ?? inventory.get(key)?.address;
+  const writing = inventory.under(key) ? "update" : "create";
   const change: Change = {
     key,
     id: address?.id ?? null,
     type: address?.type ?? "",
     label: address?.label,
-    action: action === "delete" ? "delete" : book.under(key) ? "update" : "create",
+    action: action === "delete" ? "delete" : writing,
     reason: "Requested by message",
     diff: [],
   };
-  const goal = action === "delete" ? "remove" : "converge";
-  desk.put(key, { goal, view: pendingView(change), declaration, identity, written, insertedAt });
-  book.state.set(STAMPS, key, { ...stamp, generation: desk.run.generation, run: desk.id });
-  if (action === "apply" && !book.meta.exists) book.note({ exists: true });
-  const consented = selectionOf(allowDataLoss, (other) => other === key || book.allUnder(other).length > 0);
-  desk.markStarted({ consented });
-}
-
-const NOT_READ_YET: Drift = { status: "unknown", reason: "Restored from a backup, and not read since", diff: [] };
-
-/** Adds what the stack lacks from a backup. Nothing that it has is overwritten, and no service is called. */
-export function startRestore(desk: RunContext, backup: Backup): void {
-  const { book } = desk;
-  const { state } = book;
-  const { generation } = desk.run;
-  if (backup.file && !state.get(FILE, ONLY)) state.set(FILE, ONLY, backup.file);
-  for (const [group, keys] of backup.groups) if (!state.get(GROUPS, group)) state.set(GROUPS, group, keys);
-  for (const lookup of backup.lookups) {
-    if (!state.get(LOOKUPS, lookup.declaration.key)) state.set(LOOKUPS, lookup.declaration.key, lookup);
-  }
-  for (const [key, stamp] of backup.stamps)
-    if (!state.get(STAMPS, key)) state.set(STAMPS, key, { ...stamp, generation });
-  const lacking = backup.entries.filter(
-    (entry) => entry.applied && !book.at(addressOf(entry).identity)?.applied && !book.under(entry.declaration.key),
-  );
-  for (const entry of lacking) {
-    const address = addressOf(entry);
-    const { key } = entry.declaration;
-    const view = pendingView(changeAt(key, address, { action: "record", reason: "Restored from a backup", diff: [] }));
-    const { identity } = address;
-    const restored = { ...entry, generation, restored: true, drift: NOT_READ_YET, repairs: undefined };
-    desk.put(identity, { goal: "claim", view, declaration: { key }, identity, entry: restored });
-  }
-  book.note({ exists: true });
-  desk.markStarted({ unchanged: backup.entries.length - lacking.length });
+  const work: Work = declaration
+    ? { goal: "converge", declaration }
+    : { goal: "remove", written: protectionOfRequest(request, file, catalogue) };
+  context.put(key, newItem(declaration ?? { key }, identity, change, work));
+  inventory.state.set(STAMPS, key, { ...stamp, generation, run: context.id });
+  if (action === "apply" && !inventory.meta.exists) inventory.note({ exists: true });
+  const consented = selectionOf(allowDataLoss, (other) => other === key || inventory.allUnder(other).length > 0);
+  context.start({ consented, insertedAt });
 }

@@ -1,18 +1,12 @@
 import { setMaxListeners } from "node:events";
-import { setTimeout as delay } from "node:timers/promises";
 import pLimit from "p-limit";
+import type { Clock } from "../../core/clock.ts";
 import { append } from "../../core/collections.ts";
 import { SECOND } from "../../core/time.ts";
-import {
-  ServiceError,
-  type Call,
-  type EndpointSession,
-  type Observation,
-  type ResourceType,
-} from "../../model/driver.ts";
-import type { CallKind, Spec } from "../../model/stack.ts";
+import { ServiceError, type EndpointSession, type Observation, type ResourceType } from "../../model/driver.ts";
 import { CONNECTIONS_PER_HOST } from "../../services/http/http-client.ts";
 import type { Pacer, Throttling } from "./pacer.ts";
+import { readCall, type ReadRequest } from "./requests.ts";
 
 // Concurrency starts low and grows with each success, so that an endpoint's first refusal costs few requests.
 const FIRST_CONCURRENCY = 32;
@@ -31,42 +25,30 @@ export interface EndpointSummary {
   throttling: Throttling;
 }
 
-/** The request was not sent, because the endpoint's budget has no room for it yet. */
-export class NotYet extends ServiceError {
+/** The request was not sent, because the endpoint's budget has no room for it yet, or the task must stop. */
+export class RequestWithheld extends ServiceError {
   constructor(retryAfterMs: number) {
     super("throttled", "The endpoint's request rate is used up.", { retryAfterMs });
   }
 }
 
-export interface Reading {
-  type: ResourceType;
-  spec: Spec;
-  remoteId?: string;
-  readOnly?: boolean;
-  awaited?: boolean;
-}
-
-export function callFor(spec: Spec, operation: CallKind, session: EndpointSession, remoteId?: string): Call {
-  return {
-    address: spec.address,
-    session,
-    headers: spec.headers?.[operation],
-    query: spec.query?.[operation],
-    remoteId,
-  };
-}
-
-export function readCall({ spec, remoteId, readOnly, awaited }: Reading, session: EndpointSession): Call {
-  return { ...callFor(spec, "read", session, remoteId), readOnly, awaited };
+export interface ConnectionOptions {
+  clock: Clock;
+  pacer: Pacer;
+  summary: EndpointSummary | undefined;
+  signal: AbortSignal;
+  /** Awaited just before each request. */
+  permit?: () => Promise<void>;
 }
 
 /** One worker's calls to one endpoint: bounded, paced, and stopped together when the endpoint is away. */
-export class Line {
+export class EndpointConnection {
   readonly pacer: Pacer;
   /** Whether the endpoint refused any of these calls for their rate. */
   throttled = false;
   /** When a call last ended. */
-  answeredAt = Date.now();
+  answeredAt: number;
+  readonly #clock: Clock;
   readonly #memory: Record<string, string>;
   readonly #signal: AbortSignal;
   readonly #permit: (() => Promise<void>) | undefined;
@@ -74,10 +56,11 @@ export class Line {
   #successes = 0;
   #unreachable: { error: ServiceError; until: number } | undefined;
 
-  /** `permit` is awaited just before each request. */
-  constructor(pacer: Pacer, summary: EndpointSummary | undefined, signal: AbortSignal, permit?: () => Promise<void>) {
+  constructor({ clock, pacer, summary, signal, permit }: ConnectionOptions) {
     pacer.merge(summary?.throttling);
     this.pacer = pacer;
+    this.answeredAt = clock.now();
+    this.#clock = clock;
     this.#memory = { ...summary?.memory };
     this.#signal = signal;
     setMaxListeners(0, signal);
@@ -100,17 +83,19 @@ export class Line {
     isWithheld?: () => boolean,
   ): Promise<T> {
     return this.#limit(async () => {
-      let [cost, sentAt] = ["", 0];
+      let cost = "";
+      let sentAt = 0;
       let onlyRead = true;
       const admit = async (wanted: string): Promise<void> => {
         const stopIfWithheld = (): void => {
-          if (onlyRead && isWithheld?.()) throw new NotYet(0);
+          if (onlyRead && isWithheld?.()) throw new RequestWithheld(0);
         };
         stopIfWithheld();
         await this.#admit(wanted, rates[wanted]);
         stopIfWithheld();
         onlyRead &&= wanted === "read";
-        [cost, sentAt] = [wanted, Date.now()];
+        cost = wanted;
+        sentAt = this.#clock.now();
       };
       try {
         const answer = await work({ memory: this.#memory, signal: this.#signal, admit });
@@ -124,34 +109,34 @@ export class Line {
         if (error instanceof ServiceError) this.#learn(error, cost);
         throw error;
       } finally {
-        this.answeredAt = Date.now();
+        this.answeredAt = this.#clock.now();
       }
     });
   }
 
-  /** One promise for each reading, in order. Uses the types' list calls where they have them. */
-  readAll(readings: Reading[]): Promise<Observation>[] {
-    const listable = new Map<ResourceType, Reading[]>();
-    for (const reading of readings) {
-      const { type, spec } = reading;
+  /** One promise for each request, in order. Uses the types' list calls where they have them. */
+  readAll(requests: ReadRequest[]): Promise<Observation>[] {
+    const listable = new Map<ResourceType, ReadRequest[]>();
+    for (const request of requests) {
+      const { type, spec } = request;
       if (type.driver.readMany === undefined || spec.headers?.read || spec.query?.read) continue;
-      append(listable, type, reading);
+      append(listable, type, request);
     }
     const listings = new Map([...listable].map(([type, group]) => [type, this.#list(type, group)]));
-    return readings.map(async (reading) => {
-      const { type, spec } = reading;
+    return requests.map(async (request) => {
+      const { type, spec } = request;
       const listed = spec.headers?.read || spec.query?.read ? undefined : await listings.get(type);
       return (
         listed?.get(spec.address.identity) ??
-        this.call(type.rates, (session) => type.driver.read(readCall(reading, session)))
+        this.call(type.rates, (session) => type.driver.read(readCall(request, session)))
       );
     });
   }
 
-  async #list(type: ResourceType, group: Reading[]): Promise<Map<string, Observation> | undefined> {
+  async #list(type: ResourceType, group: ReadRequest[]): Promise<Map<string, Observation> | undefined> {
     if (group.length < 2) return undefined;
     return this.call(type.rates, async (session) =>
-      type.driver.readMany?.(group.map((reading) => readCall(reading, session))),
+      type.driver.readMany?.(group.map((request) => readCall(request, session))),
     ).catch((error: unknown) => {
       // A role may allow reading but not listing, so only trouble with the endpoint itself stands for all.
       if (error instanceof ServiceError && (error.kind === "refused" || error.kind === "access")) return undefined;
@@ -161,32 +146,33 @@ export class Line {
 
   async #admit(cost: string, published: number | undefined): Promise<void> {
     // A driver that goes on to its next request, such as the next page of a list, has had an answer.
-    this.answeredAt = Date.now();
-    if (this.#unreachable !== undefined && Date.now() < this.#unreachable.until) throw this.#unreachable.error;
+    this.answeredAt = this.#clock.now();
+    if (this.#unreachable !== undefined && this.#clock.now() < this.#unreachable.until) throw this.#unreachable.error;
     await this.#endOfPause();
     const rate = this.pacer.rate(cost, published);
     const wait = rate === undefined ? 0 : this.pacer.reserve(cost, rate, LONGEST_SPACING);
-    if (wait > LONGEST_SPACING) throw new NotYet(wait - LONGEST_SPACING / 2);
+    if (wait > LONGEST_SPACING) throw new RequestWithheld(wait - LONGEST_SPACING / 2);
     if (wait > 0) {
-      await delay(wait);
+      await this.#clock.sleep(wait);
       // The slot is lost if the endpoint has asked for a pause meanwhile; all such requests would leave together.
-      if (this.pacer.pausedUntil > Date.now()) throw new NotYet(Math.max(this.resumesAt - Date.now(), 0));
+      if (this.pacer.pausedUntil > this.#clock.now())
+        throw new RequestWithheld(Math.max(this.resumesAt - this.#clock.now(), 0));
     }
     this.#signal.throwIfAborted();
     await this.#permit?.();
   }
 
   async #endOfPause(): Promise<void> {
-    for (let now; this.pacer.pausedUntil > (now = Date.now());) {
-      if (this.resumesAt > now) throw new NotYet(this.resumesAt - now);
-      await delay(this.pacer.pausedUntil - now);
+    for (let now = this.#clock.now(); this.pacer.pausedUntil > now; now = this.#clock.now()) {
+      if (this.resumesAt > now) throw new RequestWithheld(this.resumesAt - now);
+      await this.#clock.sleep(this.pacer.pausedUntil - now);
     }
   }
 
   #learn(error: ServiceError, cost: string): void {
     if (error.kind === "network" && error !== this.#unreachable?.error) {
-      this.#unreachable = { error, until: Date.now() + SECOND / 2 };
-    } else if (error.kind === "throttled" && !(error instanceof NotYet)) {
+      this.#unreachable = { error, until: this.#clock.now() + SECOND / 2 };
+    } else if (error.kind === "throttled" && !(error instanceof RequestWithheld)) {
       this.throttled = true;
       this.#successes = 0;
       this.pacer.noteRefusal(cost, error.details.retryAfterMs ?? SECOND);

@@ -1,0 +1,79 @@
+// What can be asked about stacks. Nothing here takes a lease or calls a service.
+import pLimit from "p-limit";
+import type { JsonObject } from "../../core/json.ts";
+import type { RunSummary } from "../../model/run.ts";
+import type { Resource, StackState, StackSummary } from "../../model/status.ts";
+import { lockHolders } from "../locks/locks-actor.ts";
+import { locksActor, stackActor } from "../mail.ts";
+import type { Needs } from "../parts.ts";
+import { RUNS } from "../stack/active-run.ts";
+import { openInventory, type Inventory } from "../stack/inventory.ts";
+import { stackOutputs } from "../stack/report/outputs.ts";
+import {
+  changingIn,
+  showResource,
+  showResourceSummary,
+  showStackSummary,
+  type StackHead,
+} from "../stack/report/resources.ts";
+import { listRuns } from "../stack/report/runs.ts";
+import { stackScrubber } from "../stack/secrets.ts";
+
+const LISTED_RUNS = 100;
+
+type QueryDependencies = Needs<"partitions" | "catalogue">;
+
+/** What was asked for does not exist. */
+export class NotFound extends Error {
+  override readonly name = "NotFound";
+}
+
+export async function existingStack({ partitions }: Needs<"partitions">, stack: string): Promise<Inventory> {
+  const inventory = await openInventory(partitions, stack);
+  if (inventory.meta.generation > 0) return inventory;
+  throw new NotFound(`There is no stack called ${stack}.`);
+}
+
+/** Throws unless something was once applied under this name, or is about to be. */
+export async function requireKnownStack({ partitions }: Needs<"partitions">, stack: string): Promise<void> {
+  // Mail is looked at first, since it turns into state.
+  const { mail } = await partitions.headAndMail(stackActor(stack));
+  const { meta, state } = await openInventory(partitions, stack);
+  const isKnown = mail.length > 0 || meta.exists !== undefined || state.all(RUNS).size > 0;
+  if (!isKnown) throw new NotFound(`There is no stack called ${stack} here.`);
+}
+
+export async function listStacks({
+  directory,
+  partitions,
+}: Needs<"directory" | "partitions">): Promise<StackSummary[]> {
+  const heads = await pLimit(32).map(await directory.actors(stackActor("")), (actor) => partitions.head(actor));
+  const summaries = heads.map(({ summary }) => summary as StackHead | undefined);
+  return summaries.flatMap((summary) => (summary?.exists ? [summary.view] : []));
+}
+
+export async function readStack(parts: QueryDependencies, stack: string): Promise<StackState> {
+  const inventory = await existingStack(parts, stack);
+  const secrets = stackScrubber(inventory, parts.catalogue);
+  const changing = changingIn(inventory);
+  const resources = inventory.entries().map((entry) => showResourceSummary(inventory, entry, changing, secrets));
+  return { ...showStackSummary(inventory), resources, outputs: stackOutputs(inventory, false, secrets).outputs };
+}
+
+export async function readResource(parts: QueryDependencies, stack: string, key: string): Promise<Resource> {
+  const inventory = await existingStack(parts, stack);
+  const entry = inventory.under(key) ?? inventory.allUnder(key)[0];
+  if (entry === undefined) throw new NotFound(`The stack ${stack} has no resource with that key.`);
+  const holders = entry.applied?.spec.locks ? lockHolders((await parts.partitions.snapshot(locksActor)).state) : [];
+  const held = [...holders].filter(([, run]) => inventory.state.get(RUNS, run) !== undefined).map(([lock]) => lock);
+  return showResource(inventory, parts.catalogue, entry, changingIn(inventory), new Set(held));
+}
+
+export async function readOutputs(parts: QueryDependencies, stack: string, reveal: boolean): Promise<JsonObject> {
+  const inventory = await existingStack(parts, stack);
+  return stackOutputs(inventory, reveal, stackScrubber(inventory, parts.catalogue)).outputs;
+}
+
+export async function readRuns(parts: Needs<"partitions">, stack: string): Promise<RunSummary[]> {
+  return listRuns(await existingStack(parts, stack), LISTED_RUNS);
+}

@@ -1,0 +1,130 @@
+// The end of a task that has failed: what it undoes first, and what its stack must remember.
+import { MINUTE } from "../../core/time.ts";
+import type { DriverStep } from "../../model/driver.ts";
+import type { Verdict } from "../../model/plan.ts";
+import type { Failure } from "../../model/run.ts";
+import { forMasking, type Applied } from "../../planning/decide/applied.ts";
+import {
+  hasBegun,
+  mustStop,
+  operationAt,
+  verdictAt,
+  type Effect,
+  type Operation,
+  type Position,
+  type Step,
+} from "./progress.ts";
+import { CANCELLED, type Task, type TaskFailure } from "./task.ts";
+import { advanceTo, end, withProgress, type TaskContext, type Transition } from "./transitions.ts";
+
+const TIME_TO_UNDO = 5 * MINUTE;
+
+function effectAt(position: Position): Effect {
+  if (position.phase === "readback") return position.written;
+  if (position.phase === "check" && position.purpose === "inspect" && position.rebuilt) return { kind: "deleted" };
+  return operationAt(position)?.effect ?? { kind: "none" };
+}
+
+/** The step that the service may have acted on, or may still be working at. */
+function stepInDoubt(position: Position): Step | undefined {
+  const operation = operationAt(position);
+  const accepted = position.phase === "poll" && position.purpose === "follow";
+  return accepted || operation?.doubt === "may-have-landed" ? operation?.step : undefined;
+}
+
+/** A write that was, or may have been, accepted is remembered even if nobody saw it finish. */
+function unconfirmedWrite({ task, progress }: TaskContext, position: Position): Applied | undefined {
+  if (task.goal.kind !== "converge") return undefined;
+  const effect = effectAt(position);
+  const known =
+    effect.kind === "deleted" || (effect.kind === "written" && effect.rebuilt) ? undefined : task.goal.applied;
+  const mayHaveCreated = known === undefined && stepInDoubt(position)?.kind === "write";
+  if (effect.kind !== "written" && !mayHaveCreated) return undefined;
+  return {
+    spec: task.spec,
+    remoteId: progress.remoteId,
+    once: (effect.kind === "written" ? effect.once : undefined) ?? known?.once,
+    output: known?.output ?? { value: {} },
+    otherSecrets: known && forMasking(known).secretPaths,
+  };
+}
+
+function whatIsLeft(position: Position): TaskFailure["left"] {
+  const { kind } = effectAt(position);
+  if (kind === "written" || stepInDoubt(position) !== undefined) return "unknown";
+  return kind === "deleted" ? "gone" : "unchanged";
+}
+
+function owedBefore({ goal }: Task): DriverStep[] {
+  if (goal.kind === "complete") return goal.owed;
+  return (goal.kind === "converge" ? goal.applied?.owed : undefined) ?? [];
+}
+
+/** The driver's steps that have become due and were not taken. */
+function stillOwed(task: Task, { step, later, effect }: Operation): DriverStep[] {
+  const earlier = new Set(owedBefore(task).map(({ name }) => name));
+  return [step, ...later].flatMap((one) => {
+    if (one.kind !== "driver" || one.when === "before") return [];
+    const { name, description, when } = one;
+    const isDue = when === "after" ? effect.kind === "written" : effect.kind !== "none";
+    return isDue || earlier.has(name) ? [{ name, description, when: when === "after" ? when : "finally" }] : [];
+  });
+}
+
+/** Ends the task as it stands. */
+export function fail(context: TaskContext, position: Position, error: Failure, verdict?: Verdict): Transition {
+  return end(context, failureAt(context, position, error, verdict));
+}
+
+function failureAt(context: TaskContext, position: Position, error: Failure, verdict?: Verdict): TaskFailure {
+  const operation = operationAt(position);
+  return {
+    kind: "failed",
+    verdict: verdict ?? verdictAt(position),
+    error,
+    left: whatIsLeft(position),
+    applied: unconfirmedWrite(context, position),
+    owed: operation && stillOwed(context.task, operation),
+  };
+}
+
+const undoes = (step: Step): boolean =>
+  step.kind === "restore" || (step.kind === "driver" && (step.when === "finally" || step.when === "on-failure"));
+
+/** Undoes what was only done on the way (an unblocking update, a stopped trigger), then ends. */
+export function giveUp(context: TaskContext, position: Position, error: Failure, verdict?: Verdict): Transition {
+  const operation = operationAt(position);
+  if (operation?.undoing !== undefined) {
+    const first = operation.undoing;
+    const message = `${first.error.message} Cleaning up failed too: ${error.message}`;
+    return end(context, { ...first, error: { ...first.error, message } });
+  }
+  const failure = failureAt(context, position, error, verdict);
+  const [step, ...later] = operation && hasBegun(position) ? operation.later.filter(undoes) : [];
+  if (operation === undefined || step === undefined || failure.left === "gone") return end(context, failure);
+  return advanceTo(withProgress(context, { deadline: context.now + TIME_TO_UNDO }), {
+    phase: "check",
+    purpose: "resume",
+    operation: { ...operation, step, later, doubt: "none", undoing: failure },
+  });
+}
+
+/** The resource is not ours to change, so no write of ours is remembered. */
+export function conflict(context: TaskContext, operation: Operation, reason: string, next?: string): Transition {
+  const verdict: Verdict = { diff: [], ...operation.verdict, action: "conflict", reason };
+  const position: Position = { phase: "check", purpose: "resume", operation: { ...operation, doubt: "none" } };
+  return giveUp(context, position, { message: reason, code: "Conflict", next }, verdict);
+}
+
+/** For a task that was cancelled, or whose time is up. */
+export function stopShort(context: TaskContext): Transition {
+  const { position, waiting } = context.progress;
+  const kept = hasBegun(position) ? " What it had sent may still take effect; its record is kept." : "";
+  if (mustStop(context.progress)) return giveUp(context, position, { message: `Cancelled.${kept}`, code: CANCELLED });
+  const last = waiting === undefined ? "" : ` Last seen: ${waiting.replace(/\.?$/, ".")}`;
+  return giveUp(context, position, {
+    message: `Timed out in the ${position.phase} phase.${last}${kept}`,
+    code: "Timeout",
+    next: "Apply again, or raise the resource's timeouts.",
+  });
+}

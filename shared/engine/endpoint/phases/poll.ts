@@ -1,0 +1,28 @@
+// The poll phase: follows work that the service has accepted and not finished. Each wait goes to the durable timer.
+import { backOff } from "../../../core/time.ts";
+import type { DriverAnswer } from "../../../model/driver.ts";
+import { begun, type Operation, type PollPosition } from "../progress.ts";
+import { callFor, type Caller, type CallOutcome } from "../requests.ts";
+import { wait, withProgress, type TaskContext, type Transition } from "../transitions.ts";
+
+type Pending = Extract<DriverAnswer, { kind: "pending" }>;
+
+export async function callPoll(
+  { task, type, progress }: TaskContext,
+  { handle }: PollPosition,
+  { session }: Caller,
+): Promise<CallOutcome> {
+  const call = callFor(task.spec, "read", session, progress.remoteId);
+  return { kind: "answered", answer: await type.driver.poll(call, handle) };
+}
+
+export function pollAgain(context: TaskContext, position: PollPosition, answer: Pending): Transition {
+  const pause = answer.retryAfterMs ?? backOff(context.progress.setbacks.count);
+  return wait(context, { ...position, handle: answer.operation }, pause, "The service is still working on it");
+}
+
+/** The service has accepted the operation's step. */
+export function startPolling(context: TaskContext, operation: Operation, answer: Pending): Transition {
+  const position = { phase: "poll", purpose: "follow", handle: answer.operation, operation: begun(operation) } as const;
+  return pollAgain(withProgress(context, { setbacks: { count: 0 } }), position, answer);
+}

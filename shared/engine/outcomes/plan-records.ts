@@ -1,0 +1,82 @@
+// Saved plans, which are kept for seven days.
+import { randomId } from "../../core/ids.ts";
+import { DAY, RETENTION } from "../../core/time.ts";
+import type { Plan, PlanSummary } from "../../model/plan.ts";
+import type { Failure } from "../../model/run.ts";
+import type { RowKey } from "../../storage/table.ts";
+import type { Needs } from "../parts.ts";
+import type { ApplyInstruction } from "../stack/active-run.ts";
+import type { Inventory } from "../stack/inventory.ts";
+import { fingerprintsOf, showPlan, type Planned } from "../stack/planner/plan.ts";
+import type { RecordDependencies } from "./run-records.ts";
+
+const PLAN_ID = /^([\w.-]{1,100})~([0-9a-f]{32})$/;
+
+export type PlanRecord =
+  | { state: "pending" }
+  | { state: "failed"; error: Failure }
+  | { state: "ready"; view: Plan; instruction: ApplyInstruction };
+
+/** Sorts newest first. */
+export function newPlanId(stack: string, now: number): string {
+  return `${stack}~${(2 ** 48 - 1 - now).toString(16)}${randomId().slice(12)}`;
+}
+
+function keyOf(id: string): RowKey | undefined {
+  const [, stack, rowKey] = PLAN_ID.exec(id) ?? [];
+  return rowKey === undefined ? undefined : { partitionKey: `plans-${String(stack)}`, rowKey };
+}
+
+/** The record outlasts the plan by a day, so that a late apply is told why it is refused. */
+export function storePlan(
+  { records, clock }: RecordDependencies,
+  id: string,
+  record: PlanRecord,
+  summary?: PlanSummary,
+): Promise<void> {
+  return records.put(
+    keyOf(id) as RowKey,
+    record,
+    clock.now() + RETENTION.plan + DAY,
+    summary && JSON.stringify(summary),
+  );
+}
+
+export async function savePlan(
+  parts: RecordDependencies,
+  inventory: Inventory,
+  id: string,
+  asked: ApplyInstruction,
+  planned: Planned,
+): Promise<Plan> {
+  const view = showPlan(id, inventory.name, asked, planned, parts.clock.now());
+  const { stack, protections, options, hideSecrets, withhold, awaiting } = asked;
+  const instruction = {
+    stack,
+    protections,
+    options,
+    hideSecrets,
+    withhold,
+    awaiting,
+    fingerprints: fingerprintsOf(inventory, stack, planned.items),
+  };
+  const { summary, created_at, expires_at } = view;
+  await storePlan(
+    parts,
+    id,
+    { state: "ready", view, instruction },
+    { id, stack: inventory.name, summary, created_at, expires_at },
+  );
+  return view;
+}
+
+export async function readPlan({ records }: Needs<"records">, id: string): Promise<PlanRecord | undefined> {
+  const key = keyOf(id);
+  return key && records.get<PlanRecord>(key);
+}
+
+/** Of the newest plans that are ready. */
+export async function recentPlans({ records }: Needs<"records">, stack: string, most: number): Promise<PlanSummary[]> {
+  const labels = await records.labels(`plans-${stack}`, most);
+  return labels.filter((label) => label !== "").map((label) => JSON.parse(label) as PlanSummary);
+}

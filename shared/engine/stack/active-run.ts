@@ -1,0 +1,120 @@
+// A run that a stack has been given and has not yet put on record. All of it is stored.
+import type { KeySelection } from "../../core/glob.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { Awaiting } from "../../language/compile/awaited.ts";
+import type { Observation } from "../../model/driver.ts";
+import type { DriftInput, RunOptions } from "../../model/options.ts";
+import type { Failure, RunStatus } from "../../model/run.ts";
+import type { Protections, ResourceRequest, Stack } from "../../model/stack.ts";
+import { collection, type Collection } from "../../storage/state.ts";
+import type { Backup, RequestStamp } from "./state.ts";
+import type { WorkItem } from "./work-item.ts";
+
+export interface ApplyInstruction {
+  /** Missing for a destroy. */
+  stack?: Stack;
+  /** Of the file that a destroy was given. */
+  protections?: Protections;
+  options: RunOptions;
+  /** Made with the plan key: expressions see every secret output as not known. */
+  hideSecrets?: boolean;
+  /** Made with the plan key: see `withheld.ts`. A saved plan is checked by the rules that it was made under. */
+  withhold?: boolean;
+  /** Of a plan that was made without some sensitive values. */
+  awaiting?: Awaiting;
+  /** Of the apply of such a plan: the stack that was planned, where `stack` has the values too. */
+  planned?: Stack;
+  /** Of a saved plan: a digest of what it saw, for each item that it touches or reads. */
+  fingerprints?: Record<string, string>;
+}
+
+export interface RequestInstruction {
+  kind: "request";
+  request: ResourceRequest;
+  stamp: RequestStamp;
+}
+
+/** `identities` are for a re-check after a worker stalled. */
+export type DriftInstruction = { kind: "drift" | "repair"; scheduled?: boolean; identities?: string[] } & DriftInput;
+
+/** What a run is to do. It is kept until the run's work items have been made. */
+export type Instruction =
+  | ({ kind: "apply" | "destroy" } & ApplyInstruction)
+  /** A plan that had to wait for an endpoint. */
+  | ({ kind: "plan"; seen: [string, Observation][]; retryAt: number } & ApplyInstruction)
+  | DriftInstruction
+  | RequestInstruction
+  | { kind: "restore"; backup: Backup };
+
+export interface Submission {
+  id: string;
+  createdAt: number;
+  requestId?: string;
+  /** Of a request: a digest of what it asks for. */
+  fingerprint?: string;
+  planId?: string;
+  /** Of an apply or destroy: see `Precedence`. */
+  cutoff?: number;
+  trace?: string;
+}
+
+/** What holds for all the work items of a run. */
+export interface RunTerms {
+  replacing?: KeySelection;
+  consented?: KeySelection;
+  /** It applies a saved plan. */
+  pinned?: boolean;
+  /** Lookups and groups to forget at its end. */
+  undeclared?: string[];
+  /** Of a request: when it was put in the queue. */
+  insertedAt?: number;
+}
+
+/** Its reads are tried again at `at`. `fruitless` rounds of them have got nowhere since the stack had `edits`. */
+export interface AwaitingReads {
+  name: "reading";
+  at: number;
+  fruitless: number;
+  since: number;
+  edits?: number;
+}
+
+export type RunStage =
+  | { name: "queued" }
+  | AwaitingReads
+  | { name: "running"; terms: RunTerms; stopping?: "cancelled" | "superseded" }
+  | { name: "ended"; status: RunStatus; at: number; error?: Failure; outputs: JsonObject };
+
+/** What a run found that has no work item. */
+export interface Findings {
+  /** Resources that needed nothing. */
+  unchanged: number;
+  /** Keys that were left out. */
+  skipped: string[];
+  /** A check found something that the one before had not. */
+  news?: boolean;
+}
+
+export interface ActiveRun extends Submission, Findings {
+  kind: Instruction["kind"];
+  /** Its place in the order of arrival. */
+  generation: number;
+  revision: number;
+  /** The sweep or a re-check asked for it, and nobody is waiting for it. */
+  scheduled?: boolean;
+  stage: RunStage;
+}
+
+export const RUNS = collection<ActiveRun>("run");
+export const INSTRUCTIONS = collection<Instruction>("instruction");
+export const itemsOf = (run: string): Collection<WorkItem> => collection(`item ${run}`);
+/** Reads that a run has made and need not repeat while it waits for the rest. */
+export const seenBy = (run: string): Collection<Observation> => collection(`seen ${run}`);
+
+export function hasStarted({ stage }: ActiveRun): boolean {
+  return stage.name === "running" || stage.name === "ended";
+}
+
+export function isRepair({ kind }: ActiveRun): boolean {
+  return kind === "drift" || kind === "repair";
+}

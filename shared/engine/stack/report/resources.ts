@@ -1,0 +1,109 @@
+// A stack's resources, as callers are told of them. This is where their secrets are masked.
+import type { Json, JsonObject } from "../../../core/json.ts";
+import { iso } from "../../../core/time.ts";
+import type { Catalogue } from "../../../model/driver.ts";
+import { resourceStatusSchema, type Resource, type ResourceSummary, type StackSummary } from "../../../model/status.ts";
+import { forMasking } from "../../../planning/decide/applied.ts";
+import { describeOwed } from "../../../planning/decide/driver-steps.ts";
+import { mask, maskField, secretPathsOf, SENSITIVE } from "../../../planning/secrets/mask.ts";
+import { scrubDiff, scrubFailure, scrubOutput } from "../../../planning/secrets/scrubbed.ts";
+import type { Scrubber } from "../../../planning/secrets/scrubber.ts";
+import { itemsOf, RUNS } from "../active-run.ts";
+import { addressOf, type Inventory } from "../inventory.ts";
+import { stackScrubber } from "../secrets.ts";
+import type { Entry } from "../state.ts";
+import { isOpen } from "../work-item.ts";
+import { listRuns, tally } from "./runs.ts";
+
+/** The identities that some run has yet to finish with. */
+export function changingIn(inventory: Inventory): Set<string | undefined> {
+  const changing = new Set<string | undefined>();
+  for (const id of inventory.state.all(RUNS).keys()) {
+    for (const item of inventory.state.all(itemsOf(id)).values()) {
+      if (item.work.goal !== "lookup" && item.work.goal !== "pass" && isOpen(item)) changing.add(item.identity);
+    }
+  }
+  return changing;
+}
+
+function statusOf(entry: Entry, changing: Set<string | undefined>): ResourceSummary["status"] {
+  if (changing.has(addressOf(entry).identity)) return "changing";
+  if (entry.error !== undefined || entry.retired || entry.applied === undefined) return "failed";
+  return entry.drift?.status ?? (entry.applied.owed ? "drifted" : "in_sync");
+}
+
+/** Kept in the stack's head, so that listing all stacks reads no journal. */
+export interface StackHead {
+  exists: boolean;
+  view: StackSummary;
+}
+
+export function showStackSummary(inventory: Inventory): StackSummary {
+  const changing = changingIn(inventory);
+  const { lastSweep } = inventory.meta;
+  return {
+    stack: inventory.name,
+    counts: tally(
+      resourceStatusSchema.options,
+      inventory.entries().map((entry) => statusOf(entry, changing)),
+    ),
+    last_sweep: lastSweep === undefined ? undefined : iso(lastSweep),
+    last_run: listRuns(inventory, 1)[0],
+  };
+}
+
+/** What was recorded is scrubbed again, since the stack may have gained a secret that it holds. */
+export function showResourceSummary(
+  inventory: Inventory,
+  entry: Entry,
+  changing: Set<string | undefined>,
+  secrets: Scrubber,
+): ResourceSummary {
+  const { id, type, label } = addressOf(entry);
+  const { key, dependsOn = [] } = entry.declaration;
+  const named = entry.references?.flatMap((identity) => inventory.at(identity)?.declaration.key ?? []) ?? [];
+  const drift = entry.drift && scrubDiff(entry.drift, { all: secrets, given: secrets });
+  const trouble = entry.error?.message ?? drift?.reason ?? (entry.applied?.owed && describeOwed(entry.applied.owed));
+  return {
+    key,
+    id,
+    type,
+    label,
+    origin: entry.origin,
+    status: statusOf(entry, changing),
+    reason: (trouble && secrets.clean(trouble)) ?? (entry.retired ? "Replaced, and not yet removed" : undefined),
+    drift: drift?.diff,
+    depends_on: [...new Set([...dependsOn, ...named])],
+  };
+}
+
+export function showResource(
+  inventory: Inventory,
+  catalogue: Catalogue,
+  entry: Entry,
+  changing: Set<string | undefined>,
+  heldLocks: Set<string>,
+  secrets = stackScrubber(inventory, catalogue),
+): Resource {
+  const { applied, drift } = entry;
+  const type = applied && catalogue.find(applied.spec.address.type);
+  const masked = (body: JsonObject | null | undefined): Json => {
+    if (applied === undefined || body === null || body === undefined) return null;
+    return type === undefined ? SENSITIVE : mask(body, secretPathsOf(type, forMasking(applied), body, secrets));
+  };
+  const output = applied && scrubOutput(applied.output, applied.spec.address, secrets);
+  return {
+    ...showResourceSummary(inventory, entry, changing, secrets),
+    declared: masked(applied?.spec.body),
+    live: masked(drift?.live === undefined ? applied?.baseline : drift.live),
+    output: output ? mask(output.value, output.secretPaths ?? []) : {},
+    on_drift: applied?.spec.repair ? "repair" : "report",
+    locks: (applied?.spec.locks ?? []).map((name) => ({ name, held: heldLocks.has(name) })),
+    error: entry.error && scrubFailure(entry.error, secrets),
+    history: entry.history.map((item) => ({
+      ...item,
+      fields: item.fields.map((field) => maskField(field, secrets.holds)),
+      error: item.error && secrets.clean(item.error),
+    })),
+  };
+}

@@ -1,0 +1,127 @@
+// A stack's runs, as callers are told of them.
+import { iso } from "../../../core/time.ts";
+import { actionSchema, type Action } from "../../../model/plan.ts";
+import { runResourceSchema, type Run, type RunResource, type RunSummary } from "../../../model/run.ts";
+import { namesOf } from "../../../planning/decide/levels.ts";
+import { itemsOf, RUNS, type ActiveRun, type Submission } from "../active-run.ts";
+import type { Inventory } from "../inventory.ts";
+import { RECENT } from "../state.ts";
+import { isOpen, isSideEffect, prerequisitesOf, type WorkItem } from "../work-item.ts";
+
+export function tally<K extends string>(keys: readonly K[], items: K[]): Record<K, number> {
+  const counts = Object.fromEntries(keys.map((key) => [key, 0])) as Record<K, number>;
+  for (const item of items) counts[item]++;
+  return counts;
+}
+
+export function summarize(changes: { action: Action }[]): Record<Action, number> {
+  return tally(
+    actionSchema.options,
+    changes.map((change) => change.action),
+  );
+}
+
+/** A run that no worker has seen yet. */
+export function queuedRun(stack: string, kind: Run["kind"], submission: Submission): Run {
+  return {
+    id: submission.id,
+    stack,
+    kind,
+    status: "queued",
+    done: false,
+    request_id: submission.requestId,
+    plan_id: submission.planId,
+    summary: summarize([]),
+    counts: tally(runResourceSchema.shape.status.options, []),
+    created_at: iso(submission.createdAt),
+    revision: 0,
+    resources: [],
+    skipped: [],
+    outputs: {},
+  };
+}
+
+/** `open` are the keys and groups that the run has yet to finish with. */
+function showItem(item: WorkItem, open: Set<string>): RunResource {
+  const shown = { ...item.change, timeline: item.timeline };
+  if (!isOpen(item)) {
+    const { state } = item;
+    return {
+      ...shown,
+      status: state.status,
+      error: state.status === "failed" ? state.error : undefined,
+      notes: state.status === "succeeded" ? state.notes : undefined,
+      ended_at: iso(item.endedAt),
+    };
+  }
+  const { state } = item;
+  switch (state.status) {
+    case "pending": {
+      const awaited = prerequisitesOf(item).find((name) => open.has(name) && name !== item.key);
+      return {
+        ...shown,
+        status: "pending",
+        waiting: awaited === undefined ? undefined : { reason: `Waiting for ${awaited}` },
+      };
+    }
+    case "held": {
+      const until = state.until === undefined ? undefined : iso(state.until);
+      return { ...shown, status: "waiting", waiting: { reason: state.reason, until } };
+    }
+    case "retrying":
+      return { ...shown, status: "waiting", waiting: { reason: state.reason } };
+    case "dispatched":
+      return { ...shown, status: state.waiting ? "waiting" : "running", phase: state.phase, waiting: state.waiting };
+  }
+}
+
+export function showRun(inventory: Inventory, run: ActiveRun): Run {
+  const ended = run.stage.name === "ended" ? run.stage : undefined;
+  const items = [...inventory.state.all(itemsOf(run.id)).values()];
+  const isPlainLookup = ({ work, change }: WorkItem): boolean => work.goal === "lookup" && change.action === "none";
+  const summary = summarize(
+    items.filter((item) => !isSideEffect(item) && !isPlainLookup(item)).map(({ change }) => change),
+  );
+  const open = new Set(items.filter(isOpen).flatMap(namesOf));
+  const isWorthListing = ({ work, change, state }: WorkItem): boolean =>
+    work.goal !== "pass" && (change.action !== "none" || state.status !== "succeeded" || run.kind === "request");
+  const resources = items.filter(isWorthListing).map((item) => showItem(item, open));
+  return {
+    ...queuedRun(inventory.name, run.kind as Run["kind"], run),
+    status: ended?.status ?? (run.stage.name === "queued" ? "queued" : "running"),
+    done: ended !== undefined,
+    summary: { ...summary, none: summary.none + run.unchanged },
+    counts: tally(
+      runResourceSchema.shape.status.options,
+      resources.map(({ status }) => status),
+    ),
+    error: ended?.error,
+    ended_at: ended && iso(ended.at),
+    revision: run.revision,
+    resources,
+    skipped: run.skipped,
+    outputs: ended?.outputs ?? {},
+  };
+}
+
+export function runSummaryOf(run: Run): RunSummary {
+  const { id, stack, kind, status, done, request_id, plan_id, summary, counts, error, created_at, ended_at } = run;
+  return { id, stack, kind, status, done, request_id, plan_id, summary, counts, error, created_at, ended_at };
+}
+
+/** A plan is no run to its caller, and a sweep that finds nothing new leaves no record. */
+export function isOnRecord({ kind, scheduled, news }: ActiveRun): boolean {
+  return kind !== "plan" && (!scheduled || news === true);
+}
+
+export const newestFirst = (a: RunSummary, b: RunSummary): number => b.created_at.localeCompare(a.created_at);
+
+export function listRuns(inventory: Inventory, most: number): RunSummary[] {
+  const active = [...inventory.state.all(RUNS).values()]
+    .filter(isOnRecord)
+    .sort((a, b) => b.generation - a.generation)
+    .slice(0, most);
+  const all = new Map(inventory.state.all(RECENT));
+  for (const run of active) all.set(run.id, runSummaryOf(showRun(inventory, run)));
+  return [...all.values()].sort(newestFirst).slice(0, most);
+}

@@ -1,0 +1,129 @@
+// Launches the items that have a declaration: works out its spec, now that what it refers to is there, and sends it.
+import { isSelected } from "../../../core/glob.ts";
+import { checkConditions } from "../../../language/resolve/conditions.ts";
+import { resolve } from "../../../language/resolve/resolve.ts";
+import { isComplete } from "../../../language/resolve/spec.ts";
+import { timeoutOf, type Declaration, type Spec } from "../../../model/stack.ts";
+import { unitePaths } from "../../../planning/decide/applied.ts";
+import type { Goal } from "../../endpoint/task.ts";
+import { declarationOf } from "../inventory.ts";
+import { asReplacement, checkKeyAndIdentity, referencesOf, refusal } from "../planner/rules.ts";
+import type { RunContext } from "../run-context.ts";
+import type { Entry } from "../state.ts";
+import type { Converge, Lookup, OpenItem, Remake } from "../work-item.ts";
+import { BEHIND_ANOTHER, dispatch, givesWayToLaterRun, type Launching } from "./dispatch.ts";
+import { obstructionsOf } from "./rebuild.ts";
+import { referencesAreReady, waitFor } from "./request-waits.ts";
+
+/** Undefined if the item has failed. */
+function specOf(context: RunContext, name: string, item: OpenItem, declaration: Declaration): Spec | undefined {
+  const { inventory, catalogue } = context;
+  const resolution = resolve(declaration, inventory, catalogue);
+  const precondition = checkConditions(declaration, "precondition", inventory);
+  if (resolution.kind === "invalid") context.fail(name, item, { message: resolution.message, code: "Expression" });
+  else if (resolution.kind === "deferred" || !isComplete(resolution.spec) || precondition.kind === "unknown") {
+    context.fail(name, item, { message: "Something that it refers to has not been applied.", code: "Expression" });
+  } else if (precondition.kind === "fails")
+    context.fail(name, item, { message: precondition.message, code: "Precondition" });
+  else return resolution.spec;
+  return undefined;
+}
+
+export function launchLookup(launching: Launching, name: string, item: OpenItem<Lookup>): void {
+  const { context } = launching;
+  const spec = specOf(context, name, item, item.work.declaration);
+  if (spec === undefined) return;
+  const deadline = item.deadline ?? context.clock.now() + timeoutOf(spec, "read");
+  dispatch(launching, name, { ...item, deadline }, spec, { kind: "lookup" });
+}
+
+export function launchConverge(launching: Launching, name: string, item: OpenItem<Converge>): void {
+  const { context, workload, claimed } = launching;
+  const { inventory, run, catalogue } = context;
+  const { declaration } = item.work;
+  if (givesWayToLaterRun(launching, name, item)) return;
+  if (run.kind === "request" && !referencesAreReady(context, workload, name, item)) return;
+  const spec = specOf(context, name, item, declaration);
+  if (spec === undefined) return;
+
+  const { address } = spec;
+  const rival = claimed.get(address.identity) ?? name;
+  if (rival !== name) return context.refuse(name, item, refusal(`${rival} declares the same resource`));
+  if (workload.isRunning(item.key) || workload.isRunning(address.identity))
+    return context.hold(name, item, BEHIND_ANOTHER);
+  const references = referencesOf(catalogue, spec);
+  const awaited = run.kind === "request" && references?.find((other) => workload.isWantedBefore(other, run.generation));
+  if (awaited) {
+    const reason = `Waiting for ${inventory.at(awaited)?.declaration.key ?? awaited}`;
+    return waitFor(context, name, item, reason, () => timeoutOf(spec, "create"));
+  }
+
+  const origin = originOfRun(context, item.key);
+  const isClaimed = (identity: string): boolean => claimed.has(identity);
+  const move = checkKeyAndIdentity(inventory, catalogue, { declaration, spec, origin, isClaimed }, context.consent);
+  if (move && "refused" in move) return context.refuse(name, item, move.refused);
+  claimed.set(address.identity, name);
+
+  const entry = inventory.at(address.identity);
+  if (entry?.applied === undefined) {
+    // The record comes before the call, so that a crash leaves no orphan.
+    const { key, group, dependsOn } = declaration;
+    const { generation } = run;
+    inventory.put({
+      history: [],
+      edits: 0,
+      ...entry,
+      origin,
+      declaration: { key, group, dependsOn },
+      address,
+      generation,
+    });
+  }
+  const isNewlyMoved = move !== undefined && item.change.action !== "replace";
+  const launched: OpenItem<Converge> = {
+    ...item,
+    change: isNewlyMoved
+      ? { ...item.change, ...asReplacement(item.change, address, move.left, move.removal) }
+      : item.change,
+    work: {
+      ...item.work,
+      edits: entry === undefined ? (item.work.edits ?? 0) : item.work.edits,
+      replacesOther: move !== undefined,
+      references,
+    },
+  };
+  dispatch(launching, name, launched, spec, {
+    ...convergeGoal(context, declaration, spec),
+    forceReplace: isSelected(context.terms.replacing, declaration),
+    obstructed: !item.work.wayCleared && entry !== undefined && obstructionsOf(context, entry).length > 0,
+  });
+}
+
+export function launchRemake(launching: Launching, name: string, item: OpenItem<Remake>): void {
+  const { context, workload } = launching;
+  const entry = context.inventory.at(item.identity);
+  if (entry === undefined) return context.succeed(name, item, { action: "none" });
+  if (givesWayToLaterRun(launching, name, item)) return;
+  const declaration = declarationOf(entry);
+  const spec = specOf(context, name, item, declaration);
+  if (spec === undefined) return;
+  if (workload.isRunning(item.key) || workload.isRunning(spec.address.identity))
+    context.hold(name, item, BEHIND_ANOTHER);
+  else dispatch(launching, name, item, spec, convergeGoal(context, declaration, spec));
+}
+
+function convergeGoal(context: RunContext, declaration: Declaration, spec: Spec): Extract<Goal, { kind: "converge" }> {
+  const { inventory, repairing } = context;
+  const entry = inventory.at(spec.address.identity);
+  // From now on the service may hold this spec's secrets, whatever becomes of the task.
+  const otherSecrets = unitePaths(entry?.applied?.otherSecrets, spec.secretPaths);
+  const applied = entry?.applied && { ...entry.applied, otherSecrets };
+  if (entry && applied && otherSecrets) inventory.put({ ...entry, applied });
+  return { kind: "converge", applied, allowDataLoss: isSelected(context.terms.consented, declaration), repairing };
+}
+
+/** Whether the key will count as the file's or as a message's. */
+export function originOfRun({ repairing, inventory, run }: RunContext, key: string): Entry["origin"] {
+  if (repairing) return inventory.under(key)?.origin ?? "file";
+  return run.kind === "request" ? "message" : "file";
+}

@@ -1,0 +1,28 @@
+// Stops a run that was cancelled, or that a later request has overtaken.
+import type { Cancellation } from "../../endpoint/task.ts";
+import { endpointActor, locksActor } from "../../mail.ts";
+import { hasStarted } from "../active-run.ts";
+import type { RunContext } from "../run-context.ts";
+import { isDispatched, isOpen } from "../work-item.ts";
+
+export function stopRun(context: RunContext, why: "cancelled" | "superseded"): void {
+  if (!hasStarted(context.run)) return context.end(why);
+  context.stop(why);
+  const cancellation: Cancellation = { kind: "cancel", run: context.id, gently: why === "superseded" };
+  const dispatched = context.items().flatMap(([, item]) => (isDispatched(item) ? [item.state] : []));
+  const endpoints = new Set(dispatched.filter(({ locked }) => !locked).map(({ endpoint }) => endpoint));
+  for (const endpoint of endpoints) context.turn.send(endpointActor(endpoint), cancellation);
+  if (dispatched.some(({ locked }) => locked)) context.turn.send(locksActor, cancellation);
+}
+
+/** What a rebuild took away is still put back. A request that was only superseded also removes what it replaced. */
+export function skipUnstarted(context: RunContext): void {
+  const { stopping } = context;
+  for (const [name, item] of context.items()) {
+    const { goal } = item.work;
+    const goesAhead =
+      goal === "remake" || goal === "refill" || (goal === "remove-replaced" && stopping === "superseded");
+    if (isOpen(item) && item.state.status !== "dispatched" && !goesAhead)
+      context.skip(name, item, `The run was ${String(stopping)}.`);
+  }
+}

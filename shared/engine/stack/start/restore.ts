@@ -1,0 +1,35 @@
+import { addressOf } from "../inventory.ts";
+import { changeAt } from "../planner/rules.ts";
+import type { RunContext } from "../run-context.ts";
+import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup, type Drift } from "../state.ts";
+import { newItem } from "../work-item.ts";
+
+const NOT_READ_YET: Drift = { status: "unknown", reason: "Restored from a backup, and not read since", diff: [] };
+
+/** Adds what the stack lacks from a backup. Nothing that it has is overwritten, and no service is called. */
+export function startRestore(context: RunContext, backup: Backup): void {
+  const { inventory } = context;
+  const { state } = inventory;
+  const { generation } = context.run;
+  if (backup.file && !state.get(FILE, ONLY)) state.set(FILE, ONLY, backup.file);
+  for (const [group, keys] of backup.groups) if (!state.get(GROUPS, group)) state.set(GROUPS, group, keys);
+  for (const lookup of backup.lookups) {
+    if (!state.get(LOOKUPS, lookup.declaration.key)) state.set(LOOKUPS, lookup.declaration.key, lookup);
+  }
+  for (const [key, stamp] of backup.stamps)
+    if (!state.get(STAMPS, key)) state.set(STAMPS, key, { ...stamp, generation });
+  const lacking = backup.entries.filter(
+    (entry) =>
+      entry.applied && !inventory.at(addressOf(entry).identity)?.applied && !inventory.under(entry.declaration.key),
+  );
+  for (const entry of lacking) {
+    const address = addressOf(entry);
+    const { key } = entry.declaration;
+    const change = changeAt(key, address, { action: "record", reason: "Restored from a backup", diff: [] });
+    const { identity } = address;
+    const restored = { ...entry, generation, restored: true, drift: NOT_READ_YET, repairs: undefined };
+    context.put(identity, newItem({ key }, identity, change, { goal: "claim", entry: restored }));
+  }
+  inventory.note({ exists: true });
+  context.start({}, { unchanged: backup.entries.length - lacking.length });
+}

@@ -1,0 +1,24 @@
+// The steps that a driver takes around a change. A plan shows them, and an apply takes them, from this one function.
+import type { DriverStep, Observation, ResourceType, StepOccasion } from "../../model/driver.ts";
+import type { Spec } from "../../model/stack.ts";
+
+export function driverStepsFor(
+  type: ResourceType,
+  occasion: StepOccasion,
+  { address, body }: Spec,
+  live: Observation,
+): DriverStep[] {
+  return type.steps({ occasion, address, body, live });
+}
+
+/** For a plan. Undefined where there are none. */
+export function describeSteps(steps: DriverStep[]): string[] | undefined {
+  const described = steps.map(({ description, when }) =>
+    when === "on-failure" ? `${description}, if that fails` : description,
+  );
+  return described.length > 0 ? [...new Set(described)] : undefined;
+}
+
+export function describeOwed(owed: DriverStep[]): string {
+  return `Has yet to ${owed.map(({ description }) => description).join(" and ")}`;
+}
