@@ -1,6 +1,6 @@
 // A slip of the keyboard can leave a secret where a file, name or flag belongs, and errors quote those.
-import { SENSITIVE } from "../shared/planning/secrets/scrubber.ts";
-import { COMMON_LENGTH } from "../shared/planning/secrets/spellings.ts";
+import { SENSITIVE } from "../shared/core/secrets/scrubber.ts";
+import { COMMON_LENGTH } from "../shared/core/secrets/spellings.ts";
 
 const VAR_FLAG = /^--?var$/;
 const FLAG_WITH_VALUE = /^--?[a-z-]+=/;

@@ -3,13 +3,12 @@ import { createHmac } from "node:crypto";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { join } from "node:path";
+import type { Environment } from "../shared/core/settings.ts";
 import { lockFolder } from "./folder-lock.ts";
 
 const WELCOME_TIMEOUT_MS = 60_000;
 /** Settings that shape the engine, as opposed to those that only the command line reads. */
 const ENGINE_SETTING = /^(AZURE_|TRIMTAB_(?!URL$|KEY$|VAR_))/;
-
-export type Environment = Record<string, string | undefined>;
 
 export interface HostAddress {
   url: string;

@@ -2,12 +2,12 @@
 import type { TokenCredential } from "@azure/core-auth";
 import { systemClock } from "./core/clock.ts";
 import { createLog, type Level, type Log } from "./core/log.ts";
-import { readQueueSettings, readSettings, type Settings } from "./core/settings.ts";
+import { readQueueSettings, readSettings, type Environment, type Settings } from "./core/settings.ts";
 import { createEngine } from "./engine/engine.ts";
 import type { Parts } from "./engine/parts.ts";
 import { upgradeFormat1 } from "./migration/upgrade.ts";
 import { loadCatalogue } from "./services/catalogue/catalogue.ts";
-import { createHttpClient, type Environment } from "./services/http/http-client.ts";
+import { createHttpClient } from "./services/http/http-client.ts";
 import { connectQueues, connectStorage } from "./storage/connect.ts";
 import type { Queues } from "./storage/queues.ts";
 

@@ -1,6 +1,6 @@
 // One found resource as the arguments of a declaration, with its secrets taken out.
 import { formatPath, startsWith, valueAt, type JsonObject, type Path } from "../../shared/core/json.ts";
-import { replaced } from "../../shared/services/field-patterns.ts";
+import { replaced } from "../../shared/core/field-patterns.ts";
 import { literal } from "../../shared/language/literal.ts";
 import { maskedPaths } from "../../shared/language/masks.ts";
 import { filled, type FoundResource } from "./found.ts";

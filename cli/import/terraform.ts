@@ -2,7 +2,7 @@
 import { valueAt, type Path } from "../../shared/core/json.ts";
 import { InputError } from "../../shared/core/problems.ts";
 import { echoPaths, secretPathsOf, secretsOfValues } from "../../shared/planning/secrets/mask.ts";
-import { Scrubber } from "../../shared/planning/secrets/scrubber.ts";
+import { Scrubber } from "../../shared/core/secrets/scrubber.ts";
 import type { Catalogue } from "../../shared/model/driver.ts";
 import { maskedPaths } from "../../shared/language/masks.ts";
 import { isExactNumber } from "../../shared/language/parse/numbers.ts";

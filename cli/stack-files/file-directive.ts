@@ -2,8 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { member, valueAt, type Json, type JsonObject, type Path } from "../../shared/core/json.ts";
-
-import { suggestion } from "../../shared/language/names.ts";
+import { suggestion } from "../../shared/core/suggestions.ts";
 import { inFile, readBytes, readSource, readText, refuse, type SourceFile } from "./source-file.ts";
 
 const OPTIONS = ["$file", "as", "evaluate", "flatten", "overlay", "optional_overlay"];

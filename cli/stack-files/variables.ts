@@ -2,7 +2,7 @@
 import { distance } from "fastest-levenshtein";
 import { isObject, member, setMember, type Json, type JsonObject } from "../../shared/core/json.ts";
 import { InputError } from "../../shared/core/problems.ts";
-import { suggestion } from "../../shared/language/names.ts";
+import { suggestion } from "../../shared/core/suggestions.ts";
 import { parseText } from "../../shared/language/parse/text.ts";
 import type { Assembly } from "./assembly.ts";
 import { problemsOf, readSource } from "./source-file.ts";

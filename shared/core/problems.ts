@@ -10,6 +10,9 @@ export interface InputProblem {
   column?: number;
 }
 
+/** Notes a problem and returns. One that many instances share is listed for the first `instance` only. */
+export type ReportProblem = (path: Path, message: string, instance?: string) => void;
+
 export function describeProblem({ path, message, file, line, column }: InputProblem): string {
   const position = [file ?? (line === undefined ? undefined : "line"), line, column].filter((p) => p !== undefined);
   return [position.join(":"), formatPath(path), message].filter((part) => part !== "").join(": ");

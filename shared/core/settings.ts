@@ -56,7 +56,7 @@ const queueSettingsSchema = settingsSchema.pick({
 });
 export type QueueSettings = z.infer<typeof queueSettingsSchema>;
 
-type Environment = Record<string, string | undefined>;
+export type Environment = Record<string, string | undefined>;
 
 /** A setting is wrong or missing. Nothing is changed until it is put right. */
 export class SettingsError extends Error {

@@ -1,4 +1,3 @@
-import { distance } from "fastest-levenshtein";
 import { parseJson } from "../core/json.ts";
 
 export const STACK_NAME = /^[A-Za-z0-9][\w.-]{0,99}$/;
@@ -18,20 +17,4 @@ export function splitKey(key: string): { group: string; member: string } | undef
   if (bracket < 1 || !key.endsWith('"]')) return undefined;
   const member = parseJson(key.slice(bracket + 1, -1));
   return typeof member === "string" ? { group: key.slice(0, bracket), member } : undefined;
-}
-
-export function nearest(word: string, known: Iterable<string>): string | undefined {
-  const wanted = word.slice(0, 200).toLowerCase();
-  let best: { name: string; edits: number } | undefined;
-  for (const name of known) {
-    const edits = distance(wanted, name.toLowerCase());
-    if (best === undefined || edits < best.edits) best = { name, edits };
-  }
-  return best?.name;
-}
-
-/** The end of a message about an unknown name. */
-export function suggestion(word: string, known: Iterable<string>): string {
-  const name = nearest(word, known);
-  return name === undefined ? "" : `; the nearest known name is "${name}"`;
 }

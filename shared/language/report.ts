@@ -1,9 +1,6 @@
 import type { Path } from "../core/json.ts";
-import { InputError, type InputProblem } from "../core/problems.ts";
+import { InputError, type InputProblem, type ReportProblem } from "../core/problems.ts";
 import { LIMITS, OverBudget } from "./limits.ts";
-
-/** Notes a problem and returns. One that many instances share is listed for the first `instance` only. */
-export type ReportProblem = (path: Path, message: string, instance?: string) => void;
 
 /** Returns what the work returns, unless it reports problems: then every problem is thrown in one `InputError`. */
 export function reporting<T>(work: (reportProblem: ReportProblem) => T): T {

@@ -1,10 +1,10 @@
 // Runs zod schemas, and words what they find for the author of a stack. No message quotes a value.
 import { z } from "zod";
 import { isObject, member, valueAt, type Json } from "../core/json.ts";
+import type { ReportProblem } from "../core/problems.ts";
 import { schemaProblems } from "../core/schema-problems.ts";
+import { suggestion } from "../core/suggestions.ts";
 import { kindOf } from "./expressions/value.ts";
-import { suggestion } from "./names.ts";
-import type { ReportProblem } from "./report.ts";
 
 const OPERATOR_ONLY =
   /^(types?|drivers?|credentials?|auth\w*|audience|scopes?|token|api_key|providers?|allowed_hosts)$/;

@@ -1,7 +1,8 @@
 // What the engine knows about services. Everything that crosses this boundary as data is plain JSON,
 // because the engine stores it and may hand it to another worker.
+import type { PathPattern } from "../core/field-patterns.ts";
 import type { Json, JsonObject, Path } from "../core/json.ts";
-import type { BodySchema } from "../services/body-schema.ts";
+import type { BodySchema } from "./body-schema.ts";
 
 /** Where a resource lives. */
 export interface Address {
@@ -29,9 +30,6 @@ export interface AddressInput {
   name?: string;
   label?: string;
 }
-
-/** Paths into a body in its write shape. A step `*` is any one member or item; `**` is any depth. */
-export type PathPattern = string[];
 
 /** How to compare one resource's declared and live bodies. */
 export interface FieldRules {

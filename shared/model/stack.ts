@@ -107,7 +107,7 @@ export interface Output {
 }
 
 /** What expressions can see of a resource or lookup. */
-export interface Exposed {
+export interface VisibleResource {
   /** Undefined while even its address is not known. */
   address?: Address;
   /** Undefined while it is not known until apply. */
@@ -116,7 +116,7 @@ export interface Exposed {
 
 export interface Scope {
   /** Undefined when the stack has no such key. */
-  get(key: string): Exposed | undefined;
+  get(key: string): VisibleResource | undefined;
   /** The keys of a group's instances, in declared order. */
   members(group: string): string[];
   /** For the plan-only key: every secret in an output counts as not known, so no expression can probe it. */

@@ -1,11 +1,11 @@
 // What a driver is given, and what it gives back. Built-in drivers and the operator's are written against this alone.
 import type { JsonObject } from "../core/json.ts";
 import type { InputError } from "../core/problems.ts";
-import type { Placeholders } from "./addresses.ts";
-import type { Answer } from "./http/answers.ts";
+import type { Environment } from "../core/settings.ts";
 import type { Address, Call, Driver, Present, ResourceType, ServiceError } from "../model/driver.ts";
+import type { Placeholders } from "./addresses.ts";
 import type { Definition } from "./catalogue/definition.ts";
-import type { Environment } from "./http/http-client.ts";
+import type { Answer } from "./http/answers.ts";
 import type { Send } from "./http/transport.ts";
 
 /** One item of a listing. */

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { checkConditions } from "../../shared/language/resolve/conditions.ts";
-import { exportOutput } from "../../shared/language/resolve/exports.ts";
+import { exportOutput } from "../../shared/planning/exports.ts";
 import { evaluateOutputs } from "../../shared/language/resolve/outputs.ts";
 import { compile, declared, key, KEY, problems, resolved, scopeOf, secret, SECRET, specOf } from "./support.ts";
 

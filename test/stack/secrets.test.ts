@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { checkConditions } from "../../shared/language/resolve/conditions.ts";
-import { exportOutput } from "../../shared/language/resolve/exports.ts";
+import { exportOutput } from "../../shared/planning/exports.ts";
 import { evaluateOutputs } from "../../shared/language/resolve/outputs.ts";
 import { CANARY, compile, declared, key, problems, resolved, scopeOf, secret, specOf } from "./support.ts";
 

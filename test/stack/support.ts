@@ -1,7 +1,7 @@
 import { describeProblem, InputError, type InputProblem } from "../../shared/core/problems.ts";
 import { loadCatalogue } from "../../shared/services/catalogue/catalogue.ts";
 import { compileDestroy, compileStack } from "../../shared/language/compile/compile.ts";
-import type { Exposed, Scope, Stack } from "../../shared/model/stack.ts";
+import type { VisibleResource, Scope, Stack } from "../../shared/model/stack.ts";
 import { splitKey } from "../../shared/language/names.ts";
 import { resolve } from "../../shared/language/resolve/resolve.ts";
 import { parseText } from "../../shared/language/parse/text.ts";
@@ -47,7 +47,11 @@ export const specOf = (more: object, rest: object = {}) =>
   declared(compile({ resources: { a: key("a", more) }, ...rest }), "a").spec!;
 
 /** Every static address is known; outputs only as given. */
-export function scopeOf(stack: Stack, outputs: Record<string, Exposed["output"]> = {}, hideSecrets = false): Scope {
+export function scopeOf(
+  stack: Stack,
+  outputs: Record<string, VisibleResource["output"]> = {},
+  hideSecrets = false,
+): Scope {
   return {
     get: (wanted) => {
       const declaration = stack.declarations.find(({ key }) => key === wanted);

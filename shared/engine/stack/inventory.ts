@@ -1,6 +1,6 @@
 import { append } from "../../core/collections.ts";
 import type { Address } from "../../model/driver.ts";
-import type { Declaration, Exposed, Scope } from "../../model/stack.ts";
+import type { Declaration, VisibleResource, Scope } from "../../model/stack.ts";
 import { namesOf } from "../../planning/decide/levels.ts";
 import type { Partitions } from "../../storage/partitions.ts";
 import type { State } from "../../storage/state.ts";
@@ -89,7 +89,7 @@ export class Inventory implements Scope {
     return (entry) => [...namesOf(entry.declaration), addressOf(entry).identity].flatMap((n) => byNeed.get(n) ?? []);
   }
 
-  get(key: string): Exposed | undefined {
+  get(key: string): VisibleResource | undefined {
     const applied = this.under(key)?.applied;
     return applied ? { address: applied.spec.address, output: applied.output } : this.state.get(LOOKUPS, key);
   }

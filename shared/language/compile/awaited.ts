@@ -1,11 +1,11 @@
 // A plan may be made without its sensitive values. Whoever applies it gives those, and no others.
 import { isObject, member, type Json, type JsonObject } from "../../core/json.ts";
+import { suggestion } from "../../core/suggestions.ts";
 import type { Catalogue } from "../../model/driver.ts";
+import type { Stack } from "../../model/stack.ts";
+import { reporting } from "../report.ts";
 import { isBlank } from "../resolve/blanks.ts";
 import { compileStack } from "./compile.ts";
-import type { Stack } from "../../model/stack.ts";
-import { suggestion } from "../names.ts";
-import { reporting } from "../report.ts";
 
 export interface Awaiting {
   names: string[];

@@ -1,14 +1,21 @@
 // A block is a resource, a lookup or a set of defaults as it was written.
 import { isObject, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import { BARE_LIFECYCLE, lifecycleOf, LOOKUP_ARGUMENTS, LOOKUP_LIFECYCLE } from "../arguments.ts";
-import { RESOURCE_ARGUMENTS, RESOURCE_LIFECYCLE } from "../arguments.ts";
-import { PHASES } from "../resolve/conditions.ts";
+import type { ReportProblem } from "../../core/problems.ts";
+import {
+  BARE_LIFECYCLE,
+  lifecycleOf,
+  LOOKUP_ARGUMENTS,
+  LOOKUP_LIFECYCLE,
+  RESOURCE_ARGUMENTS,
+  RESOURCE_LIFECYCLE,
+} from "../arguments.ts";
 import { parseBare } from "../expressions/syntax.ts";
 import { directiveOf, FILE_REFUSAL, isPlain } from "../expressions/template.ts";
 import { kindOf } from "../expressions/value.ts";
-import { checkExpression, checkTemplate, type ReferenceTarget, type VisibleNames } from "./references.ts";
-import { within, type ReportProblem } from "../report.ts";
+import { within } from "../report.ts";
+import { PHASES } from "../resolve/conditions.ts";
 import { unknownArgument, validate } from "../validate.ts";
+import { checkExpression, checkTemplate, type ReferenceTarget, type VisibleNames } from "./references.ts";
 
 export type BlockKind = "resource" | "lookup" | "defaults";
 

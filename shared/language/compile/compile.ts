@@ -1,18 +1,18 @@
 // From a stack document to a `Stack`. Every step carries on past a problem, so that all are reported together.
 import { LRUCache } from "lru-cache";
 import { isObject, sameJson, type Json, type JsonObject } from "../../core/json.ts";
-import { InputError } from "../../core/problems.ts";
+import { InputError, type ReportProblem } from "../../core/problems.ts";
+import { suggestion } from "../../core/suggestions.ts";
 import type { Catalogue } from "../../model/driver.ts";
 import type { Declaration, Protections, Stack } from "../../model/stack.ts";
 import { ARGUMENTS, type Argument } from "../arguments.ts";
 import { FILE_REFUSAL } from "../expressions/template.ts";
 import { Budget, LIMITS } from "../limits.ts";
-import { suggestion } from "../names.ts";
 import { checkDocument } from "../parse/document.ts";
-import { reporting, within, type ReportProblem } from "../report.ts";
-import { ANY_KEYS, InputResolver, ReadLog, type StackInputs, type DeclaredKeys } from "../resolve/inputs.ts";
+import { reporting, within } from "../report.ts";
+import { ANY_KEYS, InputResolver, ReadLog, type DeclaredKeys, type StackInputs } from "../resolve/inputs.ts";
 import { compileOutput } from "../resolve/outputs.ts";
-import { readArgument } from "../resolve/reading.ts";
+import { readArgument } from "../resolve/read-arguments.ts";
 import { unknownArgument } from "../validate.ts";
 import { checkBlock, plainMap } from "./block.ts";
 import { declare } from "./declare.ts";

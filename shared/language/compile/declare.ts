@@ -1,16 +1,17 @@
 // One instance of a resource or lookup, from its merged arguments to its `Declaration`.
 import type { JsonObject } from "../../core/json.ts";
+import type { ReportProblem } from "../../core/problems.ts";
 import type { Address, Catalogue } from "../../model/driver.ts";
+import type { Declaration } from "../../model/stack.ts";
 import { lifecycleOf, SHAPING } from "../arguments.ts";
-import { evaluateConditions, PHASES } from "../resolve/conditions.ts";
 import { attempt } from "../expressions/template.ts";
 import { UNKNOWN, type Value } from "../expressions/value.ts";
-import { ReadLog, type InputResolver, type DeclaredKeys } from "../resolve/inputs.ts";
-import type { Declaration } from "../../model/stack.ts";
 import { instanceKey, splitKey } from "../names.ts";
 import { parsePath } from "../parse/paths.ts";
-import { readArgument } from "../resolve/reading.ts";
-import { within, type ReportProblem } from "../report.ts";
+import { within } from "../report.ts";
+import { evaluateConditions, PHASES } from "../resolve/conditions.ts";
+import { ReadLog, type DeclaredKeys, type InputResolver } from "../resolve/inputs.ts";
+import { readArgument } from "../resolve/read-arguments.ts";
 import type { DeclarationSource } from "../resolve/source.ts";
 import { buildSpec, isComplete } from "../resolve/spec.ts";
 

@@ -1,11 +1,12 @@
 import { isObject, member, setMember, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import type { ReportProblem } from "../../core/problems.ts";
+import { nearest } from "../../core/suggestions.ts";
 import type { Catalogue } from "../../model/driver.ts";
 import { LOOKUP_ARGUMENTS } from "../arguments.ts";
-import { plainMap, tidyBlock } from "./block.ts";
 import type { EvaluationContext } from "../expressions/evaluate.ts";
 import { directiveOf, render } from "../expressions/template.ts";
-import { nearest } from "../names.ts";
-import { within, type ReportProblem } from "../report.ts";
+import { within } from "../report.ts";
+import { plainMap, tidyBlock } from "./block.ts";
 
 /** Arguments from one place in the stack. */
 export interface DefaultsLayer {

@@ -1,17 +1,17 @@
 // From the blocks that were written to their instances, by `for_each` and `enabled`.
 import type { JsonObject, Path } from "../../core/json.ts";
-import { InputError } from "../../core/problems.ts";
+import { InputError, type ReportProblem } from "../../core/problems.ts";
 import type { Catalogue } from "../../model/driver.ts";
+import type { Value } from "../expressions/value.ts";
+import { LIMITS } from "../limits.ts";
+import { instanceKey } from "../names.ts";
+import { within } from "../report.ts";
+import { keyIn, ReadLog, type DeclaredKeys, type InputResolver } from "../resolve/inputs.ts";
 import { plainMap, tidyBlock } from "./block.ts";
 import type { BlockInstance } from "./declare.ts";
 import { withDefaults, type DefaultsLayer } from "./defaults.ts";
-import type { Value } from "../expressions/value.ts";
-import { keyIn, ReadLog, type InputResolver, type DeclaredKeys } from "../resolve/inputs.ts";
 import { isEnabled, membersOf, TOO_MANY } from "./instances.ts";
-import { LIMITS } from "../limits.ts";
-import { instanceKey } from "../names.ts";
 import { exportedPaths, type ReferenceTarget } from "./references.ts";
-import { within, type ReportProblem } from "../report.ts";
 
 /** A resource or lookup as it was written. */
 export interface WrittenBlock extends DefaultsLayer {

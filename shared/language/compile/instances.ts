@@ -1,12 +1,13 @@
 // `for_each` and `enabled`: which instances a block stands for.
 import type { Json, JsonObject } from "../../core/json.ts";
+import type { ReportProblem } from "../../core/problems.ts";
 import { SHAPING } from "../arguments.ts";
 import { attempt, render } from "../expressions/template.ts";
-import { ExpressionError, kindOf, Secret, flatten, UNKNOWN, type Value } from "../expressions/value.ts";
-import { ReadLog, type InputResolver } from "../resolve/inputs.ts";
+import { ExpressionError, flatten, kindOf, Secret, UNKNOWN, type Value } from "../expressions/value.ts";
 import { LIMITS } from "../limits.ts";
-import { readArgument } from "../resolve/reading.ts";
-import { within, type ReportProblem } from "../report.ts";
+import { within } from "../report.ts";
+import { ReadLog, type InputResolver } from "../resolve/inputs.ts";
+import { readArgument } from "../resolve/read-arguments.ts";
 
 const SECRET_KEYS =
   "its keys would be secret, but they are shown in plans; loop over the names and fetch each secret with lookup()";

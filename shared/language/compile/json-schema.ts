@@ -1,7 +1,7 @@
 // Schemas for editors and for the OpenAPI document, built from the same pieces that validate a stack.
 import { z } from "zod";
 import { mergePatch, type JsonObject } from "../../core/json.ts";
-import type { BodySchema } from "../../services/body-schema.ts";
+import type { BodySchema } from "../../model/body-schema.ts";
 import {
   ARGUMENTS,
   BARE_LIFECYCLE,

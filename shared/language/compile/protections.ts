@@ -1,15 +1,15 @@
 // What a file says about deleting things, read also where it no longer declares them.
 import type { JsonObject } from "../../core/json.ts";
+import type { ReportProblem } from "../../core/problems.ts";
 import type { Catalogue } from "../../model/driver.ts";
-import { findAddress } from "../resolve/address.ts";
-import { lifecycleOf } from "../arguments.ts";
-import { withDefaults, type DefaultsLayer } from "./defaults.ts";
-import type { WrittenBlock, Expansion } from "./expansion.ts";
-import { UNKNOWN, type Value } from "../expressions/value.ts";
-import { ReadLog, type InputResolver } from "../resolve/inputs.ts";
 import type { Protection, Protections } from "../../model/stack.ts";
-import { isKnown, readArguments, type ArgumentValue } from "../resolve/reading.ts";
-import type { ReportProblem } from "../report.ts";
+import { lifecycleOf } from "../arguments.ts";
+import { UNKNOWN, type Value } from "../expressions/value.ts";
+import { findAddress } from "../resolve/address.ts";
+import { ReadLog, type InputResolver } from "../resolve/inputs.ts";
+import { isKnown, readArguments, type ArgumentValue } from "../resolve/read-arguments.ts";
+import { withDefaults, type DefaultsLayer } from "./defaults.ts";
+import type { Expansion, WrittenBlock } from "./expansion.ts";
 
 export const UNREADABLE =
   "its on_delete or prevent_destroy cannot be worked out, so it may be protected; mend them, or give the values that they use";

@@ -1,12 +1,12 @@
 // Checks what expressions refer to without running them, so that branches not taken and disabled resources count too.
 import { formatPath, isObject, overlaps, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import type { ReportProblem } from "../../core/problems.ts";
+import { suggestion } from "../../core/suggestions.ts";
 import { textSlip, type Expression } from "../expressions/syntax.ts";
 import { directiveOf, inspect, ROOTS } from "../expressions/template.ts";
 import { ExpressionError } from "../expressions/value.ts";
-import { EACH_REFUSAL, keyIn, wholeSectionRefusal } from "../resolve/inputs.ts";
-import { suggestion } from "../names.ts";
 import { parsePath } from "../parse/paths.ts";
-import type { ReportProblem } from "../report.ts";
+import { EACH_REFUSAL, keyIn, wholeSectionRefusal } from "../resolve/inputs.ts";
 
 /** What can be told of a resource or lookup from its declaration. */
 export interface ReferenceTarget {

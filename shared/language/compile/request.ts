@@ -1,24 +1,24 @@
 // Messages that apply or delete one resource.
 import { z } from "zod";
 import { isObject, type Json, type JsonObject } from "../../core/json.ts";
-import { InputError } from "../../core/problems.ts";
+import { InputError, type ReportProblem } from "../../core/problems.ts";
 import type { Catalogue } from "../../model/driver.ts";
+import type { Declaration, Protection, ResourceRequest, StackContext } from "../../model/stack.ts";
+import { UNKNOWN } from "../expressions/value.ts";
+import { Budget } from "../limits.ts";
+import { splitKey, STACK_NAME, STACK_NAME_RULE } from "../names.ts";
+import { checkDocument } from "../parse/document.ts";
+import { reporting, within } from "../report.ts";
 import { findAddress, findType } from "../resolve/address.ts";
+import { ANY_KEYS, InputResolver, ReadLog } from "../resolve/inputs.ts";
+import { readArguments } from "../resolve/read-arguments.ts";
+import { closed, ignoringMissing, validate } from "../validate.ts";
 import { checkBlock, tidyBlock } from "./block.ts";
 import type { Context } from "./compile.ts";
-import { describeCycle } from "./graph.ts";
 import { declare } from "./declare.ts";
 import { withDefaults } from "./defaults.ts";
-import { checkDocument } from "../parse/document.ts";
-import { UNKNOWN } from "../expressions/value.ts";
-import { ANY_KEYS, InputResolver, ReadLog } from "../resolve/inputs.ts";
-import { Budget } from "../limits.ts";
-import type { Declaration, Protection, ResourceRequest, StackContext } from "../../model/stack.ts";
-import { splitKey, STACK_NAME, STACK_NAME_RULE } from "../names.ts";
+import { describeCycle } from "./graph.ts";
 import { protectionIn, UNREADABLE } from "./protections.ts";
-import { readArguments } from "../resolve/reading.ts";
-import { reporting, within, type ReportProblem } from "../report.ts";
-import { closed, ignoringMissing, validate } from "../validate.ts";
 
 export const envelopeSchema = closed({
   action: z.enum(["apply", "delete"]).describe("What to do with the resource"),

@@ -1,16 +1,17 @@
 // A stack's inputs, and its name, which may use them.
 import { z } from "zod";
 import { isObject, member, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import { isBlank } from "../resolve/blanks.ts";
-import { plainMap } from "./block.ts";
+import type { ReportProblem } from "../../core/problems.ts";
 import { FILE_REFUSAL, inspect } from "../expressions/template.ts";
-import { ANY_KEYS, InputResolver, noValue, ReadLog, type StackInputs } from "../resolve/inputs.ts";
 import { Budget } from "../limits.ts";
 import { isStackName, STACK_NAME_RULE } from "../names.ts";
-import { readArgument } from "../resolve/reading.ts";
-import { checkExpression } from "./references.ts";
-import { within, type ReportProblem } from "../report.ts";
+import { within } from "../report.ts";
+import { isBlank } from "../resolve/blanks.ts";
+import { ANY_KEYS, InputResolver, noValue, ReadLog, type StackInputs } from "../resolve/inputs.ts";
+import { readArgument } from "../resolve/read-arguments.ts";
 import { validate } from "../validate.ts";
+import { plainMap } from "./block.ts";
+import { checkExpression } from "./references.ts";
 
 export const nameList = z.array(z.string().min(1));
 

@@ -1,12 +1,25 @@
 // Walks a parsed expression. The library's own walker cannot be given a parsed tree, a budget, secrets or unknowns.
 import { formatPath, sameJson, type Json, type Path } from "../../core/json.ts";
+import { suggestion } from "../../core/suggestions.ts";
 import { NODE_SIZE, STEP, type Budget } from "../limits.ts";
-import { suggestion } from "../names.ts";
 import { callFunction, keyOf } from "./functions.ts";
 import type { Expression } from "./syntax.ts";
-import type { SyntaxNode, Reference } from "./tree.ts";
-import { checkSize, conceal, ExpressionError, isMap, mapOf, Secret, step, UNKNOWN, using } from "./value.ts";
-import { usingAll, walk, type UnmarkedValue, type Value } from "./value.ts";
+import type { Reference, SyntaxNode } from "./tree.ts";
+import {
+  checkSize,
+  conceal,
+  ExpressionError,
+  isMap,
+  mapOf,
+  Secret,
+  step,
+  UNKNOWN,
+  using,
+  usingAll,
+  walk,
+  type UnmarkedValue,
+  type Value,
+} from "./value.ts";
 
 export interface EvaluationContext {
   /** Undefined where nothing is at that path. */

@@ -1,12 +1,23 @@
 // JMESPath's functions and a few more. Those that the library gets right are left to it.
 import jmespath from "jmespath";
 import { sameJson, type Json } from "../../core/json.ts";
-import { checkDocument } from "../parse/document.ts";
+import { suggestion } from "../../core/suggestions.ts";
 import { STEP, type Budget } from "../limits.ts";
-import { suggestion } from "../names.ts";
+import { checkDocument } from "../parse/document.ts";
 import type { SyntaxNode } from "./tree.ts";
-import { checkSize, ExpressionError, isMap, kindOf, mapOf, step, using, usingAll } from "./value.ts";
-import type { UnmarkedValue, Value, ValueMap } from "./value.ts";
+import {
+  checkSize,
+  ExpressionError,
+  isMap,
+  kindOf,
+  mapOf,
+  step,
+  using,
+  usingAll,
+  type UnmarkedValue,
+  type Value,
+  type ValueMap,
+} from "./value.ts";
 
 export interface FunctionContext {
   budget: Budget;

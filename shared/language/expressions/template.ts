@@ -1,12 +1,24 @@
 // A template is any value of a stack: JSON with `${{ … }}` in its strings, and directives among its maps.
 import { isObject, setMember, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import type { ReportProblem } from "../../core/problems.ts";
+import { suggestion } from "../../core/suggestions.ts";
 import { OverBudget, STEP } from "../limits.ts";
-import { suggestion } from "../names.ts";
-import type { ReportProblem } from "../report.ts";
 import { concatenate, evaluate, evaluateStrictly, withName, type EvaluationContext } from "./evaluate.ts";
 import { parseTemplate, type Expression } from "./syntax.ts";
-import { checkSize, ExpressionError, isMap, kindOf, overlay, Secret, flatten, UNKNOWN } from "./value.ts";
-import { using, usingAll, type Value, type ValueMap } from "./value.ts";
+import {
+  checkSize,
+  ExpressionError,
+  flatten,
+  isMap,
+  kindOf,
+  overlay,
+  Secret,
+  UNKNOWN,
+  using,
+  usingAll,
+  type Value,
+  type ValueMap,
+} from "./value.ts";
 
 export const ROOTS = ["values", "locals", "data", "resources", "each", "self"];
 

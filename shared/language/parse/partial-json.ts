@@ -1,6 +1,6 @@
 // `$json` gives no text until all of its argument is known, but a slip in the rest can be seen before that.
 import { isObject, valueAt, type JsonObject, type Path } from "../../core/json.ts";
-import { replaced } from "../../services/field-patterns.ts";
+import { replaced } from "../../core/field-patterns.ts";
 import type { EvaluationContext } from "../expressions/evaluate.ts";
 import { attempt, directiveOf, render } from "../expressions/template.ts";
 import { flatten, UNKNOWN, type FlatValue } from "../expressions/value.ts";

@@ -1,10 +1,9 @@
 import { member, overlaps, type Json } from "../../core/json.ts";
-import { InputError, type InputProblem } from "../../core/problems.ts";
+import { InputError, type InputProblem, type ReportProblem } from "../../core/problems.ts";
+import { nearest } from "../../core/suggestions.ts";
 import type { Address, AddressInput, Catalogue, ResourceType } from "../../model/driver.ts";
 import { OPERATIONS } from "../arguments.ts";
-import { nearest } from "../names.ts";
-import { isKnown, type ArgumentValue } from "./reading.ts";
-import type { ReportProblem } from "../report.ts";
+import { isKnown, type ArgumentValue } from "./read-arguments.ts";
 
 const QUERIES = OPERATIONS.map((operation) => `${operation}_query_parameters`);
 

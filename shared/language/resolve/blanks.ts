@@ -1,8 +1,8 @@
 // A secret that a pipeline failed to supply arrives as blank text, which would overwrite the real one.
+import { findAll } from "../../core/field-patterns.ts";
 import { member, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import type { ReportProblem } from "../../core/problems.ts";
 import type { Address, ResourceType } from "../../model/driver.ts";
-import { findAll } from "../../services/field-patterns.ts";
-import type { ReportProblem } from "../report.ts";
 
 /** Azure Pipelines leaves `$(name)` as it is where it has no such variable. */
 const BLANK = /^\s*(?:\$\([\w.-]+\)\s*)?$/;

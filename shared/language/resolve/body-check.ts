@@ -1,9 +1,9 @@
 // Checks a body against its type's schema, as far as it is known.
+import { findAll, replaced } from "../../core/field-patterns.ts";
 import { overlaps, startsWith, type JsonObject, type Path } from "../../core/json.ts";
+import type { ReportProblem } from "../../core/problems.ts";
 import { SECOND } from "../../core/time.ts";
-import { isoDate, UNKNOWN_MEMBER, type BodySchema, type DraftBody } from "../../services/body-schema.ts";
-import { findAll, replaced } from "../../services/field-patterns.ts";
-import type { ReportProblem } from "../report.ts";
+import { isoDate, UNKNOWN_MEMBER, type BodySchema, type DraftBody } from "../../model/body-schema.ts";
 import { validate } from "../validate.ts";
 
 interface DeclaredBody {

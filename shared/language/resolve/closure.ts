@@ -14,11 +14,11 @@ import {
 } from "../expressions/value.ts";
 import { keyIn, type CapturedValue, type Closure } from "./inputs.ts";
 import { Budget, STEP } from "../limits.ts";
-import type { Exposed, Scope } from "../../model/stack.ts";
+import type { VisibleResource, Scope } from "../../model/stack.ts";
 import { instanceKey, splitKey } from "../names.ts";
-import type { ArgumentContext } from "./reading.ts";
+import type { ArgumentContext } from "./read-arguments.ts";
 
-export function expose({ address, output }: Exposed, { hideSecrets }: Scope): ValueMap {
+export function expose({ address, output }: VisibleResource, { hideSecrets }: Scope): ValueMap {
   const hide = (secret: Value): Value => (hideSecrets ? UNKNOWN : conceal(secret));
   return {
     id: address?.id ?? UNKNOWN,

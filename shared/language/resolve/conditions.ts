@@ -1,11 +1,11 @@
+import type { ReportProblem } from "../../core/problems.ts";
+import type { ConditionResult, Declaration, Scope, VisibleResource } from "../../model/stack.ts";
 import type { Condition } from "../arguments.ts";
-import { expose, reopen } from "./closure.ts";
 import { evaluate, withName, type EvaluationContext } from "../expressions/evaluate.ts";
 import { parseBare } from "../expressions/syntax.ts";
 import { attempt, renderMessage } from "../expressions/template.ts";
 import { ExpressionError, kindOf, Secret, UNKNOWN } from "../expressions/value.ts";
-import type { Declaration, Exposed, Scope, ConditionResult } from "../../model/stack.ts";
-import type { ReportProblem } from "../report.ts";
+import { expose, reopen } from "./closure.ts";
 import { orInvalid, sourceOf } from "./source.ts";
 
 export const PHASES = ["precondition", "postcondition"] as const;
@@ -45,7 +45,7 @@ export function checkConditions(
   declaration: Declaration,
   phase: ConditionPhase,
   scope: Scope,
-  self?: Exposed,
+  self?: VisibleResource,
 ): ConditionResult {
   const source = sourceOf(declaration);
   const conditions = source?.[phase];

@@ -1,13 +1,14 @@
 // What expressions see while a stack is compiled: values and locals as they are, and every resource as unknown.
 // Each read is noted, which yields both a declaration's dependencies and the values that it must carry.
 import { member, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import { isBlank } from "./blanks.ts";
+import type { ReportProblem } from "../../core/problems.ts";
 import { render } from "../expressions/template.ts";
-import { conceal, ExpressionError, mapOf, flatten, UNKNOWN, walk, type Value } from "../expressions/value.ts";
+import { conceal, ExpressionError, flatten, mapOf, UNKNOWN, walk, type Value } from "../expressions/value.ts";
 import { LIMITS, STEP, type Budget } from "../limits.ts";
 import { instanceKey } from "../names.ts";
-import type { ArgumentContext } from "./reading.ts";
-import { within, type ReportProblem } from "../report.ts";
+import { within } from "../report.ts";
+import { isBlank } from "./blanks.ts";
+import type { ArgumentContext } from "./read-arguments.ts";
 
 /** A value that was read while compiling; `value` is missing where nothing was there. */
 export interface CapturedValue {

@@ -1,10 +1,10 @@
 import { isObject, type Json, type JsonObject } from "../../core/json.ts";
-import { reopen } from "./closure.ts";
+import type { ReportProblem } from "../../core/problems.ts";
+import type { Scope, Stack, StackOutput } from "../../model/stack.ts";
 import { attempt, render } from "../expressions/template.ts";
 import { flatten, UNKNOWN } from "../expressions/value.ts";
+import { reopen } from "./closure.ts";
 import { ReadLog, type Closure, type InputResolver } from "./inputs.ts";
-import type { Scope, Stack, StackOutput } from "../../model/stack.ts";
-import type { ReportProblem } from "../report.ts";
 import { orInvalid } from "./source.ts";
 
 interface OutputSource extends Closure {

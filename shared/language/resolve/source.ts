@@ -1,9 +1,9 @@
 import type { JsonObject } from "../../core/json.ts";
-import { describeProblem, InputError } from "../../core/problems.ts";
-import type { Condition } from "../arguments.ts";
-import type { Closure } from "./inputs.ts";
+import { describeProblem, InputError, type ReportProblem } from "../../core/problems.ts";
 import type { Declaration } from "../../model/stack.ts";
-import { reporting, type ReportProblem } from "../report.ts";
+import type { Condition } from "../arguments.ts";
+import { reporting } from "../report.ts";
+import type { Closure } from "./inputs.ts";
 
 /** `Declaration.source`. It is stored, so a change of shape needs a new format version. */
 export interface DeclarationSource extends Closure {

@@ -1,26 +1,24 @@
 // From a resource's arguments to its `Spec`. Compiling and resolving both come through here.
 import type { z } from "zod";
 import { member, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import { InputError } from "../../core/problems.ts";
-import type { Address, Catalogue, ResourceType } from "../../model/driver.ts";
+import { InputError, type ReportProblem } from "../../core/problems.ts";
 import { RESERVED_HEADER_PROBLEM } from "../../core/reserved-headers.ts";
-import { asText, findAddress, findType } from "./address.ts";
+import type { Address, Catalogue, ResourceType } from "../../model/driver.ts";
+import type { Resolution, RetryPolicy, Spec } from "../../model/stack.ts";
 import { lifecycleOf, OPERATIONS, type retrySchema } from "../arguments.ts";
-import { refuseBlankSecrets } from "./blanks.ts";
-import { checkBody, withEpochSeconds } from "./body-check.ts";
-import { parseDuration } from "../parse/duration.ts";
 import { evaluate, type EvaluationContext } from "../expressions/evaluate.ts";
 import { parseBare } from "../expressions/syntax.ts";
 import { attempt } from "../expressions/template.ts";
-import { flatten, UNKNOWN, walk } from "../expressions/value.ts";
-import type { FlatValue, Value } from "../expressions/value.ts";
+import { flatten, UNKNOWN, walk, type FlatValue, type Value } from "../expressions/value.ts";
 import type { Budget } from "../limits.ts";
-import type { Resolution, RetryPolicy, Spec } from "../../model/stack.ts";
+import { parseDuration } from "../parse/duration.ts";
 import { withJsonSketched } from "../parse/partial-json.ts";
 import { parsePath } from "../parse/paths.ts";
-import { withoutSecrets, isKnown, readArguments, type ArgumentContext, type ArgumentValue } from "./reading.ts";
-import type { ReportProblem } from "../report.ts";
 import { withSensitiveBody } from "../sensitive-body.ts";
+import { asText, findAddress, findType } from "./address.ts";
+import { refuseBlankSecrets } from "./blanks.ts";
+import { checkBody, withEpochSeconds } from "./body-check.ts";
+import { isKnown, readArguments, withoutSecrets, type ArgumentContext, type ArgumentValue } from "./read-arguments.ts";
 
 export const EXTERNAL_TRIGGER = "replace_triggers_external_values";
 

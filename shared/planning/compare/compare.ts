@@ -5,7 +5,7 @@ import type { Spec } from "../../model/stack.ts";
 import type { Applied } from "../decide/applied.ts";
 import { byMagnitude, parseJsonText, withPlainNumbers } from "./json-text.ts";
 import { counterpart, leftOver, listKind, pairItems, type ListStyle, type Pairs } from "./pairing.ts";
-import { ANY_SECRET, Mark, FieldMarkIndex, type Place } from "./places.ts";
+import { ANY_SECRET, Mark, FieldMarkIndex, type FieldMarks } from "./field-marks.ts";
 import { childrenOf, isEmpty, isHollow, isMask, isScalar, nameOf } from "./values.ts";
 
 export interface Comparison {
@@ -18,7 +18,7 @@ export interface Comparison {
 
 export interface Finding {
   difference: Difference;
-  place: Place;
+  place: FieldMarks;
   /** It lies inside JSON held in a string. */
   inText: boolean;
 }
@@ -31,7 +31,7 @@ interface ComparedValues {
   baseline: Json | undefined;
   /** Whether `baseline`, even if undefined, is what the service made of `previous`. */
   trusted: boolean;
-  place: Place;
+  place: FieldMarks;
   /** Inside a string: `document` where the type says that it holds JSON, `verbatim` where it merely parses. */
   text?: "document" | "verbatim" | undefined;
   parent?: ComparedValues;
@@ -296,7 +296,7 @@ function asList(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
 }
 
-function isAllIgnored(value: Json | undefined, place: Place): boolean {
+function isAllIgnored(value: Json | undefined, place: FieldMarks): boolean {
   if (place.is(Mark.ignored | Mark.readOnly)) return true;
   if (!place.leadsTo(Mark.ignored) || !isObject(value) || isEmpty(value)) return false;
   return childrenOf(value).every(([key, child]) => isAllIgnored(child, place.child(key)));

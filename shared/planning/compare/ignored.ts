@@ -3,7 +3,7 @@ import { isObject, member, sameJson, setMember, type Json, type JsonObject, type
 import { placesOf, type Comparison } from "./compare.ts";
 import { parseJsonText, writeJsonText } from "./json-text.ts";
 import { counterpart, leftOver, listKind, pairItems } from "./pairing.ts";
-import { ANY_SECRET, Mark, type Place } from "./places.ts";
+import { ANY_SECRET, Mark, type FieldMarks } from "./field-marks.ts";
 import { isEmpty, isMask } from "./values.ts";
 
 /** `resent` places keep their declared value even where they are ignored. */
@@ -14,7 +14,12 @@ export function keepIgnored(comparison: Comparison, resent: Path[]): JsonObject 
   return isObject(body) ? body : spec.body;
 }
 
-function merge(declared: Json | undefined, live: Json | undefined, place: Place, inText: boolean): Json | undefined {
+function merge(
+  declared: Json | undefined,
+  live: Json | undefined,
+  place: FieldMarks,
+  inText: boolean,
+): Json | undefined {
   if (!place.touches(Mark.ignored) || place.is(Mark.resent | Mark.writeOnly | Mark.readOnly)) return declared;
   const ignored = place.is(Mark.ignored);
   // Someone may have changed it since it was seeded, and the declared value would undo that.
@@ -35,7 +40,7 @@ function merge(declared: Json | undefined, live: Json | undefined, place: Place,
   return live;
 }
 
-function mergeMap(declared: Json | undefined, live: JsonObject, place: Place, inText: boolean): Json | undefined {
+function mergeMap(declared: Json | undefined, live: JsonObject, place: FieldMarks, inText: boolean): Json | undefined {
   const merged: JsonObject = {};
   for (const key of new Set([...(isObject(declared) ? Object.keys(declared) : []), ...Object.keys(live)])) {
     const value = merge(member(declared, key), member(live, key), place.child(key), inText);
@@ -44,7 +49,7 @@ function mergeMap(declared: Json | undefined, live: JsonObject, place: Place, in
   return declared === undefined && !place.is(Mark.ignored) && isEmpty(merged) ? undefined : merged;
 }
 
-function mergeList(declared: Json[], live: Json[], place: Place, inText: boolean): Json[] {
+function mergeList(declared: Json[], live: Json[], place: FieldMarks, inText: boolean): Json[] {
   const style = { kind: listKind(place, declared, live, inText), place, ignoreCasing: false };
   const pairs = pairItems(declared, live, style);
   if (place.is(Mark.ignored)) {
@@ -59,7 +64,7 @@ function mergeList(declared: Json[], live: Json[], place: Place, inText: boolean
   return [...own, ...others].filter((item) => item !== undefined);
 }
 
-function mergeText(declared: Json | undefined, live: Json | undefined, place: Place): Json | undefined {
+function mergeText(declared: Json | undefined, live: Json | undefined, place: FieldMarks): Json | undefined {
   const ours = parseJsonText(declared);
   const theirs = ours && parseJsonText(live);
   const merged = theirs && merge(ours, theirs, place, true);

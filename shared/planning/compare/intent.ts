@@ -4,7 +4,7 @@ import type { Observation, Present, ResourceType } from "../../model/driver.ts";
 import type { Spec } from "../../model/stack.ts";
 import type { Applied } from "../decide/applied.ts";
 import { compare, type Finding } from "./compare.ts";
-import { ANY_SECRET, Mark } from "./places.ts";
+import { ANY_SECRET, Mark } from "./field-marks.ts";
 import { isEmpty, isMask } from "./values.ts";
 
 interface Written {

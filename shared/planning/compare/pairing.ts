@@ -1,7 +1,7 @@
 // Which item of one list stands for which item of another.
 import { append } from "../../core/collections.ts";
 import { isObject, valueAt, type Json, type Path } from "../../core/json.ts";
-import { Mark, type Place } from "./places.ts";
+import { Mark, type FieldMarks } from "./field-marks.ts";
 import { isEmpty, isNamed, isScalar, nameOf } from "./values.ts";
 
 export type ListKind = "named" | "set" | "sequence";
@@ -11,7 +11,7 @@ export type Pairs = (number | undefined)[];
 
 export interface ListStyle {
   kind: ListKind;
-  place: Place;
+  place: FieldMarks;
   ignoreCasing: boolean;
 }
 
@@ -20,7 +20,7 @@ const MAX_SHAPES = 64;
 const UNCOMPARED = Mark.ignored | Mark.readOnly | Mark.writeOnly;
 
 /** Inside a JSON string, order counts unless a rule says otherwise: the service does not interpret those lists. */
-export function listKind(place: Place, declared: Json[], live: Json[], inText: boolean): ListKind {
+export function listKind(place: FieldMarks, declared: Json[], live: Json[], inText: boolean): ListKind {
   if ((!inText || place.is(Mark.unordered)) && isNamed(declared) && isNamed(live)) return "named";
   return place.is(Mark.unordered) ? "set" : "sequence";
 }
@@ -73,7 +73,7 @@ export function counterpart(others: Json[], index: number | undefined): Json | u
   return index === undefined ? undefined : others[index];
 }
 
-function scalarPaths(value: Json | undefined, place: Place): Path[] {
+function scalarPaths(value: Json | undefined, place: FieldMarks): Path[] {
   if (place.is(UNCOMPARED) || isEmpty(value)) return [];
   if (!isObject(value)) return isScalar(value) ? [[]] : [];
   return Object.keys(value)

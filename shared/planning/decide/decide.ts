@@ -15,7 +15,7 @@ import type { Cost, Difference, Observation, Present, ResourceType } from "../..
 import type { Spec } from "../../model/stack.ts";
 import { compare, type Finding } from "../compare/compare.ts";
 import { keepIgnored } from "../compare/ignored.ts";
-import { Mark, type Place } from "../compare/places.ts";
+import { Mark, type FieldMarks } from "../compare/field-marks.ts";
 import { childrenOf, isScalar } from "../compare/values.ts";
 import { scrub } from "../secrets/mask.ts";
 import type { Applied } from "./applied.ts";
@@ -201,7 +201,7 @@ function isUnknown({ difference, place }: Finding): boolean {
 
 /** Adding or removing a whole list item changes none of its members. */
 function changesImmutable({ difference: { path, before, after }, place }: Finding): boolean {
-  const holds = (value: Json | undefined, at: Place): boolean => {
+  const holds = (value: Json | undefined, at: FieldMarks): boolean => {
     if (at.is(Mark.immutable)) return true;
     if (!at.leadsTo(Mark.immutable)) return false;
     return childrenOf(value).some(([step, child]) => holds(isObject(value) ? child : null, at.child(step)));

@@ -1,11 +1,11 @@
 // What plan, apply and drift check all do with a read, so that they cannot disagree.
 import type { JsonObject, Path } from "../../core/json.ts";
-import { exportOutput } from "../../language/resolve/exports.ts";
+import { exportOutput } from "../exports.ts";
 import type { Observation, Present, ResourceType, StepOccasion } from "../../model/driver.ts";
 import type { Verdict } from "../../model/plan.ts";
 import type { Output, Spec } from "../../model/stack.ts";
 import { secretOutputPaths, showDifferences, withFieldsMasked } from "../secrets/mask.ts";
-import { NO_SECRETS, type Scrubber } from "../secrets/scrubber.ts";
+import { NO_SECRETS, type Scrubber } from "../../core/secrets/scrubber.ts";
 import { forMasking, formerSecrets, lingeringSecrets, type Applied } from "./applied.ts";
 import { decide, type Decision } from "./decide.ts";
 import { describeOwed, describeSteps, driverStepsFor } from "./driver-steps.ts";

@@ -13,11 +13,11 @@ import type { Address, Difference, ResourceType } from "../../model/driver.ts";
 import type { FieldDiff } from "../../model/plan.ts";
 import type { Output, Spec } from "../../model/stack.ts";
 import { parseJsonText, withPlainNumbers, writeJsonText } from "../compare/json-text.ts";
-import { ANY_SECRET, Mark, FieldMarkIndex, type Place } from "../compare/places.ts";
+import { ANY_SECRET, Mark, FieldMarkIndex, type FieldMarks } from "../compare/field-marks.ts";
 import { childrenOf, isMask, isScalar } from "../compare/values.ts";
-import { credentialsIn, isCredential } from "./credentials.ts";
-import { NO_SECRETS, Scrubber, SENSITIVE } from "./scrubber.ts";
-import { DISTINCTIVE_LENGTH } from "./spellings.ts";
+import { credentialsIn, isCredential } from "../../core/secrets/credentials.ts";
+import { NO_SECRETS, Scrubber, SENSITIVE } from "../../core/secrets/scrubber.ts";
+import { DISTINCTIVE_LENGTH } from "../../core/secrets/spellings.ts";
 
 export { SENSITIVE };
 
@@ -36,7 +36,7 @@ type Detector = (text: string) => boolean;
  * somewhere in it is secret as a whole.
  */
 export function secretPathsOf(type: ResourceType, spec: Spec, value: JsonObject, stack = NO_SECRETS): Path[] {
-  return findSecrets(value, secretPlaces(type, [spec]).root(), stack.holds);
+  return findSecrets(value, secretMarks(type, [spec]).root(), stack.holds);
 }
 
 /** The places in any value that hold a secret which the scrubber knows, or one that its name or shape gives away. */
@@ -52,7 +52,7 @@ export function secretOutputPaths(
   live?: JsonObject,
   stack = NO_SECRETS,
 ): Path[] {
-  const places = secretPlaces(type, [spec]);
+  const places = secretMarks(type, [spec]);
   const own = scrubberOf(secretTexts(places.root(), [spec], [live]));
   const holdsSecret: Detector = (text) => own.holds(text) || (!isInAddress(text, spec.address) && stack.holds(text));
   return findSecrets(answer, places.patterns(Mark.secret, type.secretOutputs).root(), holdsSecret);
@@ -69,7 +69,7 @@ export function secretsOfResource(
   spec: Spec,
   { live, answer }: { live?: JsonObject; answer?: JsonObject } = {},
 ): string[] {
-  const places = type ? secretPlaces(type, [spec]) : new FieldMarkIndex().sensitive(spec);
+  const places = type ? secretMarks(type, [spec]) : new FieldMarkIndex().sensitive(spec);
   const inBodies = secretTexts(places.root(), [spec], [live]);
   const inAnswer = answer
     ? secretTexts(places.patterns(Mark.secret, type?.secretOutputs ?? []).root(), [], [answer])
@@ -97,7 +97,7 @@ export function secretsOfValues(values: (Json | undefined)[]): string[] {
 }
 
 export function mask(value: Json, paths: Path[]): Json {
-  const hide = (part: Json, place: Place): Json => {
+  const hide = (part: Json, place: FieldMarks): Json => {
     if (!place.touches(Mark.secret)) return part;
     if (place.is(Mark.secret) || typeof part === "string") return SENSITIVE;
     return mapChildren(part, (child, step) => hide(child, place.child(step)));
@@ -139,7 +139,7 @@ export function showDifferences(
   stack = NO_SECRETS,
 ): FieldDiff[] {
   if (differences.length === 0) return [];
-  const root = secretPlaces(type, specs).paths(Mark.unknown, specs[0]?.unknownPaths).root();
+  const root = secretMarks(type, specs).paths(Mark.unknown, specs[0]?.unknownPaths).root();
   const ofResource = scrubberOf(secretTexts(root, specs));
   const holdsAnySecret: Detector = (text) => ofResource.holds(text) || stack.holds(text);
   // What the caller wrote is never tested against a secret they did not give: the mask would tell them they had hit it.
@@ -156,8 +156,8 @@ export function showDifferences(
       place = place.child(step, i === path.length - 1 ? (after ?? before) : declared);
     }
     const diff: FieldDiff = { path: before === undefined ? cleanField(field, own) : maskField(field, holdsAnySecret) };
-    const placeOf = (value: Json): Place => (isCredential(path.at(-1), value) ? ALL_SECRET : place);
-    const show = (value: Json, at: Place, isDeclared: boolean): Json => {
+    const placeOf = (value: Json): FieldMarks => (isCredential(path.at(-1), value) ? ALL_SECRET : place);
+    const show = (value: Json, at: FieldMarks, isDeclared: boolean): Json => {
       const holdsSecret = isDeclared ? own.holds : holdsAnySecret;
       if (isDeclared && at.is(Mark.unknown)) return UNKNOWN;
       if (!at.is(ANY_SECRET) && !isScalar(value) && !hasSecretKey(value, holdsSecret)) {
@@ -181,7 +181,7 @@ export function showDifferences(
 
 /** Removes the secrets of these declarations, and of the live body, from an error or a log line. */
 export function scrub(text: string, type: ResourceType, specs: Spec[], live?: JsonObject): string {
-  const root = secretPlaces(type, specs).patterns(Mark.secret, type.secretOutputs).root();
+  const root = secretMarks(type, specs).patterns(Mark.secret, type.secretOutputs).root();
   const secrets = secretTexts(root, specs, [live]);
   // A service may quote one member of a secret that is itself JSON.
   return scrubberOf([...secrets, ...[...secrets].flatMap(membersOf)]).clean(text);
@@ -191,17 +191,17 @@ function scrubberOf(secrets: Iterable<string>): Scrubber {
   return new Scrubber("resource", () => secrets);
 }
 
-function secretPlaces(type: ResourceType, specs: Spec[]): FieldMarkIndex {
+function secretMarks(type: ResourceType, specs: Spec[]): FieldMarkIndex {
   const places = new FieldMarkIndex();
   for (const spec of specs) places.patterns(Mark.secret, type.rules(spec.address, spec.body).secret).sensitive(spec);
   return places;
 }
 
-function placeOfChild(place: Place, step: string | number, child: Json): Place {
+function placeOfChild(place: FieldMarks, step: string | number, child: Json): FieldMarks {
   return isCredential(step, child) ? ALL_SECRET : place.child(step, child);
 }
 
-function findSecrets(value: Json, place: Place, holdsSecret: Detector, path: Path = []): Path[] {
+function findSecrets(value: Json, place: FieldMarks, holdsSecret: Detector, path: Path = []): Path[] {
   if (place.is(ANY_SECRET)) return [path];
   if (!isScalar(value)) {
     if (hasSecretKey(value, holdsSecret)) return [path];
@@ -220,9 +220,9 @@ function hasSecretKey(value: Json, holdsSecret: Detector): boolean {
   return isObject(value) && Object.keys(value).some(holdsSecret);
 }
 
-function secretTexts(root: Place, specs: Spec[], bodies: (Json | undefined)[] = []): Set<string> {
+function secretTexts(root: FieldMarks, specs: Spec[], bodies: (Json | undefined)[] = []): Set<string> {
   const texts = new Set(specs.flatMap((spec) => spec.secretTexts ?? []));
-  const collect = (value: Json | undefined, place: Place): void => {
+  const collect = (value: Json | undefined, place: FieldMarks): void => {
     if (place.is(ANY_SECRET)) {
       for (const text of textsIn(withPlainNumbers(value ?? null))) texts.add(text);
       return;

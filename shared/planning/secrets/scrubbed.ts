@@ -6,7 +6,7 @@ import type { Failure } from "../../model/run.ts";
 import type { Output } from "../../model/stack.ts";
 import { unitePaths } from "../decide/applied.ts";
 import { cleanField, echoPaths, isInAddress, mask, maskField, withFieldsMasked } from "./mask.ts";
-import type { Scrubber } from "./scrubber.ts";
+import type { Scrubber } from "../../core/secrets/scrubber.ts";
 
 /** What the caller wrote is tested only against what they gave, or a mask would tell them that a guess was right. */
 export interface Scrubbers {

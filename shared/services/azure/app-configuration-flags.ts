@@ -1,11 +1,12 @@
 // A feature flag's value, after the schemas in microsoft/FeatureManagement: FeatureFlag 2.0.0 and the built-in filters.
 import { z } from "zod";
+import { findAll, textOf } from "../../core/field-patterns.ts";
 import { member, valueAt, type Json } from "../../core/json.ts";
-import { nearest } from "../../language/names.ts";
-import { within, type ReportProblem } from "../../language/report.ts";
+import type { ReportProblem } from "../../core/problems.ts";
+import { nearest } from "../../core/suggestions.ts";
+import { within } from "../../language/report.ts";
 import { validate } from "../../language/validate.ts";
-import { members, nearestNote, oneOf, textMap, type DraftBody } from "../body-schema.ts";
-import { findAll, textOf } from "../field-patterns.ts";
+import { members, nearestNote, oneOf, textMap, type DraftBody } from "../../model/body-schema.ts";
 
 export const FLAG_PREFIX = ".appconfig.featureflag/";
 export const FLAG_MEDIA_TYPE = "application/vnd.microsoft.appconfig.ff+json";

@@ -6,7 +6,7 @@ import pLimit from "p-limit";
 import { append } from "../../core/collections.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { ServiceError, type Call, type Observation } from "../../model/driver.ts";
-import { textOf } from "../field-patterns.ts";
+import { textOf } from "../../core/field-patterns.ts";
 import { resolveLink, type Send } from "../http/transport.ts";
 import { itemsIn, listable, loopGuard } from "../rest/listing.ts";
 import { ABSENT } from "../rest/rest-driver.ts";

@@ -1,10 +1,11 @@
 // The body of a key-value. The store takes any text as a value, so a wrong flag or reference shows only in its readers.
 import { z } from "zod";
+import { textOf } from "../../core/field-patterns.ts";
 import { isObject, type Json } from "../../core/json.ts";
-import { within, type ReportProblem } from "../../language/report.ts";
+import type { ReportProblem } from "../../core/problems.ts";
+import { within } from "../../language/report.ts";
 import { validate } from "../../language/validate.ts";
-import { members, textMap, type BodySchema, type DraftBody } from "../body-schema.ts";
-import { textOf } from "../field-patterns.ts";
+import { members, textMap, type BodySchema, type DraftBody } from "../../model/body-schema.ts";
 import { checkFlag, FLAG_MEDIA_TYPE, FLAG_PREFIX, flagValue } from "./app-configuration-flags.ts";
 
 const REFERENCE_MEDIA_TYPE = "application/vnd.microsoft.appconfig.keyvaultref+json";

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { InputError, type InputProblem } from "../../core/problems.ts";
 import { ServiceError, type Address, type Call, type Observation } from "../../model/driver.ts";
-import { only, textOf, without } from "../field-patterns.ts";
+import { only, textOf, without } from "../../core/field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { withKept } from "../rest/patches.ts";
 import { ABSENT } from "../rest/rest-driver.ts";

@@ -8,10 +8,10 @@ export interface AzureType extends BuiltInType {
 }
 
 type Common = Partial<DefinitionInput> & Pick<DefinitionInput, "auth">;
-export type Particular = Partial<DefinitionInput> & Pick<DefinitionInput, "path"> & Omit<AzureType, "definition">;
+export type TypeParticulars = Partial<DefinitionInput> & Pick<DefinitionInput, "path"> & Omit<AzureType, "definition">;
 
 /** Returns the function that defines one service's types. A type's `names` and `fields` add to the service's. */
-export function family(prefix: string, common: Common): (name: string, own: Particular) => AzureType {
+export function family(prefix: string, common: Common): (name: string, own: TypeParticulars) => AzureType {
   return (name, { driver, bodySchema, verified, ...own }) => ({
     definition: {
       // Azure's errors are wrapped in `error`, or have their `code` at the top.

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
-import { textOf, without } from "../field-patterns.ts";
+import { textOf, without } from "../../core/field-patterns.ts";
 import { itemsIn, loopGuard } from "../rest/listing.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { family } from "./azure-type.ts";

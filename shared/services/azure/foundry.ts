@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import type { Call, Difference, Present, DriverAnswer, WriteRequest } from "../../model/driver.ts";
-import { only, textOf, without } from "../field-patterns.ts";
+import { only, textOf, without } from "../../core/field-patterns.ts";
 import { mergePatchFor, touches, withKept } from "../rest/patches.ts";
 import { pending } from "../rest/polling.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";

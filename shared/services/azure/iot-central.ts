@@ -1,4 +1,4 @@
-import { family, referencesIn, type AzureType, type Particular } from "./azure-type.ts";
+import { family, referencesIn, type AzureType, type TypeParticulars } from "./azure-type.ts";
 
 const PREFIX = "Microsoft.IoTCentral/iotApps";
 const PREVIEW = "2022-10-31-preview";
@@ -25,7 +25,7 @@ const define = family(PREFIX, {
   delete: { rate },
 });
 
-function entity(name: string, readOnly: string[], own: Partial<Particular> = {}): AzureType {
+function entity(name: string, readOnly: string[], own: Partial<TypeParticulars> = {}): AzureType {
   return define(name, {
     path: `/${name}/{name}`,
     list: { path: `/${name}`, name: "id", rate },

@@ -1,7 +1,7 @@
 import { valueAt, type JsonObject } from "../../core/json.ts";
 import type { Answer } from "../http/answers.ts";
 import { ServiceError, type Call, type Present, type DriverAnswer, type WriteRequest } from "../../model/driver.ts";
-import { only, replaced, textOf } from "../field-patterns.ts";
+import { only, replaced, textOf } from "../../core/field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { touches, withKept } from "../rest/patches.ts";
 import { pending } from "../rest/polling.ts";

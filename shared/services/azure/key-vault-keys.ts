@@ -1,6 +1,6 @@
 import { isObject, sameJson, valueAt, type JsonObject } from "../../core/json.ts";
 import type { Call, Observation, Present } from "../../model/driver.ts";
-import { only, textOf, without } from "../field-patterns.ts";
+import { only, textOf, without } from "../../core/field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
 import { withKept } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";

@@ -11,7 +11,7 @@ import {
   type Present,
   type WriteRequest,
 } from "../../model/driver.ts";
-import { textOf } from "../field-patterns.ts";
+import { textOf } from "../../core/field-patterns.ts";
 import { ignoreRefusal, listable } from "../rest/listing.ts";
 import { pending } from "../rest/polling.ts";
 import { ABSENT } from "../rest/rest-driver.ts";

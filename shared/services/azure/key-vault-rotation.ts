@@ -2,7 +2,7 @@
 import { isObject, member, sameJson, valueAt, type Json, type JsonObject } from "../../core/json.ts";
 import { DAY, MINUTE, SECOND } from "../../core/time.ts";
 import type { Call, Present } from "../../model/driver.ts";
-import { findAll, textOf } from "../field-patterns.ts";
+import { findAll, textOf } from "../../core/field-patterns.ts";
 import { ignoreRefusal } from "../rest/listing.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";

@@ -1,7 +1,7 @@
 // The bodies of a vault's types, after Azure/azure-rest-api-specs, specification/keyvault/data-plane.
 import { z } from "zod";
-import type { ReportProblem } from "../../language/report.ts";
-import { isoDate, members, oneOf, textMap, type BodySchema, type DraftBody } from "../body-schema.ts";
+import type { ReportProblem } from "../../core/problems.ts";
+import { isoDate, members, oneOf, textMap, type BodySchema, type DraftBody } from "../../model/body-schema.ts";
 
 const text = z.string();
 const texts = z.array(text);

@@ -1,21 +1,20 @@
 // Reading and changing the current version of a secret, key or certificate.
+import { only, textOf, type PathPattern } from "../../core/field-patterns.ts";
 import { isObject, overlaps, valueAt, type JsonObject } from "../../core/json.ts";
-import { ServiceError } from "../../model/driver.ts";
-import type {
-  Call,
-  Difference,
-  FieldRules,
-  Observation,
-  PathPattern,
-  Present,
-  DriverAnswer,
-  WriteRequest,
+import {
+  ServiceError,
+  type Call,
+  type Difference,
+  type DriverAnswer,
+  type FieldRules,
+  type Observation,
+  type Present,
+  type WriteRequest,
 } from "../../model/driver.ts";
-import { only, textOf } from "../field-patterns.ts";
+import type { Send } from "../http/transport.ts";
 import { objectIn } from "../rest/listing.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit } from "../toolkit.ts";
-import type { Send } from "../http/transport.ts";
 
 export type VersionChange = Omit<WriteRequest, "token">;
 

@@ -1,4 +1,4 @@
-import { family, referencesIn, GUID, type AzureType, type Particular } from "./azure-type.ts";
+import { family, referencesIn, GUID, type AzureType, type TypeParticulars } from "./azure-type.ts";
 
 const PREFIX = "Microsoft.Purview/accounts";
 const as = (role: string) => ({ kind: "entra", audience: "https://purview.azure.net", role }) as const;
@@ -20,7 +20,7 @@ const account = { api_version: "2019-11-01-preview", parent: "/account", parent_
 const BOOKKEEPING = ["id", "properties.createdAt", "properties.lastModifiedAt", "properties.collection.lastModifiedAt"];
 const IN_COLLECTION = named("properties.collection.referenceName", "Account/collections");
 
-function scanning(name: string, own: Partial<Particular> = {}): AzureType {
+function scanning(name: string, own: Partial<TypeParticulars> = {}): AzureType {
   const collection = `/${name.slice(name.lastIndexOf("/") + 1)}`;
   return define(`Scanning/${name}`, {
     api_version: "2023-09-01",

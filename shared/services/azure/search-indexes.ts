@@ -1,7 +1,7 @@
 // What a change to an index costs: nothing, a few seconds offline, or its documents.
 import { isObject, member, sameJson, startsWith, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import type { Difference } from "../../model/driver.ts";
-import { findAll, textOf } from "../field-patterns.ts";
+import { findAll, textOf } from "../../core/field-patterns.ts";
 import { touches, withKept } from "../rest/patches.ts";
 import { byName, planVectorChange, type VectorField } from "./search-vectors.ts";
 

@@ -1,7 +1,7 @@
 // Search hides secrets on read and replaces the whole definition on write, so a careless update erases them.
+import { findAll, replaced, textOf, type PathPattern } from "../../core/field-patterns.ts";
 import { isObject, member, sameJson, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import type { PathPattern, WriteRequest } from "../../model/driver.ts";
-import { findAll, replaced, textOf } from "../field-patterns.ts";
+import type { WriteRequest } from "../../model/driver.ts";
 
 export const REDACTED = "<redacted>";
 export const UNCHANGED = "<unchanged>";

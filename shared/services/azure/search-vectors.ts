@@ -1,7 +1,7 @@
 // Stored vectors are bound to the algorithm and the compression that their field's profile names.
 import { isObject, member, overlaps, sameJson, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import type { Difference } from "../../model/driver.ts";
-import { textOf } from "../field-patterns.ts";
+import { textOf } from "../../core/field-patterns.ts";
 
 /** By kind of algorithm. */
 const DEFAULT_PARAMETERS: JsonObject = {

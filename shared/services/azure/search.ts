@@ -10,10 +10,10 @@ import {
   type WriteRequest,
 } from "../../model/driver.ts";
 import type { DefinitionInput } from "../catalogue/definition.ts";
-import { replaced } from "../field-patterns.ts";
+import { replaced } from "../../core/field-patterns.ts";
 import { touches, withKept } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
-import { family, referencesIn, type AzureType, type Particular } from "./azure-type.ts";
+import { family, referencesIn, type AzureType, type TypeParticulars } from "./azure-type.ts";
 import { planIndexChange } from "./search-indexes.ts";
 import { keyedAddresses, REDACTED, redactedIn, UNCHANGED, withSecretsKept } from "./search-secrets.ts";
 
@@ -201,7 +201,7 @@ const define = family(PREFIX, {
   errors: { classes: ERRORS },
 });
 
-function collection(name: string, secrets: string[], own: Partial<Particular> = {}): AzureType {
+function collection(name: string, secrets: string[], own: Partial<TypeParticulars> = {}): AzureType {
   const secret = [...secrets, "encryptionKey.accessCredentials.applicationSecret"];
   const path = `/${name.toLowerCase()}`;
   return define(name, {

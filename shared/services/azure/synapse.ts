@@ -1,12 +1,12 @@
 import { valueAt } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import { ServiceError, type Call, type DriverAnswer, type DriverStep, type Observation } from "../../model/driver.ts";
-import { findAll, replaced, textOf } from "../field-patterns.ts";
+import { findAll, replaced, textOf } from "../../core/field-patterns.ts";
 import type { Send, ServiceRequest } from "../http/transport.ts";
 import { operationIn, pending, type PollHandle } from "../rest/polling.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
-import { family, GUID, type AzureType, type Particular } from "./azure-type.ts";
+import { family, GUID, type AzureType, type TypeParticulars } from "./azure-type.ts";
 
 const PREFIX = "Microsoft.Synapse/workspaces";
 const ENCRYPTED_CREDENTIAL = ["properties", "typeProperties", "encryptedCredential"];
@@ -160,7 +160,7 @@ const REFERENCES = Object.entries({
 const SERVER_FIELDS = ["id", "type", "etag", "properties.lastPublishTime"];
 const SECRET_PROPERTIES = ["connectionString", "password", "accountKey", "sasUri", "sasToken", "servicePrincipalKey"];
 
-function artifact(name: string, own: Partial<Particular> = {}): AzureType {
+function artifact(name: string, own: Partial<TypeParticulars> = {}): AzureType {
   return define(name, {
     path: `/${name}/{name}`,
     list: { path: `/${name}`, complete: true },

@@ -1,7 +1,7 @@
 // Every type that this deployment knows: the built-in ones and the operator's.
 import type { TokenCredential } from "@azure/core-auth";
 import { InputError, messageOf } from "../../core/problems.ts";
-import { SettingsError } from "../../core/settings.ts";
+import { SettingsError, type Environment } from "../../core/settings.ts";
 import {
   ServiceError,
   type Address,
@@ -13,7 +13,7 @@ import type { DiscoverInput } from "../../model/options.ts";
 import { createLocator, placeholdersOf } from "../addresses.ts";
 import { AZURE_TYPES } from "../azure/index.ts";
 import { HostPolicy, readAllowedHosts } from "../http/hosts.ts";
-import { createHttpClient, type ClosableHttpClient, type Environment } from "../http/http-client.ts";
+import { createHttpClient, type ClosableHttpClient } from "../http/http-client.ts";
 import { createSignIn, readSource, TokenCache } from "../http/sign-in.ts";
 import { createTransport, originOf } from "../http/transport.ts";
 import { createRestDriver } from "../rest/rest-driver.ts";

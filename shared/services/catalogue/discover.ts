@@ -6,7 +6,7 @@ import { InputError } from "../../core/problems.ts";
 import type { Address, AddressInput, EndpointSession, Present, ResourceType } from "../../model/driver.ts";
 import type { DiscoverInput } from "../../model/options.ts";
 import { createLocator, parseParent } from "../addresses.ts";
-import { findAll, replaced } from "../field-patterns.ts";
+import { findAll, replaced } from "../../core/field-patterns.ts";
 import type { HostPolicy } from "../http/hosts.ts";
 import type { Listed, RestDriver, TypeLogic } from "../toolkit.ts";
 import type { Definition } from "./definition.ts";

@@ -6,7 +6,7 @@ import { describeProblem, messageOf } from "../../core/problems.ts";
 import { requiredIfMissing, schemaProblems } from "../../core/schema-problems.ts";
 import { SettingsError } from "../../core/settings.ts";
 import { decodeText, parseText } from "../../language/parse/text.ts";
-import type { BodySchema } from "../body-schema.ts";
+import type { BodySchema } from "../../model/body-schema.ts";
 import type { DriverFactory } from "../toolkit.ts";
 import { definitionSchema, type Definition, type DefinitionInput } from "./definition.ts";
 import { loadDriver } from "./driver-loader.ts";

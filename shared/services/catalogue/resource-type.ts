@@ -4,7 +4,7 @@ import { InputError, type InputProblem } from "../../core/problems.ts";
 import { identityOf, placeholdersOf, segmentObjection } from "../addresses.ts";
 import type { Address, Cost, Driver, FieldRules, Observation, ResourceType } from "../../model/driver.ts";
 import type { Definition } from "./definition.ts";
-import { fieldOf, findAll, replaced } from "../field-patterns.ts";
+import { fieldOf, findAll, replaced } from "../../core/field-patterns.ts";
 import type { RestDriver, TypeLogic } from "../toolkit.ts";
 
 /** Null is let through everywhere, since it also stands for a value that is not known until apply. */

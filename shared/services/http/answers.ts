@@ -3,7 +3,7 @@ import type { HttpHeaders } from "@azure/core-rest-pipeline";
 import { member, type Json } from "../../core/json.ts";
 import { ServiceError, type ErrorKind } from "../../model/driver.ts";
 import type { Definition, ErrorClass, RequestStep } from "../catalogue/definition.ts";
-import { textOf } from "../field-patterns.ts";
+import { textOf } from "../../core/field-patterns.ts";
 
 export interface Answer {
   /** `absent`: there is no such resource. `unchanged`: the write was refused because it would change nothing. */

@@ -10,14 +10,12 @@ import {
 } from "@azure/core-rest-pipeline";
 import { EnvHttpProxyAgent, type Dispatcher } from "undici";
 import { messageOf } from "../../core/problems.ts";
-import { SettingsError } from "../../core/settings.ts";
+import { SettingsError, type Environment } from "../../core/settings.ts";
 
 export const CONNECTIONS_PER_HOST = 96;
 const CONNECT_TIMEOUT_MS = 10_000;
 const REQUEST_TIMEOUT_MS = 30_000;
 const MAX_ANSWER_BYTES = 128 * 1024 * 1024;
-
-export type Environment = Record<string, string | undefined>;
 
 export interface ClosableHttpClient extends HttpClient {
   close(): Promise<void>;

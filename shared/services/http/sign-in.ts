@@ -1,13 +1,13 @@
 // The header that proves who is calling.
 import { readFile } from "node:fs/promises";
 import type { AccessToken, TokenCredential } from "@azure/core-auth";
+import { textOf } from "../../core/field-patterns.ts";
 import type { Json } from "../../core/json.ts";
 import { messageOf } from "../../core/problems.ts";
+import type { Environment } from "../../core/settings.ts";
 import { ServiceError } from "../../model/driver.ts";
-import type { Definition, CredentialSource } from "../catalogue/definition.ts";
-import { textOf } from "../field-patterns.ts";
+import type { CredentialSource, Definition } from "../catalogue/definition.ts";
 import type { HostPolicy } from "./hosts.ts";
-import type { Environment } from "./http-client.ts";
 
 const REFRESH_EARLY_MS = 2 * 60_000;
 const SIGN_IN_TIMEOUT_MS = 30_000;

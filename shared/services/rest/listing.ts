@@ -3,7 +3,7 @@ import { append } from "../../core/collections.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { ServiceError, type Call } from "../../model/driver.ts";
 import type { Definition } from "../catalogue/definition.ts";
-import { fieldOf, textOf } from "../field-patterns.ts";
+import { fieldOf, textOf } from "../../core/field-patterns.ts";
 import type { Answer } from "../http/answers.ts";
 import { resolveLink, type Send, type ServiceRequest } from "../http/transport.ts";
 import type { Listed, Page } from "../toolkit.ts";

@@ -1,7 +1,7 @@
 // What an update sends, given what differs.
 import { isObject, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import type { Difference, WriteRequest } from "../../model/driver.ts";
-import { replaced } from "../field-patterns.ts";
+import { replaced } from "../../core/field-patterns.ts";
 
 export function touches(differences: Difference[], ...members: string[]): boolean {
   return differences.some(({ path }) => path.length === 0 || members.includes(String(path[0])));

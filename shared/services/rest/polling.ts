@@ -3,7 +3,7 @@ import type { Json, JsonObject } from "../../core/json.ts";
 import { classify, errorFrom, retryAfterMs, type Answer } from "../http/answers.ts";
 import type { Call, DriverAnswer, ServiceError } from "../../model/driver.ts";
 import type { Definition } from "../catalogue/definition.ts";
-import { textOf } from "../field-patterns.ts";
+import { textOf } from "../../core/field-patterns.ts";
 import { resolveLink } from "../http/transport.ts";
 
 /** Stored between polls, so its members are part of the state format. */

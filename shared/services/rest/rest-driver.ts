@@ -4,7 +4,7 @@ import type { Answer } from "../http/answers.ts";
 import { ServiceError, type Call, type Observation, type Present, type DriverAnswer } from "../../model/driver.ts";
 import type { WriteRequest } from "../../model/driver.ts";
 import type { Definition } from "../catalogue/definition.ts";
-import { fieldOf, only, replaced, textOf, without } from "../field-patterns.ts";
+import { fieldOf, only, replaced, textOf, without } from "../../core/field-patterns.ts";
 import type { Page, RestDriver, TypeLogic } from "../toolkit.ts";
 import type { Send } from "../http/transport.ts";
 import { ignoreRefusal, listable, listPages, objectIn } from "./listing.ts";

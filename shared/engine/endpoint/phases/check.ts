@@ -10,7 +10,7 @@ import {
   type ResourceFacts,
   type ResourcePlan,
 } from "../../../planning/decide/plan-resource.ts";
-import { findAll } from "../../../services/field-patterns.ts";
+import { findAll } from "../../../core/field-patterns.ts";
 import { conflict, giveUp } from "../giving-up.ts";
 import { isReplacement, type CheckPosition, type Operation, type Step, type WriteStep } from "../progress.ts";
 import { isUnchanged, type ReadRequest } from "../requests.ts";

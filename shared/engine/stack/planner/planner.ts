@@ -7,12 +7,20 @@ import { resolve } from "../../../language/resolve/resolve.ts";
 import { isComplete } from "../../../language/resolve/spec.ts";
 import { ServiceError, type Catalogue, type Observation, type ResourceType } from "../../../model/driver.ts";
 import type { Change, Verdict } from "../../../model/plan.ts";
-import type { Declaration, Exposed, Output, Protection, Resolution, Scope, Spec } from "../../../model/stack.ts";
+import type {
+  Declaration,
+  VisibleResource,
+  Output,
+  Protection,
+  Resolution,
+  Scope,
+  Spec,
+} from "../../../model/stack.ts";
 import { unitePaths, type Applied } from "../../../planning/decide/applied.ts";
 import { inLevels, namesOf } from "../../../planning/decide/levels.ts";
 import { outputOf, planResource, remembered, type ResourceFacts } from "../../../planning/decide/plan-resource.ts";
 import { secretPathsOf } from "../../../planning/secrets/mask.ts";
-import type { Scrubber } from "../../../planning/secrets/scrubber.ts";
+import type { Scrubber } from "../../../core/secrets/scrubber.ts";
 import { describeFailure } from "../../endpoint/describe-failure.ts";
 import { storedDeclaration, type Inventory } from "../inventory.ts";
 import { secretsOfStack, stackScrubber } from "../secrets.ts";
@@ -69,7 +77,7 @@ export class Planner implements Scope {
   readonly #options: PlannerOptions;
   readonly #secrets: Scrubber;
   readonly #levels: Declaration[][];
-  readonly #exposed = new Map<string, Exposed>();
+  readonly #exposed = new Map<string, VisibleResource>();
   readonly #groups = new Map<string, string[]>();
   readonly #early = new Map<Declaration, Resolution>();
   /** Names whose item is not settled; whose item will write; whose read failed. */
@@ -102,7 +110,7 @@ export class Planner implements Scope {
     }
   }
 
-  get(key: string): Exposed | undefined {
+  get(key: string): VisibleResource | undefined {
     return this.#exposed.get(key) ?? this.#inventory.get(key);
   }
 

@@ -1,7 +1,7 @@
 // A planner meets secrets that the stack has no record of yet: those in the file in hand, and those just read.
 import { secretsOfOutput, secretsOfResource } from "../../../planning/secrets/mask.ts";
 import { scrubDiff } from "../../../planning/secrets/scrubbed.ts";
-import { NO_SECRETS, Scrubber } from "../../../planning/secrets/scrubber.ts";
+import { NO_SECRETS, Scrubber } from "../../../core/secrets/scrubber.ts";
 import type { Catalogue } from "../../../model/driver.ts";
 import type { RunContext } from "../run-context.ts";
 import { RUN_SECRETS, secretsOfEntry } from "../secrets.ts";

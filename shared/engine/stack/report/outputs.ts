@@ -3,7 +3,7 @@ import type { Json, JsonObject } from "../../../core/json.ts";
 import { evaluateOutputs } from "../../../language/resolve/outputs.ts";
 import type { Scope } from "../../../model/stack.ts";
 import { echoPaths } from "../../../planning/secrets/mask.ts";
-import { NO_SECRETS, SENSITIVE, type Scrubber } from "../../../planning/secrets/scrubber.ts";
+import { NO_SECRETS, SENSITIVE, type Scrubber } from "../../../core/secrets/scrubber.ts";
 import type { Inventory } from "../inventory.ts";
 import { FILE, ONLY } from "../state.ts";
 

@@ -7,7 +7,7 @@ import { forMasking } from "../../../planning/decide/applied.ts";
 import { describeOwed } from "../../../planning/decide/driver-steps.ts";
 import { mask, maskField, secretPathsOf, SENSITIVE } from "../../../planning/secrets/mask.ts";
 import { scrubDiff, scrubFailure, scrubOutput } from "../../../planning/secrets/scrubbed.ts";
-import type { Scrubber } from "../../../planning/secrets/scrubber.ts";
+import type { Scrubber } from "../../../core/secrets/scrubber.ts";
 import { itemsOf, RUNS } from "../active-run.ts";
 import { addressOf, type Inventory } from "../inventory.ts";
 import { stackScrubber } from "../secrets.ts";

@@ -1,5 +1,5 @@
 // Secrets that nobody marked, but that their name or shape gives away, in any type.
-import type { Json } from "../../core/json.ts";
+import type { Json } from "../json.ts";
 import type { Span } from "./spellings.ts";
 
 const KEYS = "account|access|api|app|auth|private|shared|subscription|functions?|master|servicePrincipal|sas";

@@ -1,5 +1,7 @@
-import { isObject, member, type Json, type Path } from "../core/json.ts";
-import type { PathPattern } from "../model/driver.ts";
+import { isObject, member, type Json, type Path } from "./json.ts";
+
+/** Paths into a body in its write shape. A step `*` is any one member or item; `**` is any depth. */
+export type PathPattern = string[];
 
 /** Reads a field of a definition, in which a step of digits is an index when it meets a list. */
 export function fieldOf(value: Json | undefined, field: PathPattern): Json | undefined {

@@ -1,9 +1,9 @@
 // What a body may hold, for services that drop an unknown member without a word.
 import { z } from "zod";
+import type { PathPattern } from "../core/field-patterns.ts";
 import type { JsonObject, Path } from "../core/json.ts";
-import { nearest } from "../language/names.ts";
-import type { ReportProblem } from "../language/report.ts";
-import type { PathPattern } from "../model/driver.ts";
+import type { ReportProblem } from "../core/problems.ts";
+import { nearest } from "../core/suggestions.ts";
 
 /** A body as it is declared. What is not known until apply holds null. */
 export interface DraftBody {

@@ -1,6 +1,7 @@
 // What the rules say about each place in a body. All patterns share one trie, so a walk costs the same however many there are.
+import type { PathPattern } from "../../core/field-patterns.ts";
 import { member, type Json, type Path } from "../../core/json.ts";
-import type { FieldRules, PathPattern } from "../../model/driver.ts";
+import type { FieldRules } from "../../model/driver.ts";
 import type { Spec } from "../../model/stack.ts";
 import { isNamed, nameOf } from "./values.ts";
 
@@ -40,7 +41,7 @@ interface TrieNode {
   names?: Map<string | symbol, TrieNode>;
 }
 
-export class Place {
+export class FieldMarks {
   private readonly nodes: TrieNode[] = [];
   private marks: number;
   private below = 0;
@@ -76,7 +77,7 @@ export class Place {
   }
 
   /** For a list index, `item` lets patterns that go by name follow it wherever it stands. */
-  child(step: string | number, item?: Json): Place {
+  child(step: string | number, item?: Json): FieldMarks {
     if (this.nodes.length === 0) return this;
     const name = typeof step === "number" ? nameOf(item) : undefined;
     const next = this.nodes.flatMap((node) => [
@@ -85,7 +86,7 @@ export class Place {
       node.keys?.get(ANY),
       name === undefined ? undefined : node.names?.get(name),
     ]);
-    return new Place(
+    return new FieldMarks(
       next.filter((node) => node !== undefined),
       this.marks & ~LOCAL,
     );
@@ -96,8 +97,8 @@ export class FieldMarkIndex {
   private readonly trie: TrieNode = { marks: 0, below: 0 };
   private readonly named = new Map<Json[], boolean>();
 
-  root(): Place {
-    return new Place([this.trie], 0);
+  root(): FieldMarks {
+    return new FieldMarks([this.trie], 0);
   }
 
   rules(rules: FieldRules): this {

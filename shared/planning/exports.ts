@@ -1,13 +1,22 @@
-import type { JsonObject, Path } from "../../core/json.ts";
-import { echoPaths } from "../../planning/secrets/mask.ts";
-import { Scrubber } from "../../planning/secrets/scrubber.ts";
-import { evaluate, over } from "../expressions/evaluate.ts";
-import { parseBare } from "../expressions/syntax.ts";
-import { conceal, ExpressionError, mapOf, mark, overlay, Secret, flatten, walk } from "../expressions/value.ts";
-import type { FlatValue, Value } from "../expressions/value.ts";
-import { Budget, OverBudget } from "../limits.ts";
-import type { Output, Spec } from "../../model/stack.ts";
-import { parsePath } from "../parse/paths.ts";
+import type { JsonObject, Path } from "../core/json.ts";
+import { echoPaths } from "./secrets/mask.ts";
+import { Scrubber } from "../core/secrets/scrubber.ts";
+import { evaluate, over } from "../language/expressions/evaluate.ts";
+import { parseBare } from "../language/expressions/syntax.ts";
+import {
+  conceal,
+  ExpressionError,
+  mapOf,
+  mark,
+  overlay,
+  Secret,
+  flatten,
+  walk,
+} from "../language/expressions/value.ts";
+import type { FlatValue, Value } from "../language/expressions/value.ts";
+import { Budget, OverBudget } from "../language/limits.ts";
+import type { Output, Spec } from "../model/stack.ts";
+import { parsePath } from "../language/parse/paths.ts";
 
 function pick(answer: Value, written: string): Value {
   const path = written === "*" ? [] : (parsePath(written) ?? []);

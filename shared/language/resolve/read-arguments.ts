@@ -1,11 +1,13 @@
 // From an argument's template to its checked value.
 import { startsWith, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import type { ReportProblem } from "../../core/problems.ts";
+import { Scrubber } from "../../core/secrets/scrubber.ts";
 import { ARGUMENTS, LIFECYCLE, lifecycleOf, type Argument } from "../arguments.ts";
 import type { EvaluationContext } from "../expressions/evaluate.ts";
 import { attempt, render } from "../expressions/template.ts";
 import { flatten, UNKNOWN, type FlatValue, type Value } from "../expressions/value.ts";
 import { MASK_REFUSAL, maskedPaths } from "../masks.ts";
-import { within, type ReportProblem } from "../report.ts";
+import { within } from "../report.ts";
 import { validate } from "../validate.ts";
 
 export interface ArgumentValue extends FlatValue {
@@ -27,16 +29,11 @@ export function isKnown(reading: ArgumentValue | undefined): boolean {
   return reading === undefined || reading.unknownPaths.length === 0;
 }
 
-export function scrub(message: string, secrets: Iterable<string>): string {
-  const spellings = [...secrets].flatMap((text) => [text, JSON.stringify(text).slice(1, -1)]);
-  return spellings.sort((a, b) => b.length - a.length).reduce((left, text) => left.replaceAll(text, "***"), message);
-}
-
 /** Keeps a message, and the keys in its path, from giving away a secret that the value holds. */
 export function withoutSecrets(reportProblem: ReportProblem, { secretPaths, secretTexts }: FlatValue): ReportProblem {
   return (path, message) => {
     const secret = secretPaths.find((secretPath) => startsWith(path, secretPath));
-    reportProblem(secret ?? path, scrub(message, secretTexts));
+    reportProblem(secret ?? path, new Scrubber("resource", () => secretTexts).clean(message));
   };
 }
 

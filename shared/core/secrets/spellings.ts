@@ -1,5 +1,5 @@
 // The ways in which a service may quote or encode a secret, and an index that finds them in a text.
-import { append } from "../../core/collections.ts";
+import { append } from "../collections.ts";
 
 /** Where something starts and ends in a text. */
 export type Span = [start: number, end: number];
