@@ -4,9 +4,21 @@ import typescript from "typescript-eslint";
 
 /** Forbids the files to import from the named top-level folders, and anything that matches the further patterns. */
 function keepOut(files, folders, ...patterns) {
-  const regex = `^(\\.\\./)+(${folders.join("|")})/`;
+  const regex = `^(\\.\\./)+(${folders.join("|")})(/|$)`;
   const boundary = { regex, message: "See the folder table in docs/architecture.md." };
   return { files, rules: { "no-restricted-imports": ["error", { patterns: [boundary, ...patterns] }] } };
+}
+
+/** The parts of shared/, lowest first. Each may import only from those before it, types included. */
+const LAYERS = ["core", "model", "language", "planning", "services", "storage", "engine", "migration", "api"];
+
+const NO_IO = { regex: "^(node:(fs|net|https?|child_process)|undici|@azure/)", message: "Planning does no I/O." };
+
+function layerRule(layer, index) {
+  const files = [`shared/${layer}/**`];
+  const outside = ["functions", "cli", "client", "dashboard", "local", "scripts", "bench", "test"];
+  const higher = LAYERS.slice(index + 1);
+  return keepOut(files, [...higher, ...outside], ...(layer === "planning" ? [NO_IO] : []));
 }
 
 export default defineConfig(
@@ -32,11 +44,7 @@ export default defineConfig(
     languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly" } },
   },
 
-  keepOut(["shared/**"], ["functions", "cli", "client", "dashboard", "local", "scripts", "test", "bench"]),
-  keepOut(["shared/planning/**"], ["functions", "cli", "client", "dashboard", "local", "scripts", "test", "bench"], {
-    regex: "^(node:(fs|net|https?|child_process)|undici|@azure/|\\.\\./storage/)",
-    message: "Planning does no I/O.",
-  }),
+  ...LAYERS.map(layerRule),
   keepOut(["functions/**"], ["cli", "client", "dashboard", "local", "scripts", "test", "bench"]),
   // The rule sees static imports only, which leaves the command line free to load local/ on demand.
   keepOut(["cli/**", "client/**", "dashboard/**"], ["functions", "scripts", "test", "bench"], {

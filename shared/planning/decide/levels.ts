@@ -6,6 +6,17 @@ export function namesOf({ key, group }: Pick<Declaration, "key" | "group">): str
   return group === undefined ? [key] : [key, group];
 }
 
+/** Takes one off a count each time that its key is listed, and returns the keys whose counts reach zero. */
+function decrementEach<Key>(counts: Map<Key, number>, keys: Key[]): Key[] {
+  const reachedZero: Key[] = [];
+  for (const key of keys) {
+    const left = (counts.get(key) ?? 0) - 1;
+    counts.set(key, left);
+    if (left === 0) reachedZero.push(key);
+  }
+  return reachedZero;
+}
+
 /** Groups declarations so that each depends only on earlier groups. Members of a cycle come last. */
 export function inLevels(declarations: Declaration[]): Declaration[][] {
   if (declarations.every(({ dependsOn }) => !dependsOn?.length)) return [declarations];
@@ -18,13 +29,13 @@ export function inLevels(declarations: Declaration[]): Declaration[][] {
     for (const name of needs) append(dependents, name, declaration);
     waitingFor.set(declaration, needs.size);
   }
-  const countDown = <K>(counts: Map<K, number>, key: K): boolean =>
-    counts.set(key, (counts.get(key) ?? 0) - 1).get(key) === 0;
   const levels: Declaration[][] = [];
-  for (let level = declarations.filter((declaration) => waitingFor.get(declaration) === 0); level.length > 0;) {
+  let level = declarations.filter((declaration) => waitingFor.get(declaration) === 0);
+  while (level.length > 0) {
     levels.push(level);
-    const placed = level.flatMap(namesOf).filter((name) => countDown(unplaced, name));
-    level = placed.flatMap((name) => dependents.get(name) ?? []).filter((next) => countDown(waitingFor, next));
+    const fullyPlaced = decrementEach(unplaced, level.flatMap(namesOf));
+    const unblocked = fullyPlaced.flatMap((name) => dependents.get(name) ?? []);
+    level = decrementEach(waitingFor, unblocked);
   }
   return [...levels, declarations.filter((declaration) => waitingFor.get(declaration) !== 0)];
 }
