@@ -60,7 +60,7 @@ function byPrefix(calls: Call[], start: number, depth: number): Call[][] {
 }
 
 /** One reading of one store. */
-class Reading {
+class StoreReader {
   readonly found = new Map<string, JsonObject | undefined>();
   readonly #wanted: Map<string, string>;
   readonly #fetch: (from: Filter | string) => Promise<KeyPage>;
@@ -224,9 +224,9 @@ export function createKeyLister(send: Send, rest: RestDriver): Pick<TypeLogic, "
     async readMany(calls) {
       const observations = new Map<string, Observation>();
       for (const group of listable(calls).filter(({ length }) => length > 1)) {
-        const reading = new Reading(group, fetchPage, links);
-        await reading.byListing(group, true);
-        for (const [identity, item] of reading.found) observations.set(identity, item ? rest.present(item) : ABSENT);
+        const reader = new StoreReader(group, fetchPage, links);
+        await reader.byListing(group, true);
+        for (const [identity, item] of reader.found) observations.set(identity, item ? rest.present(item) : ABSENT);
       }
       return observations;
     },
