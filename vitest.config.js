@@ -1,10 +1,15 @@
 import { defineConfig } from "vitest/config";
+import { SlowestFirst } from "./test/support/slowest-first.ts";
 
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     // Most tests wait for other processes, so there is room for more workers than cores.
     maxWorkers: 4,
+    // A worker keeps its modules from file to file, since loading the Azure SDKs takes longer than most files' tests.
+    // So a test must undo what it does to globals.
+    isolate: false,
+    sequence: { sequencer: SlowestFirst },
     globalSetup: "test/support/global-setup.ts",
     // Node loads a run's own bundles as they are.
     server: { deps: { external: [/trimtab-test-/] } },

@@ -6,7 +6,7 @@ import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { builtCli, cleanEnvironment } from "../support/built.ts";
+import { builtCli, cleanEnvironment, SHORT_LIVED } from "../support/built.ts";
 
 export const KEY_VALUE = "Microsoft.AppConfiguration/configurationStores/keyValues@1.0";
 export const SECRET = "Microsoft.KeyVault/vaults/secrets@7.4";
@@ -46,7 +46,11 @@ export async function openFolder(deployment?: { url: string; key: string }) {
   }
 
   const start = (line: string | string[], options?: Options) =>
-    launch(process.execPath, [program, ...(typeof line === "string" ? line.split(" ") : line)], options);
+    launch(
+      process.execPath,
+      [...SHORT_LIVED, program, ...(typeof line === "string" ? line.split(" ") : line)],
+      options,
+    );
   const run = (line: string | string[], options?: Options) => start(line, options).ended;
   return {
     path,

@@ -25,6 +25,9 @@ export async function builtCli(): Promise<string> {
   return join(await built("cli", "app", "azurite"), "cli/main.js");
 }
 
+/** For `node`: a test's process ends before the optimising compiler has earned back its share of the cores. */
+export const SHORT_LIVED = ["--no-opt"];
+
 /** For a child process: none of this machine's Azure, proxy or Trimtab settings. */
 export function cleanEnvironment(): Record<string, string> {
   const kept = ["PATH", "HOME", "TMPDIR", "TEMP", "SystemRoot"];

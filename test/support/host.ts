@@ -1,7 +1,7 @@
 import { fork } from "node:child_process";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { built, cleanEnvironment } from "./built.ts";
+import { built, cleanEnvironment, SHORT_LIVED } from "./built.ts";
 
 export interface HostProcessOptions {
   appFolder: string;
@@ -16,7 +16,11 @@ export interface HostProcessOptions {
 export async function startHostProcess({ appFolder, settings, logs, port = 0, drainSeconds = 3 }: HostProcessOptions) {
   const program = join(await built("host"), "host.mjs");
   const env = { ...cleanEnvironment(), ...settings };
-  const child = fork(program, [appFolder, String(port), String(drainSeconds)], { env, execArgv: [], silent: true });
+  const child = fork(program, [appFolder, String(port), String(drainSeconds)], {
+    env,
+    execArgv: SHORT_LIVED,
+    silent: true,
+  });
   for (const input of [child.stdout!, child.stderr!]) createInterface({ input }).on("line", (line) => logs.push(line));
   const ended = new Promise<number | null>((resolve) => child.once("close", resolve));
   const url = await new Promise<string>((resolve, reject) => {

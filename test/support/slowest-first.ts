@@ -1,0 +1,25 @@
+import { relative } from "node:path";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+/** Vitest takes a small file for a quick one until it has timed it, so a fresh checkout would end on these. */
+const SLOWEST = [
+  "test/local/interruptions.test.ts",
+  "test/cli/commands.test.ts",
+  "test/dashboard/dashboard.test.ts",
+  "test/engine/export.test.ts",
+  "test/faults/processes.test.ts",
+  "test/faults/schedules.test.ts",
+  "test/examples/other-apis.test.ts",
+  "test/cli/local.test.ts",
+  "test/local/serve.test.ts",
+  "test/engine/waiting.test.ts",
+  "test/engine/wrong-settings.test.ts",
+];
+
+export class SlowestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const isSlow = ({ moduleId }: TestSpecification) => SLOWEST.includes(relative(this.ctx.config.root, moduleId));
+    const sorted = await super.sort(files);
+    return [...sorted.filter(isSlow), ...sorted.filter((file) => !isSlow(file))];
+  }
+}
