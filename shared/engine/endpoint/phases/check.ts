@@ -1,5 +1,6 @@
 // The existence check: reads the resource, and decides what to send. Every request that is repeated comes through here.
 import { sameJson } from "../../../core/json.ts";
+import { QUEUES } from "../../../core/names.ts";
 import { backOff } from "../../../core/time.ts";
 import type { Observation, Present } from "../../../model/driver.ts";
 import { timeoutOf } from "../../../model/stack.ts";
@@ -17,6 +18,9 @@ import { isUnchanged, type ReadRequest } from "../requests.ts";
 import { afterDelete, afterWrite, asStep, newOperation, sending, withDriverSteps } from "../steps.ts";
 import { advanceTo, end, moveTo, wait, withProgress, type TaskContext, type Transition } from "../transitions.ts";
 import { isOurWrite } from "./readback.ts";
+
+/** The function that runs this phase, and the queue that wakes it. */
+export const CHECK_PHASE = { name: "check", queue: QUEUES.check } as const;
 
 /** Reads for which a deleted resource may be missing from both the live and the deleted ones. */
 const READS_UNTIL_DELETION_SHOWS = 6;

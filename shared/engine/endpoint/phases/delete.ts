@@ -1,10 +1,14 @@
 // The delete phase: removes a resource, for good or as the first half of a replacement.
+import { QUEUES } from "../../../core/names.ts";
 import { SECOND } from "../../../core/time.ts";
 import type { Failure } from "../../../model/run.ts";
 import { giveUp } from "../giving-up.ts";
 import { isReplacement, type DeletePosition, type Operation, type Position } from "../progress.ts";
 import { callFor, changeSinceRead, type Caller, type CallOutcome } from "../requests.ts";
 import { advanceTo, wait, type TaskContext, type Transition } from "../transitions.ts";
+
+/** The function that runs this phase, and the queue that wakes it. */
+export const DELETE_PHASE = { name: "delete", queue: QUEUES.delete } as const;
 
 /** The first refusal is only tried again, since what blocked the delete may be gone already. */
 const UNBLOCK_AT_REFUSAL = 2;

@@ -1,9 +1,13 @@
 // The poll phase: follows work that the service has accepted and not finished. Each wait goes to the durable timer.
+import { QUEUES } from "../../../core/names.ts";
 import { backOff } from "../../../core/time.ts";
 import type { DriverAnswer } from "../../../model/driver.ts";
 import { begun, type Operation, type PollPosition } from "../progress.ts";
 import { callFor, type Caller, type CallOutcome } from "../requests.ts";
 import { wait, withProgress, type TaskContext, type Transition } from "../transitions.ts";
+
+/** The function that runs this phase, and the queue that wakes it. */
+export const POLL_PHASE = { name: "poll", queue: QUEUES.poll } as const;
 
 type Pending = Extract<DriverAnswer, { kind: "pending" }>;
 

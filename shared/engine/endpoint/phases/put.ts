@@ -1,6 +1,7 @@
 // The put phase: sends a create or an update, or takes one of the driver's own steps.
 import { digest } from "../../../core/ids.ts";
 import type { JsonObject } from "../../../core/json.ts";
+import { QUEUES } from "../../../core/names.ts";
 import type { DriverAnswer, WriteRequest } from "../../../model/driver.ts";
 import type { Spec } from "../../../model/stack.ts";
 import { applyUnblockingUpdate } from "../../../planning/decide/blocked-delete.ts";
@@ -8,6 +9,9 @@ import { begun, type Operation, type PutPosition } from "../progress.ts";
 import { callFor, changeSinceRead, type Caller, type CallOutcome } from "../requests.ts";
 import { afterWrite, nextStep } from "../steps.ts";
 import type { TaskContext, Transition } from "../transitions.ts";
+
+/** The function that runs this phase, and the queue that wakes it. */
+export const PUT_PHASE = { name: "put", queue: QUEUES.put } as const;
 
 /** The declared body, with the members that the unblocking update touches as they were found. */
 function bodyBeforeUnblocking(spec: Spec, found: JsonObject): JsonObject {

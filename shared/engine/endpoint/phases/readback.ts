@@ -1,4 +1,5 @@
 // The get-after-put: success is what a read says after the write, and that read becomes the resource's baseline.
+import { QUEUES } from "../../../core/names.ts";
 import { backOff } from "../../../core/time.ts";
 import { ServiceError, type Observation, type Present } from "../../../model/driver.ts";
 import type { Verdict } from "../../../model/plan.ts";
@@ -10,6 +11,9 @@ import { fail } from "../giving-up.ts";
 import type { ReadBackPosition, WriteStep, Written } from "../progress.ts";
 import { isUnchanged, type ReadRequest } from "../requests.ts";
 import { end, wait, type TaskContext, type Transition } from "../transitions.ts";
+
+/** The function that runs this phase, and the queue that wakes it. */
+export const READBACK_PHASE = { name: "readback", queue: QUEUES.readback } as const;
 
 /** Reads after which a lagging replica is no longer the likely reason for a surprise. */
 const PATIENT_READS = 3;
