@@ -10,12 +10,23 @@ function keepOut(files, folders, ...patterns) {
 }
 
 /** The parts of shared/, lowest first. Each may import only from those before it, types included. */
-const LAYERS = ["core", "model", "language", "planning", "services", "storage", "engine", "migration", "api"];
+const LAYERS = [
+  "core",
+  "model",
+  "language",
+  "planning",
+  "services",
+  "storage",
+  "engine",
+  "migration",
+  "api",
+  "worker.ts",
+];
 
 const NO_IO = { regex: "^(node:(fs|net|https?|child_process)|undici|@azure/)", message: "Planning does no I/O." };
 
 function layerRule(layer, index) {
-  const files = [`shared/${layer}/**`];
+  const files = [layer.endsWith(".ts") ? `shared/${layer}` : `shared/${layer}/**`];
   const outside = ["functions", "cli", "client", "dashboard", "local", "scripts", "bench", "test"];
   const higher = LAYERS.slice(index + 1);
   return keepOut(files, [...higher, ...outside], ...(layer === "planning" ? [NO_IO] : []));

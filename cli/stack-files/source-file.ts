@@ -2,7 +2,7 @@ import { readFile, stat } from "node:fs/promises";
 import type { Json, Path } from "../../shared/core/json.ts";
 import { InputError, messageOf, type InputProblem } from "../../shared/core/problems.ts";
 import { LIMITS, megabytes } from "../../shared/language/limits.ts";
-import { positionsIn, type Position } from "../../shared/language/parse/positions.ts";
+import { positionsIn, type TextPosition } from "../../shared/language/parse/positions.ts";
 import { decodeText, parseText } from "../../shared/language/parse/text.ts";
 
 const REASONS: Record<string, string> = {
@@ -50,7 +50,7 @@ export async function readText(file: string): Promise<string> {
 export interface SourceFile {
   name: string;
   value: Json;
-  locate(path: Path): Position & { file: string };
+  locate(path: Path): TextPosition & { file: string };
 }
 
 /**
@@ -61,7 +61,7 @@ export async function readSource(name: string, at: Path = []): Promise<SourceFil
   const text = await readText(name);
   const value = inFile(name, () => parseText(text, at));
   if (value === null) throw new InputError([{ path: [], file: name, message: EMPTY_FILE }]);
-  let find: ((path: Path) => Position) | undefined;
+  let find: ((path: Path) => TextPosition) | undefined;
   const locate: SourceFile["locate"] = (path) => {
     find ??= positionsIn(text);
     return { file: name, ...find(path) };

@@ -1,8 +1,9 @@
 // What every route has in common: reading a body, and answering, with errors as application/problem+json.
 import { STATUS_CODES } from "node:http";
 import type { z } from "zod";
-import type { Json, Path } from "../core/json.ts";
-import { InputError, type InputProblem } from "../core/problems.ts";
+import { parseJson, type Json } from "../core/json.ts";
+import { InputError } from "../core/problems.ts";
+import { requiredIfMissing, schemaProblems } from "../core/schema-problems.ts";
 import { SettingsError } from "../core/settings.ts";
 import { suggestion } from "../core/suggestions.ts";
 import { NotFound } from "../engine/commands/stack-queries.ts";
@@ -103,12 +104,9 @@ export function documentOrNothing(request: ApiRequest): Json {
 
 /** For what Trimtab itself wrote, which the limits and number rules of a stack do not bind. */
 export function largeJsonOf(request: ApiRequest): Json {
-  const text = textOf(request);
-  try {
-    return JSON.parse(text) as Json;
-  } catch {
-    throw new HttpError(400, "The body is not JSON, or is cut short.");
-  }
+  const body = parseJson(textOf(request));
+  if (body === undefined) throw new HttpError(400, "The body is not JSON, or is cut short.");
+  return body;
 }
 
 /** `kind` is what a name that the schema lacks is called in the error. */
@@ -117,18 +115,9 @@ export function validated<Schema extends z.ZodObject>(
   value: unknown,
   kind = "member",
 ): z.output<Schema> {
-  const parsed = schema.safeParse(value, { error: ({ input }) => (input === undefined ? "is required" : undefined) });
+  const parsed = schema.safeParse(value, { error: requiredIfMissing });
   if (parsed.success) return parsed.data;
   const known = Object.keys(schema.shape);
-  const unknown = (name: string): InputProblem => ({
-    path: [name],
-    message: `is an unknown ${kind}${suggestion(name, known)}`,
-  });
-  throw new InputError(
-    parsed.error.issues.flatMap((issue) =>
-      issue.code === "unrecognized_keys"
-        ? issue.keys.map(unknown)
-        : { path: issue.path as Path, message: issue.message },
-    ),
-  );
+  const describeUnknown = (name: string): string => `is an unknown ${kind}${suggestion(name, known)}`;
+  throw new InputError(schemaProblems(parsed.error.issues, ({ keys }) => keys.map(describeUnknown)));
 }

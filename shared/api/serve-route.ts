@@ -1,9 +1,17 @@
+import type { Log } from "../core/log.ts";
 import { InputError, messageOf } from "../core/problems.ts";
-import type { Worker } from "../worker.ts";
+import type { Settings } from "../core/settings.ts";
 import { roleOf } from "./access.ts";
-import { HttpError, problem, problemOf, reply, validated, type Reply, type Route } from "./http.ts";
+import { HttpError, problem, problemOf, reply, validated, type ApiRequest, type Reply, type Route } from "./http.ts";
 import { noInput } from "./inputs.ts";
 import type { Health } from "./views.ts";
+
+/** What routes need of the worker process. */
+export interface ApiWorker {
+  readonly settings: Settings;
+  readonly log: Log;
+  engine(): Promise<ApiRequest["engine"]>;
+}
 
 export interface IncomingRequest {
   url: string;
@@ -34,7 +42,7 @@ function queryOf({ query: schema = noInput }: Route, { search, searchParams }: U
 }
 
 /** The caller is checked before anything else is read or said. */
-export async function serveRoute(worker: Worker, route: Route, request: IncomingRequest): Promise<Reply> {
+export async function serveRoute(worker: ApiWorker, route: Route, request: IncomingRequest): Promise<Reply> {
   try {
     const role = roleOf(worker.settings, (name) => request.headers.get(name));
     if (route.needs === "operator" && role !== "operator") throw new HttpError(403, "This key can only plan and read.");
@@ -52,7 +60,7 @@ export async function serveRoute(worker: Worker, route: Route, request: Incoming
 }
 
 /** Needs no key, so it says nothing about the cause; `trimtab doctor` does. */
-export async function health(worker: Worker): Promise<Reply> {
+export async function health(worker: ApiWorker): Promise<Reply> {
   try {
     const engine = await worker.engine();
     await engine.ready();

@@ -6,7 +6,7 @@ import { systemClock } from "../../shared/core/clock.ts";
 import { randomId } from "../../shared/core/ids.ts";
 import { runIdOfRequest } from "../../shared/engine/commands/intake.ts";
 import { followRun, newSubmission, submitRun } from "../../shared/engine/commands/runs.ts";
-import { OWNERS } from "../../shared/engine/endpoint/claims.ts";
+import { OWNERS } from "../../shared/engine/endpoint/owners.ts";
 import { lockHolders } from "../../shared/engine/locks/locks-actor.ts";
 import { endpointActor, locksActor, stackActor } from "../../shared/engine/mail.ts";
 import type { Parts } from "../../shared/engine/parts.ts";

@@ -6,7 +6,7 @@ import { unitePaths } from "../../planning/decide/applied.ts";
 import { echoPaths } from "../../planning/secrets/mask.ts";
 import { Scrubber } from "../../core/secrets/scrubber.ts";
 import { replaced } from "../../core/field-patterns.ts";
-import { OWNERS } from "../endpoint/claims.ts";
+import { OWNERS } from "../endpoint/owners.ts";
 import { endpointActor } from "../mail.ts";
 import type { Needs } from "../parts.ts";
 import { openInventory } from "../stack/inventory.ts";

@@ -1,19 +1,11 @@
 // One resource has one owner. The claim is made in the same commit as the intent, and lasts as long as the record.
 import { sameJson, type Path } from "../../core/json.ts";
 import { forMasking, unitePaths } from "../../planning/decide/applied.ts";
-import { collection, type State } from "../../storage/state.ts";
+import type { State } from "../../storage/state.ts";
+import { OWNERS } from "./owners.ts";
 import { operationAt } from "./progress.ts";
 import type { Task, TaskResult } from "./task.ts";
 import type { Transition } from "./transitions.ts";
-
-export interface Owner {
-  stack: string;
-  /** So that whoever looks the resource up treats them as secret too. */
-  secretPaths?: Path[];
-}
-
-/** By identity. */
-export const OWNERS = collection<Owner>("owner");
 
 function claim(state: State, { spec, stack }: Task, secretPaths: Path[] | undefined): void {
   const owner = state.get(OWNERS, spec.address.identity);

@@ -2,7 +2,7 @@
 import { iso } from "../../core/time.ts";
 import type { ResourceType } from "../../model/driver.ts";
 import type { PhaseStart } from "../../model/run.ts";
-import type { Owner } from "./claims.ts";
+import type { Owner } from "./owners.ts";
 import type { Position, Progress } from "./progress.ts";
 import type { Task, TaskResult } from "./task.ts";
 

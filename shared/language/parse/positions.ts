@@ -2,7 +2,7 @@
 import { EVENT_ID, getScalarValue, parseEvents } from "js-yaml";
 import type { Path } from "../../core/json.ts";
 
-export interface Position {
+export interface TextPosition {
   line: number;
   column: number;
 }
@@ -57,7 +57,7 @@ function childOf(place: Place, step: string | number): Place | undefined {
   return undefined;
 }
 
-export function positionAt(text: string, offset: number): Position {
+export function positionAt(text: string, offset: number): TextPosition {
   let line = 1;
   let start = 0;
   for (const match of text.matchAll(/\r\n?|\n/g)) {
@@ -69,7 +69,7 @@ export function positionAt(text: string, offset: number): Position {
 }
 
 /** Finds a path in valid YAML or JSON; where the text stops short of it, the nearest place around it. */
-export function positionsIn(text: string): (path: Path) => Position {
+export function positionsIn(text: string): (path: Path) => TextPosition {
   const root = placesIn(text);
   return (path) => {
     let place = root;

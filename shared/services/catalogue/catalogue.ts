@@ -20,7 +20,7 @@ import { createRestDriver } from "../rest/rest-driver.ts";
 import type { TypeLogic } from "../toolkit.ts";
 import { definitionSchema, type Definition } from "./definition.ts";
 import { describeType, type TypeDescription } from "./description.ts";
-import { discover, type Discoverable, type Discovered } from "./discover.ts";
+import { discoverAtEndpoint, type Discoverable, type Discovered } from "./discover.ts";
 import { readOperatorTypes, type BuiltInType } from "./operator-types.ts";
 import { createResourceType } from "./resource-type.ts";
 
@@ -155,7 +155,7 @@ export async function loadCatalogue(options: CatalogueOptions): Promise<ServiceC
         const loaded = entry.load();
         return { ...loaded, apiVersion: apiVersionFor(entry, versionIn(type) ?? loaded.definition.api_version) };
       });
-      return discover(wanted, input, session);
+      return discoverAtEndpoint(wanted, input, session);
     },
     async close() {
       await Promise.all(clients.map((client) => client.close()));

@@ -103,7 +103,7 @@ async function discoverType(
   return found.flat();
 }
 
-export async function discover(
+export async function discoverAtEndpoint(
   types: Candidate[],
   input: DiscoverInput,
   session: EndpointSession,

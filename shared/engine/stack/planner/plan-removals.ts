@@ -7,7 +7,7 @@ import { describeFailure } from "../../endpoint/describe-failure.ts";
 import { addressOf, type Inventory } from "../inventory.ts";
 import type { Entry } from "../state.ts";
 import type { KeyedRead, LiveReads } from "./live-reads.ts";
-import type { PlanItem } from "./planner.ts";
+import type { PlanItem } from "./plan-item.ts";
 import { changeAt, referencesOf, removalOf, usersOf, verdictOfRemoval, type Consent } from "./rules.ts";
 
 export type ProtectionOf = (entry: Entry) => Protection | undefined;

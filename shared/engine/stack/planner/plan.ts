@@ -16,8 +16,9 @@ import { sensitiveValuesIn } from "../secrets.ts";
 import { changesToFile } from "../start/file-records.ts";
 import type { Entry } from "../state.ts";
 import type { LiveReads } from "./live-reads.ts";
+import type { PlanItem } from "./plan-item.ts";
 import { planRemovals, readingOf, type ProtectionOf } from "./plan-removals.ts";
-import { Planner, type PlanItem, type PlannerOptions } from "./planner.ts";
+import { Planner, type PlannerOptions } from "./planner.ts";
 import { protectionOfSpec, referencesOf, refusal, removalName } from "./rules.ts";
 
 const DEPENDENTS_NAMED = 10;

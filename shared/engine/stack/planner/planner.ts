@@ -2,55 +2,26 @@
 import { append } from "../../../core/collections.ts";
 import { isSelected, type KeySelection } from "../../../core/glob.ts";
 import { sameJson, type Json } from "../../../core/json.ts";
+import type { Scrubber } from "../../../core/secrets/scrubber.ts";
 import { checkConditions } from "../../../language/resolve/conditions.ts";
 import { resolve } from "../../../language/resolve/resolve.ts";
 import { isComplete } from "../../../language/resolve/spec.ts";
 import { ServiceError, type Catalogue, type Observation, type ResourceType } from "../../../model/driver.ts";
-import type { Change, Verdict } from "../../../model/plan.ts";
-import type {
-  Declaration,
-  VisibleResource,
-  Output,
-  Protection,
-  Resolution,
-  Scope,
-  Spec,
-} from "../../../model/stack.ts";
-import { unitePaths, type Applied } from "../../../planning/decide/applied.ts";
+import type { Verdict } from "../../../model/plan.ts";
+import type { Declaration, Resolution, Scope, Spec, VisibleResource } from "../../../model/stack.ts";
+import { unitePaths } from "../../../planning/decide/applied.ts";
 import { inLevels, namesOf } from "../../../planning/decide/levels.ts";
 import { outputOf, planResource, remembered, type ResourceFacts } from "../../../planning/decide/plan-resource.ts";
 import { secretPathsOf } from "../../../planning/secrets/mask.ts";
-import type { Scrubber } from "../../../core/secrets/scrubber.ts";
 import { describeFailure } from "../../endpoint/describe-failure.ts";
 import { storedDeclaration, type Inventory } from "../inventory.ts";
 import { secretsOfStack, stackScrubber } from "../secrets.ts";
 import type { Entry } from "../state.ts";
 import type { KeyedRead, LiveReads } from "./live-reads.ts";
+import type { PlanItem } from "./plan-item.ts";
 import { asReplacement, changeAt, checkKeyAndIdentity, refusal, type Consent } from "./rules.ts";
 import { scrubPlan, secretsDeclaredIn, secretsReadIn } from "./scrub-plan.ts";
 import { appliedLookup, withheldVerdict } from "./withheld.ts";
-
-export interface PlanItem {
-  declaration: Declaration;
-  change: Change;
-  /** What the full key would be told instead. Never shown; a saved plan goes stale by it. */
-  withheld?: Verdict;
-  spec?: Spec;
-  seen?: Observation;
-  /** Nothing is to be sent for it, nor for anything that it depends on. */
-  settled?: boolean;
-  /** What to remember if nothing is sent. */
-  applied?: Applied;
-  /** Of a lookup that has been read. */
-  output?: Output;
-  /** The entry that the item is about to remove. */
-  removes?: Entry;
-  /** Of a removal: what the file says about it, and why it may be an accident. */
-  written?: Protection;
-  doubt?: string;
-  /** The entry that its key leaves behind, and how that read. */
-  leaves?: { entry: Entry; seen?: Observation };
-}
 
 export interface PlannerOptions extends Consent {
   replacing?: KeySelection;

@@ -1,11 +1,11 @@
 // A planner meets secrets that the stack has no record of yet: those in the file in hand, and those just read.
-import { secretsOfOutput, secretsOfResource } from "../../../planning/secrets/mask.ts";
-import { scrubDiff } from "../../../planning/secrets/scrubbed.ts";
 import { NO_SECRETS, Scrubber } from "../../../core/secrets/scrubber.ts";
 import type { Catalogue } from "../../../model/driver.ts";
+import { secretsOfOutput, secretsOfResource } from "../../../planning/secrets/mask.ts";
+import { scrubDiff } from "../../../planning/secrets/scrubbed.ts";
 import type { RunContext } from "../run-context.ts";
 import { RUN_SECRETS, secretsOfEntry } from "../secrets.ts";
-import type { PlanItem } from "./planner.ts";
+import type { PlanItem } from "./plan-item.ts";
 
 export function secretsDeclaredIn(items: PlanItem[], catalogue: Catalogue): string[] {
   return items.flatMap(({ spec }) => (spec ? secretsOfResource(catalogue.find(spec.address.type), spec) : []));

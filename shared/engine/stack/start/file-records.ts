@@ -5,7 +5,7 @@ import type { Stack } from "../../../model/stack.ts";
 import { namesOf } from "../../../planning/decide/levels.ts";
 import type { Collection } from "../../../storage/state.ts";
 import type { Inventory } from "../inventory.ts";
-import type { PlanItem } from "../planner/planner.ts";
+import type { PlanItem } from "../planner/plan-item.ts";
 import { FILE, GROUPS, LOOKUPS, ONLY } from "../state.ts";
 
 export interface FileChange {

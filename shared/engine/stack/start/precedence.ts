@@ -2,7 +2,7 @@
 import type { RunOptions } from "../../../model/options.ts";
 import { itemsOf, RUNS, type ActiveRun } from "../active-run.ts";
 import type { Inventory } from "../inventory.ts";
-import type { PlanItem } from "../planner/planner.ts";
+import type { PlanItem } from "../planner/plan-item.ts";
 import type { RunContext } from "../run-context.ts";
 import { DECIDED, type Precedence, type RequestStamp } from "../state.ts";
 

@@ -1,0 +1,28 @@
+// What the planner has worked out about one resource or lookup.
+import type { Observation } from "../../../model/driver.ts";
+import type { Change, Verdict } from "../../../model/plan.ts";
+import type { Declaration, Output, Protection, Spec } from "../../../model/stack.ts";
+import type { Applied } from "../../../planning/decide/applied.ts";
+import type { Entry } from "../state.ts";
+
+export interface PlanItem {
+  declaration: Declaration;
+  change: Change;
+  /** What the full key would be told instead. Never shown; a saved plan goes stale by it. */
+  withheld?: Verdict;
+  spec?: Spec;
+  seen?: Observation;
+  /** Nothing is to be sent for it, nor for anything that it depends on. */
+  settled?: boolean;
+  /** What to remember if nothing is sent. */
+  applied?: Applied;
+  /** Of a lookup that has been read. */
+  output?: Output;
+  /** The entry that the item is about to remove. */
+  removes?: Entry;
+  /** Of a removal: what the file says about it, and why it may be an accident. */
+  written?: Protection;
+  doubt?: string;
+  /** The entry that its key leaves behind, and how that read. */
+  leaves?: { entry: Entry; seen?: Observation };
+}
