@@ -1,7 +1,7 @@
 // Values from the environment, values files and --var, each overriding the one before, as in Terraform.
 import { distance } from "fastest-levenshtein";
 import { isObject, member, setMember, type Json, type JsonObject } from "../../shared/core/json.ts";
-import { InputError } from "../../shared/core/problems.ts";
+import { InputError, type InputProblem } from "../../shared/core/problems.ts";
 import { suggestion } from "../../shared/core/suggestions.ts";
 import { parseText } from "../../shared/language/parse/text.ts";
 import type { Assembly } from "./assembly.ts";
@@ -51,6 +51,10 @@ export async function setVariables(
     ...namesIn(document.required_values),
   ]);
   const undeclared = (name: string): string => `${absence} "${name}"${suggestion(name, declared)}`;
+  // Anything but a slip in a declared name may be part of a secret, as in `pw:SECRET: x` or `SECRET=x`.
+  const isTypo = (name: string): boolean =>
+    /^[\w-]+$/.test(name) &&
+    [...declared].some((known) => distance(name.toLowerCase(), known.toLowerCase()) <= EDITS_IN_A_TYPO);
 
   function setText(name: string, text: string, from: string): void {
     try {
@@ -75,21 +79,23 @@ export async function setVariables(
   }
   for (const file of varFiles) {
     await assembly.collecting(async () => {
-      const source = await readSource(file, ["values"]);
+      const source = await readSource(file, ["values"]).catch((error: unknown) => {
+        const isNamed = ({ path }: InputProblem): boolean => declared.has(String(path[0]));
+        throw new InputError(problemsOf(error).map((fault) => (isNamed(fault) ? fault : { ...fault, path: [] })));
+      });
       const given = source.value;
       if (!isObject(given))
         throw new InputError([{ path: [], file, message: "a values file is a map of names to values" }]);
       for (const [name, value] of Object.entries(given)) {
-        if (!declared.has(name)) problems.push({ path: [], message: undeclared(name), ...source.locate([name]) });
+        if (!declared.has(name)) {
+          const message = isTypo(name) ? undeclared(name) : `${absence} with the name on this line`;
+          problems.push({ path: [], message, ...source.locate([name]) });
+        }
         setMember(values, name, value);
         assembly.note(["values", name], { source, path: [name] });
       }
     });
   }
-  // Anything but a slip in a declared name may be the start of a secret that has "=" in it.
-  const isTypo = (name: string): boolean =>
-    /^[\w-]+$/.test(name) &&
-    [...declared].some((known) => distance(name.toLowerCase(), known.toLowerCase()) <= EDITS_IN_A_TYPO);
   for (const [i, assignment] of vars.entries()) {
     const equals = assignment.indexOf("=");
     const name = assignment.slice(0, equals);

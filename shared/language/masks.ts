@@ -3,8 +3,23 @@ import { isObject, type Json, type Path } from "../core/json.ts";
 
 const MASK = String.raw`\((?:sensitive|known after apply)\)`;
 
-/** The whole text, a string in JSON text, or the value of a `name=value` pair. Prose may use the same words. */
-const AS_A_VALUE = new RegExp(String.raw`^\s*${MASK}\s*$|[:,[]\s*"${MASK}"\s*[,\]}]|\w=${MASK}(?:[;&,]|$)`);
+/** Where a mask stands as a value. Prose may use the same words. */
+const AS_A_VALUE = new RegExp(
+  [
+    String.raw`^\s*${MASK}\s*$`,
+    // A string in JSON text, escaped or not.
+    String.raw`[:,[]\s*\\?["']${MASK}\\?["']\s*[,\]}]`,
+    // The value of a setting, as in a connection string or a query.
+    String.raw`\w ?= ?(?:${MASK}[ \t]*(?:[;&,"'\r\n]|$)|\\?["'{]${MASK}\\?["'}])`,
+    // The password in an address.
+    String.raw`[:/]${MASK}@`,
+    // A header's credential.
+    String.raw`\b(?:Bearer|Basic|SharedAccessSignature) ${MASK}(?:["'\\\r\n]|$)`,
+    // A line of YAML.
+    String.raw`(?:password|secret|key|token): ${MASK}(?:[\r\n]|$)`,
+  ].join("|"),
+  "i",
+);
 
 export const MASK_REFUSAL =
   "holds a mask, (sensitive) or (known after apply), which only stands for a value; give the value itself";

@@ -21,12 +21,24 @@ function isKeptAsText([first, ...rest]: Path): boolean {
   return first === "tags" || (first === "value" && rest.length === 0);
 }
 
-function staysNumber([section, ...rest]: Path): boolean {
-  const isNamed = section === "resources" || section === "data";
-  if (!isNamed && section !== "defaults" && section !== "resource") return false;
-  const [argument, ...inside] = rest.slice(isNamed ? 1 : rest[0] === "by_type" ? 2 : 0);
+/** The part of a path that lies inside a resource, a lookup or a set of defaults. Empty for any other path. */
+function insideBlock([section, ...rest]: Path): Path {
+  if (section === "resources" || section === "data") return rest.slice(1);
+  if (section === "defaults") return rest.slice(rest[0] === "by_type" ? 2 : 0);
+  return section === "resource" ? rest : [];
+}
+
+function staysNumber(path: Path): boolean {
+  const [argument, ...inside] = insideBlock(path);
   return NUMERIC_ARGUMENTS.has(argument) && !isKeptAsText(inside);
 }
+
+function isArgument(path: Path): boolean {
+  const inside = insideBlock(path);
+  return inside.length === (inside[0] === "lifecycle" && inside.length > 1 ? 2 : 1);
+}
+
+export const LEFT_BLANK = "is empty, as if the file were cut short; if you mean none, write null, {} or []";
 
 /**
  * Holds a parsed document to the limits and the rules for numbers, and copies it so that no two places share an alias.
@@ -63,6 +75,7 @@ export function checkDocument(document: unknown, at: Path = []): { value: Json; 
     if (typeof value === "number") return isExactNumber(value) ? value : reportProblem(INEXACT_NUMBER);
     if (typeof value !== "object" || value === null) return value as Json;
     if (value instanceof SpelledScalar) {
+      if (value.source === "" && isArgument([...at, ...path])) return reportProblem(LEFT_BLANK);
       if (typeof value.value !== "number") return value.value;
       const problem = spellingProblem(value.source, staysNumber([...at, ...path]));
       return problem === undefined ? value.value + 0 : reportProblem(problem);

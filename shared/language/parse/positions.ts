@@ -12,6 +12,8 @@ interface Place {
   children?: Map<string | number, Place>;
   /** What `<<` brings in. */
   merged?: Place[];
+  /** A scalar with no text. */
+  isEmpty?: boolean;
 }
 
 function placesIn(text: string): Place {
@@ -24,7 +26,8 @@ function placesIn(text: string): Place {
     if (event === undefined || !("anchorStart" in event)) return { offset: 0 };
     const anchor = text.slice(event.anchorStart, event.anchorEnd);
     if (event.type === EVENT_ID.ALIAS) return { ...anchors.get(anchor), offset: event.anchorStart };
-    if (event.type === EVENT_ID.SCALAR) return { offset: event.valueStart };
+    if (event.type === EVENT_ID.SCALAR)
+      return { offset: event.valueStart, isEmpty: getScalarValue(text, event) === "" };
     const children = new Map<string | number, Place>();
     const place: Place = { offset: event.start, children };
     for (let key = events[next]; key !== undefined && key.type !== EVENT_ID.POP; key = events[next]) {
@@ -55,6 +58,21 @@ function childOf(place: Place, step: string | number): Place | undefined {
     for (const source of merged) candidates.add(source);
   }
   return undefined;
+}
+
+/** The member or item with which valid YAML ends, if that has no text. */
+export function emptyLastPlace(text: string): Path | undefined {
+  const path: Path = [];
+  let place = placesIn(text);
+  for (let last = lastChildOf(place); last !== undefined; last = lastChildOf(place)) {
+    path.push(last[0]);
+    place = last[1];
+  }
+  return place.isEmpty && path.length > 0 ? path : undefined;
+}
+
+function lastChildOf({ children = new Map() }: Place): [string | number, Place] | undefined {
+  return [...children].at(-1);
 }
 
 export function positionAt(text: string, offset: number): TextPosition {

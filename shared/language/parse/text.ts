@@ -3,10 +3,10 @@ import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import * as yaml from "js-yaml";
 import type { Json, Path } from "../../core/json.ts";
 import { InputError, type InputProblem } from "../../core/problems.ts";
-import { checkDocument, SpelledScalar } from "./document.ts";
+import { checkDocument, LEFT_BLANK, SpelledScalar } from "./document.ts";
 import { jsonProblem } from "./json-syntax.ts";
 import { LIMITS, megabytes } from "../limits.ts";
-import { positionsIn } from "./positions.ts";
+import { emptyLastPlace, positionsIn } from "./positions.ts";
 
 /** UTF-8, or UTF-16 with its byte order mark. */
 export function decodeText(bytes: Uint8Array): string {
@@ -96,13 +96,25 @@ function parseYaml(text: string): unknown {
   throw new InputError([{ path: [], message: "there are several YAML documents; remove the --- between them" }]);
 }
 
+/** A colon or a dash, then at most an anchor, the opening of a block of text, and a comment. */
+const AWAITS_VALUE = /(?::|^\s*-)(?:\s+&\S+)?(?:\s+[|>][-+\d]*)?(?:\s+#.*|\s*)$/;
+
+/** YAML has no closing mark, so text that is cut after a colon is valid, and reads as a request to clear that member. */
+function cutShortAt(text: string): Path | undefined {
+  const lastLine = text.split(/[\r\n]/).findLast((line) => !/^\s*(?:#|$)/.test(line));
+  return AWAITS_VALUE.test(lastLine ?? "") ? emptyLastPlace(text) : undefined;
+}
+
 /** `at` is where in a stack the text's value will stand, which decides whether its numbers can end up as text. */
 export function parseText(text: string, at: Path = []): Json {
   if (text.length > LIMITS.stackSize) {
     throw new InputError([{ path: [], message: `the text is over the limit of ${megabytes(LIMITS.stackSize)}` }]);
   }
   const source = text.replace(/^\uFEFF/, "");
-  const { value, problems } = checkDocument(parseCompactJson(source) ?? parseYaml(source), at);
+  const json = parseCompactJson(source);
+  const { value, problems } = checkDocument(json ?? parseYaml(source), at);
+  const cut = json === undefined && problems.length === 0 ? cutShortAt(source) : undefined;
+  if (cut !== undefined) problems.push({ path: cut, message: LEFT_BLANK });
   if (problems.length === 0) return value;
   const find = positionsIn(source);
   throw new InputError(problems.map((problem) => ({ ...problem, ...find(problem.path) })));

@@ -1,13 +1,13 @@
 // What expressions see while a stack is compiled: values and locals as they are, and every resource as unknown.
 // Each read is noted, which yields both a declaration's dependencies and the values that it must carry.
-import { member, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import { member, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import type { ReportProblem } from "../../core/problems.ts";
 import { render } from "../expressions/template.ts";
 import { conceal, ExpressionError, flatten, mapOf, UNKNOWN, walk, type Value } from "../expressions/value.ts";
 import { LIMITS, STEP, type Budget } from "../limits.ts";
 import { instanceKey } from "../names.ts";
 import { within } from "../report.ts";
-import { isBlank } from "./blanks.ts";
+import { blankIn, isBlank } from "./blanks.ts";
 import type { ArgumentContext } from "./read-arguments.ts";
 
 /** A value that was read while compiling; `value` is missing where nothing was there. */
@@ -71,7 +71,6 @@ export class InputResolver {
   private readonly declaredKeys: DeclaredKeys;
   private readonly reportProblem: ReportProblem;
   private readonly values: Value;
-  private readonly blanks: Set<unknown>;
   private readonly locals = new Map<string, Local>();
   private readonly working: string[] = [];
 
@@ -85,8 +84,6 @@ export class InputResolver {
       ...Object.entries(given.values).map(([name, of]) => [name, sensitive.has(name) ? conceal(of) : of] as const),
       ...(given.awaited ?? []).map((name) => [name, UNKNOWN] as const),
     ]);
-    // A message uses the values that its stack has stored, which no one has checked for it.
-    this.blanks = new Set(given.sensitive.filter((name) => isBlank(member(given.values, name))));
   }
 
   /** An undeclared name reads as unknown, since `checkReference` reports it. */
@@ -96,7 +93,7 @@ export class InputResolver {
       if (root === "resources" || root === "data") return this.readResource(path, readLog);
       if (root === "locals") return this.readLocal(path, readLog);
       if (root === "each" && each === undefined) throw new ExpressionError(EACH_REFUSAL);
-      if (root === "values" && this.blanks.has(name)) throw new ExpressionError(noValue(String(name)));
+      if (root === "values") this.refuseBlank(path.slice(1));
       const from = root === "values" ? this.values : root === "each" ? each : undefined;
       if (from === undefined || (name !== undefined && walk(from, [name]) === undefined)) return UNKNOWN;
       const value = walk(from, path.slice(1));
@@ -143,6 +140,18 @@ export class InputResolver {
     this.working.pop();
     this.locals.set(name, local);
     return local;
+  }
+
+  /** Checked as it is read: a message uses the values that its stack has stored, and a map may have parts that nothing uses. */
+  private refuseBlank(path: Path): void {
+    const { values, sensitive } = this.given;
+    const name = path[0];
+    if (typeof name !== "string" || !sensitive.includes(name)) return;
+    if (isBlank(member(values, name))) throw new ExpressionError(noValue(name));
+    if (blankIn(valueAt(values, path)) === undefined) return;
+    throw new ExpressionError(
+      `the part of ${name} that is read here has a secret that is empty or an unexpanded $(variable)`,
+    );
   }
 
   private note(readLog: ReadLog, path: Path, value: Value | undefined): void {

@@ -1,5 +1,5 @@
 // From an argument's template to its checked value.
-import { startsWith, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import { startsWith, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import type { ReportProblem } from "../../core/problems.ts";
 import { Scrubber } from "../../core/secrets/scrubber.ts";
 import { ARGUMENTS, LIFECYCLE, lifecycleOf, type Argument } from "../arguments.ts";
@@ -37,6 +37,15 @@ export function withoutSecrets(reportProblem: ReportProblem, { secretPaths, secr
   };
 }
 
+const BODIES = new Set([ARGUMENTS.get("body"), ARGUMENTS.get("sensitive_body")]);
+const NULL_SECRET = "comes from a secret that is null, which would clear it; to mean that, write null here";
+
+/** A place that is not known yet holds null too. */
+function nullSecrets({ json, secretPaths, unknownPaths }: FlatValue): Path[] {
+  const isUnknown = (path: Path): boolean => unknownPaths.some((unknown) => startsWith(path, unknown));
+  return secretPaths.filter((path) => valueAt(json, path) === null && !isUnknown(path));
+}
+
 /** Undefined for null, which is the same as leaving the argument out. One that is wrong reads as unknown. */
 export function readArgument(
   argument: Argument,
@@ -60,6 +69,7 @@ export function readArgument(
     return FAILED;
   }
   const faults = maskedPaths(json).map((path): [Path, string] => [path, MASK_REFUSAL]);
+  if (BODIES.has(argument)) faults.push(...nullSecrets(flat).map((path): [Path, string] => [path, NULL_SECRET]));
   validate(argument.schema, json, (path, message) => {
     if (!unknownPaths.some((unknown) => startsWith(path, unknown))) faults.push([path, message]);
   });
