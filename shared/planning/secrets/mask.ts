@@ -15,7 +15,7 @@ import type { Output, Spec } from "../../model/stack.ts";
 import { parseJsonText, withPlainNumbers, writeJsonText } from "../compare/json-text.ts";
 import { ANY_SECRET, Mark, FieldMarkIndex, type FieldMarks } from "../compare/field-marks.ts";
 import { childrenOf, isMask, isScalar } from "../compare/values.ts";
-import { credentialsIn, isCredential } from "../../core/secrets/credentials.ts";
+import { credentialsIn, isCredential, isPlainSetting, secretByName } from "../../core/secrets/credentials.ts";
 import { NO_SECRETS, Scrubber, SENSITIVE } from "../../core/secrets/scrubber.ts";
 import { DISTINCTIVE_LENGTH } from "../../core/secrets/spellings.ts";
 
@@ -25,6 +25,7 @@ const UNKNOWN = "(known after apply)";
 const LONGEST_SHOWN = 2000;
 const ALL_SECRET = new FieldMarkIndex().paths(Mark.secret, [[]]).root();
 const LABELS = new Set<string | number>(["type", "@odata.type", "kind", "contentType", "referenceName", "secretName"]);
+const SETTINGS_MAPS = /^environment_?variables$|headers$/i;
 const UNMARKED = new FieldMarkIndex().root();
 /** One name in a field's path: quoted in brackets, or plain. An index is none. */
 const FIELD_NAME = /"(?:[^"\\]|\\.)*"|(?<=^|\.)[^.[\]"]+/g;
@@ -36,7 +37,7 @@ type Detector = (text: string) => boolean;
  * somewhere in it is secret as a whole.
  */
 export function secretPathsOf(type: ResourceType, spec: Spec, value: JsonObject, stack = NO_SECRETS): Path[] {
-  return findSecrets(value, secretMarks(type, [spec]).root(), stack.holds);
+  return findSecrets(value, secretMarks(type, [spec], [value]).root(), stack.holds);
 }
 
 /** The places in any value that hold a secret which the scrubber knows, or one that its name or shape gives away. */
@@ -52,7 +53,7 @@ export function secretOutputPaths(
   live?: JsonObject,
   stack = NO_SECRETS,
 ): Path[] {
-  const places = secretMarks(type, [spec]);
+  const places = secretMarks(type, [spec], [answer]);
   const own = scrubberOf(secretTexts(places.root(), [spec], [live]));
   const holdsSecret: Detector = (text) => own.holds(text) || (!isInAddress(text, spec.address) && stack.holds(text));
   return findSecrets(answer, places.patterns(Mark.secret, type.secretOutputs).root(), holdsSecret);
@@ -69,15 +70,27 @@ export function secretsOfResource(
   spec: Spec,
   { live, answer }: { live?: JsonObject; answer?: JsonObject } = {},
 ): string[] {
-  const places = type ? secretMarks(type, [spec]) : new FieldMarkIndex().sensitive(spec);
+  const places = type ? secretMarks(type, [spec], [live]) : new FieldMarkIndex().sensitive(spec);
   const inBodies = secretTexts(places.root(), [spec], [live]);
   const inAnswer = answer
     ? secretTexts(places.patterns(Mark.secret, type?.secretOutputs ?? []).root(), [], [answer])
     : [];
   const secrets = withParts([...inBodies, ...inAnswer]);
   if (secrets.length === 0) return secrets;
-  const labels = new Set([spec.body, live].flatMap(labelsIn));
-  return secrets.filter((secret) => !labels.has(secret));
+  const marked = new Set(spec.secretTexts);
+  const settings = [spec.body, live].flatMap(plainSettingsIn).filter((text) => !marked.has(text));
+  const harmless = new Set([...[spec.body, live].flatMap(labelsIn), ...settings]);
+  return secrets.filter((secret) => !harmless.has(secret));
+}
+
+/** These stay masked where they are, but a model's name among them must not be masked all over the stack. */
+function plainSettingsIn(value: Json | undefined): string[] {
+  return childrenOf(value).flatMap(([step, child]) => {
+    if (!SETTINGS_MAPS.test(String(step))) return plainSettingsIn(child);
+    return childrenOf(child).flatMap(([name, text]) =>
+      typeof text === "string" && isPlainSetting(String(name), text) ? [text] : [],
+    );
+  });
 }
 
 /** A secret map has such members too, as `type: SecureString`, and they stand in every other body. */
@@ -139,7 +152,10 @@ export function showDifferences(
   stack = NO_SECRETS,
 ): FieldDiff[] {
   if (differences.length === 0) return [];
-  const root = secretMarks(type, specs).paths(Mark.unknown, specs[0]?.unknownPaths).root();
+  const lives = differences.map(({ path, before = null }) =>
+    sameJson(path, ["value"]) ? { value: before } : undefined,
+  );
+  const root = secretMarks(type, specs, lives).paths(Mark.unknown, specs[0]?.unknownPaths).root();
   const ofResource = scrubberOf(secretTexts(root, specs));
   const holdsAnySecret: Detector = (text) => ofResource.holds(text) || stack.holds(text);
   // What the caller wrote is never tested against a secret they did not give: the mask would tell them they had hit it.
@@ -181,7 +197,7 @@ export function showDifferences(
 
 /** Removes the secrets of these declarations, and of the live body, from an error or a log line. */
 export function scrub(text: string, type: ResourceType, specs: Spec[], live?: JsonObject): string {
-  const root = secretMarks(type, specs).patterns(Mark.secret, type.secretOutputs).root();
+  const root = secretMarks(type, specs, [live]).patterns(Mark.secret, type.secretOutputs).root();
   const secrets = secretTexts(root, specs, [live]);
   // A service may quote one member of a secret that is itself JSON.
   return scrubberOf([...secrets, ...[...secrets].flatMap(membersOf)]).clean(text);
@@ -191,10 +207,15 @@ function scrubberOf(secrets: Iterable<string>): Scrubber {
   return new Scrubber("resource", () => secrets);
 }
 
-function secretMarks(type: ResourceType, specs: Spec[]): FieldMarkIndex {
+function secretMarks(type: ResourceType, specs: Spec[], lives: (JsonObject | undefined)[]): FieldMarkIndex {
   const places = new FieldMarkIndex();
   for (const spec of specs) places.patterns(Mark.secret, type.rules(spec.address, spec.body).secret).sensitive(spec);
-  return places;
+  const name = specs[0]?.address.name;
+  const bodies = [...specs.map(({ body }) => body), ...lives];
+  return places.paths(
+    Mark.secret,
+    bodies.flatMap((body) => secretByName(name, body)),
+  );
 }
 
 function placeOfChild(place: FieldMarks, step: string | number, child: Json): FieldMarks {
