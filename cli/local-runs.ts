@@ -104,13 +104,14 @@ export class LocalRuns {
       ]);
   }
 
-  /** For Ctrl-C. Answers what became of the runs. Unless the host is shared, closing it is what stops them. */
+  /** For Ctrl-C. Answers what became of the runs. Where no other worker can carry on, closing the host stops them. */
   async stop(): Promise<string[]> {
     const { host, simulate } = this.#options;
     const runs = [...this.#going.values()];
-    if (host.isShared()) {
+    if (host.isShared() || host.storage === undefined) {
+      const why = host.isShared() ? "another command keeps the engine running" : "other workers may share its storage";
       await Promise.all(runs.map(({ id }) => this.#client.cancel(id)));
-      return runs.map((run) => `${runTitle(run)} is cancelled, since another command keeps the engine running.`);
+      return runs.map((run) => `${runTitle(run)} is cancelled, since ${why}.`);
     }
     for (const { id } of runs) this.#stopped.add(id);
     return runs.flatMap((run) => [

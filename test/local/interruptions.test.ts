@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startSimulator, type Simulator } from "../../local/simulator/simulator.ts";
 import { openFolder, settings } from "../cli/program.ts";
+import { freshStorage } from "../support/storage.ts";
 
 /** More than an endpoint has on the wire at once. */
 const KEYS = 150;
@@ -13,13 +14,13 @@ let simulator: Simulator;
 beforeAll(async () => void (simulator = await startSimulator()));
 afterAll(() => simulator.close());
 
-async function openStack(stack: string, keys: number, lease = "30") {
+async function openStack(stack: string, keys: number, lease = "30", more: Record<string, string> = {}) {
   const folder = await openFolder();
   const host = `${stack}.azconfig.io`;
   const values = Object.fromEntries(Array.from({ length: keys }, (_, i) => [`k${i}`, "v"]));
   await folder.write("stack.json", settings(stack, values));
   await folder.write("other.json", settings(`${stack}-other`, { a: "1" }));
-  const environment = { ...simulator.environment, TRIMTAB_URL: "", TRIMTAB_LEASE_SECONDS: lease };
+  const environment = { ...simulator.environment, TRIMTAB_URL: "", TRIMTAB_LEASE_SECONDS: lease, ...more };
   const writes = () => simulator.log.filter((request) => request.host === host && request.method !== "GET").length;
 
   /** Starts a command, and returns once the service has made its first write and is holding back the answer. */
@@ -99,6 +100,19 @@ test("Ctrl-C cancels the run when another command keeps the engine running", asy
   const attached = run(`attach ${id}`);
   command.answer();
   expect((await attached).stdout).toContain("was cancelled");
+}, 120_000);
+
+test("Ctrl-C cancels the run on storage that other workers may share", async () => {
+  const { startWriting, run, liveKeys } = await openStack("apart", KEYS, "3", {
+    TRIMTAB_STORAGE: await freshStorage(),
+  });
+  const command = await startWriting("apply stack.json --auto-approve");
+  command.child.kill("SIGINT");
+  await expect.poll(() => command.seen.stderr).toContain("is cancelled");
+  command.answer();
+  const id = /Run (\S+) \(apply of apart\) is cancelled/.exec((await command.ended).stderr)![1]!;
+  expect((await run(`attach ${id}`)).stdout).toContain("was cancelled");
+  expect(await liveKeys()).toBeLessThan(KEYS);
 }, 120_000);
 
 test("a run that is killed together with its storage orphans nothing, and the next change resumes it", async () => {
