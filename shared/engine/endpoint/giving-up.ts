@@ -8,11 +8,12 @@ import {
   hasBegun,
   mustStop,
   operationAt,
+  stepInDoubt,
+  undoes,
   verdictAt,
   type Effect,
   type Operation,
   type Position,
-  type Step,
 } from "./progress.ts";
 import { CANCELLED, type Task, type TaskFailure } from "./task.ts";
 import { advanceTo, end, withProgress, type TaskContext, type Transition } from "./transitions.ts";
@@ -25,11 +26,10 @@ function effectAt(position: Position): Effect {
   return operationAt(position)?.effect ?? { kind: "none" };
 }
 
-/** The step that the service may have acted on, or may still be working at. */
-function stepInDoubt(position: Position): Step | undefined {
-  const operation = operationAt(position);
-  const accepted = position.phase === "poll" && position.purpose === "follow";
-  return accepted || operation?.doubt === "may-have-landed" ? operation?.step : undefined;
+/** Whether the step in doubt is a write, or one that brings back what was soft-deleted. */
+function mayBringAbout(position: Position): boolean {
+  const step = stepInDoubt(position);
+  return step?.kind === "write" || (step?.kind === "driver" && operationAt(position)?.basis.state === "soft-deleted");
 }
 
 /** A write that was, or may have been, accepted is remembered even if nobody saw it finish. */
@@ -38,7 +38,7 @@ function unconfirmedWrite({ task, progress }: TaskContext, position: Position): 
   const effect = effectAt(position);
   const known =
     effect.kind === "deleted" || (effect.kind === "written" && effect.rebuilt) ? undefined : task.goal.applied;
-  const mayHaveCreated = known === undefined && stepInDoubt(position)?.kind === "write";
+  const mayHaveCreated = known === undefined && mayBringAbout(position);
   if (effect.kind !== "written" && !mayHaveCreated) return undefined;
   return {
     spec: task.spec,
@@ -87,9 +87,6 @@ function failureAt(context: TaskContext, position: Position, error: Failure, ver
     owed: operation && stillOwed(context.task, operation),
   };
 }
-
-const undoes = (step: Step): boolean =>
-  step.kind === "restore" || (step.kind === "driver" && (step.when === "finally" || step.when === "on-failure"));
 
 /** Undoes what was only done on the way (an unblocking update, a stopped trigger), then ends. */
 export function giveUp(context: TaskContext, position: Position, error: Failure, verdict?: Verdict): Transition {

@@ -143,11 +143,30 @@ export function isReplacement({ step, later, effect }: Operation): boolean {
   return effect.kind === "deleted" || (step.kind === "delete" && later.some(({ kind }) => kind === "write"));
 }
 
-/** Work that is moving is left to finish, and so is a replacement that has begun. */
+/** The step that the service may have acted on, or may still be working at. */
+export function stepInDoubt(position: Position): Step | undefined {
+  const operation = operationAt(position);
+  const accepted = position.phase === "poll" && position.purpose === "follow";
+  return accepted || operation?.doubt === "may-have-landed" ? operation?.step : undefined;
+}
+
+/** Whether it takes back what was only done on the way, and so is taken even after a failure. */
+export function undoes(step: Step): boolean {
+  return step.kind === "restore" || (step.kind === "driver" && (step.when === "finally" || step.when === "on-failure"));
+}
+
+/** Whether a stop here would leave the resource worse off than it was found. */
+function mustCarryOn(position: Position): boolean {
+  const operation = operationAt(position);
+  if (operation === undefined) return false;
+  if (operation.undoing !== undefined || isReplacement(operation) || undoes(operation.step)) return true;
+  // The undoing would overtake what it is to undo: a trigger whose stop is under way still reads as started.
+  return stepInDoubt(position) !== undefined && operation.later.some(undoes);
+}
+
+/** Work that is moving is left to finish. */
 export function mustStop({ stop, position, waiting }: Progress): boolean {
   if (stop === undefined) return false;
   if (!hasBegun(position)) return true;
-  const operation = operationAt(position);
-  if (operation !== undefined && (operation.undoing !== undefined || isReplacement(operation))) return false;
-  return stop === "when-waiting" && waiting !== undefined;
+  return stop === "when-waiting" && waiting !== undefined && !mustCarryOn(position);
 }
