@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
-import { systemClock } from "../../shared/core/clock.ts";
 import { randomId } from "../../shared/core/ids.ts";
 import { runIdOfRequest } from "../../shared/engine/commands/intake.ts";
 import { followRun, newSubmission, submitRun } from "../../shared/engine/commands/runs.ts";
@@ -13,51 +12,10 @@ import type { Parts } from "../../shared/engine/parts.ts";
 import { openInventory } from "../../shared/engine/stack/inventory.ts";
 import { showStackSummary } from "../../shared/engine/stack/report/resources.ts";
 import { compileStack } from "../../shared/language/compile/compile.ts";
-import { dataset, index, key, secret, urls } from "../engine/stacks.ts";
+import { SCENARIOS, tamperWith } from "./scenarios.ts";
 import { LEASE_MS, type World } from "./world.ts";
 
 export const OPERATIONS = ["create", "update", "replace", "repair", "delete"] as const;
-
-interface Scenario {
-  declare: (host: string, name: string, value: string, trigger: number) => object;
-  url: (host: string, name: string) => string;
-  body: (name: string, value: string) => object;
-  valueIn: (body: any) => string;
-  /** Replaced by a new name; otherwise by a trigger, in place. */
-  renames?: boolean;
-  byMessage?: boolean;
-}
-
-const triggered = (trigger: number) => ({ replace_triggers_external_values: trigger });
-const keys = {
-  url: urls.key,
-  body: (_: string, value: string) => ({ value }),
-  valueIn: (body: any) => body.value,
-};
-const secrets = { ...keys, url: urls.secret };
-
-const SCENARIOS: Scenario[] = [
-  { ...keys, declare: (host, name, value, n) => key(host, name, value, { locks: ["a", "b"], ...triggered(n) }) },
-  { ...secrets, declare: (host, name, value) => secret(host, name, value, { on_delete: "purge" }), renames: true },
-  { ...secrets, declare: (host, name, value, n) => secret(host, name, value, triggered(n)), byMessage: true },
-  {
-    declare: (host, name, value, n) => dataset(host, name, value, triggered(n)),
-    url: urls.dataset,
-    body: (_, value) => dataset("", "", value).body,
-    valueIn: (body) => body.properties.description,
-  },
-  {
-    declare: (host, name, value, n) => ({ ...index(host, name), body: indexBody(name, value), ...triggered(n) }),
-    url: urls.index,
-    body: indexBody,
-    valueIn: (body) => body.corsOptions.allowedOrigins[0],
-  },
-  { ...keys, declare: (host, name, value) => key(host, name, value), renames: true, byMessage: true },
-];
-
-function indexBody(name: string, value: string) {
-  return { name, ...index("", "").body, corsOptions: { allowedOrigins: [value] } };
-}
 
 /** Seeds in a row go through every scenario, with run-through on and off, before they move on to the next point. */
 export const VARIANTS = 2 * SCENARIOS.length;
@@ -81,17 +39,17 @@ export async function playEpisode(world: World, seed: number, pointsIn?: number[
   for (const [step, operation] of OPERATIONS.entries()) {
     if (operation === "update") value = "two";
     if (operation === "replace" && scenario.renames) [name, versions] = ["second", 0];
+    if (operation === "replace" && scenario.versions?.restart) versions = 0;
     if (operation === "replace") trigger++;
     if (operation === "repair") {
-      await simulator.request("PUT", scenario.url(host, name), { body: scenario.body(name, "tampered") });
-      simulator.advance(5000);
+      await tamperWith(scenario, simulator, host, name);
       versions++;
     }
     versions++;
     const resource = scenario.declare(host, name, value, trigger);
     const resources = operation === "delete" ? {} : { it: resource };
     const byMessage = scenario.byMessage && operation !== "repair";
-    const submission = newSubmission(systemClock, byMessage ? { id: runIdOfRequest(`${stack}-${operation}`) } : {});
+    const submission = newSubmission(world.clock, byMessage ? { id: runIdOfRequest(`${stack}-${operation}`) } : {});
     const instruction =
       operation === "repair"
         ? ({ kind: "repair", repair: true } as const)
@@ -122,12 +80,14 @@ export async function playEpisode(world: World, seed: number, pointsIn?: number[
       }
       for (const other of ["first", "second"]) {
         const { status, body } = await simulator.request("GET", scenario.url(host, other));
-        if (other === name && operation !== "delete") assert.equal(scenario.valueIn(body), value);
-        else assert.equal(status, 404, `${other} is an orphan`);
+        if (other === name && operation !== "delete") {
+          assert.equal(scenario.valueIn(body), value);
+          scenario.check?.(body, value);
+        } else assert.equal(status, 404, `${other} is an orphan`);
       }
-      if (scenario.url === urls.secret && operation !== "delete") {
-        const { body } = await simulator.request("GET", urls.versions(host, name));
-        assert.equal((body as any).value.length, versions, "the secret has a version too many or too few");
+      if (scenario.versions && operation !== "delete") {
+        const { body } = await simulator.request("GET", scenario.versions.list(host, name));
+        assert.equal((body as any)[scenario.versions.member].length, versions, "it has a version too many or too few");
       }
       if ("on_delete" in resource) {
         const { body } = await simulator.request(
@@ -137,12 +97,13 @@ export async function playEpisode(world: World, seed: number, pointsIn?: number[
         assert.deepEqual((body as any).value, [], "a secret was not purged");
       }
       await world.ask((engine) =>
-        checkAtRest(engine, stack, (resource as any).parent_id, Object.keys(resources).length),
+        checkAtRest(engine, stack, (resource as any).parent_id.split("/")[0], Object.keys(resources).length),
       );
     } catch (cause) {
       const how = `${schedule.stall ? "stalled" : "killed"} ${played.stop?.what ?? "nowhere"}, noise ${noise}`;
       throw new Error(`Seed ${seed} failed in ${operation} (${how}): ${(cause as Error).message}`, { cause });
     }
+    if (operation === "create") await scenario.afterCreate?.(simulator, scenario.url(host, name));
   }
   return points;
 }

@@ -37,7 +37,7 @@ const request = (stack: string, id: string) => ({
 
 it("keeps plans for seven days, and outcomes and tombstones for thirty", async () => {
   await world.calmly(() => world.enqueue(request("aging", "made")));
-  const sentAt = Date.now();
+  const sentAt = world.clock.now();
   await world.calmly(() => world.enqueue({ action: "delete", stack: "aging", key: "k", request_id: "gone" }));
   const stack = compileStack({ stack: "aging", resources: { other: key("aging", "other", "v") } }, world.catalogue);
   const { id } = (await on((engine) => makePlan(engine, "aging", { stack, options: {} }))) as Plan;

@@ -8,8 +8,9 @@ beforeAll(async () => {
 });
 afterAll(() => world.close());
 
-// One seed of each variant, with the point at which the worker stops moving through the operation.
-const seeds = Array.from({ length: VARIANTS }, (_, variant) => variant + VARIANTS * (12 + 3 * variant));
+// Every scenario without run-through and half of them with it. The point at which the worker stops moves on with each.
+const FIRST_VARIANT = VARIANTS / 4;
+const seeds = Array.from({ length: VARIANTS - FIRST_VARIANT }, (_, i) => FIRST_VARIANT + i + VARIANTS * (12 + 3 * i));
 
 it.each(seeds)("seed %i ends as if nothing had happened", async (seed) => {
   const stopAt = Math.floor(seed / VARIANTS);

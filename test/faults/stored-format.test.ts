@@ -1,7 +1,6 @@
 // test/fixtures/format-1.json is a deployment's storage as format 1 wrote it. It is never written again.
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { systemClock } from "../../shared/core/clock.ts";
 import { QUEUES, TABLES } from "../../shared/core/names.ts";
 import { openBackup } from "../../shared/engine/commands/backup.ts";
 import { runIdOfRequest } from "../../shared/engine/commands/intake.ts";
@@ -25,7 +24,7 @@ const valueAt = async (url: string) => ((await world.simulator.request("GET", ur
 
 beforeAll(async () => {
   world = await openWorld();
-  world.skip(fixture.savedAt - Date.now());
+  world.skip(fixture.savedAt - world.clock.now());
   await world.reset({ runThrough: true, freshAccount: true });
   for (const [name, rows] of Object.entries<any>(fixture.rows)) {
     await Promise.all(rows.map((row: any) => tableOf(world.storage(), name).createEntity(row)));
@@ -48,7 +47,7 @@ it("has the declarations, secrets, protection and order of requests that it had"
   const inventory = await on((engine) => openInventory(engine.partitions, "kept"));
   expect(stackOutputs(inventory, true).outputs).toEqual({ password: "fixture-password", zones: ["zone:a", "zone:b"] });
   // This simulator is empty, so a repair has to make everything again from what was stored.
-  await world.calmly(() => on((engine) => submitRun(engine, "kept", newSubmission(systemClock), { kind: "drift" })));
+  await world.calmly(() => on((engine) => submitRun(engine, "kept", newSubmission(world.clock), { kind: "drift" })));
   expect(await valueAt(urls.secret("kept", "db"))).toBe("fixture-password");
   expect(await valueAt(urls.key("kept", "zone:b"))).toBe("looked up in west");
   const plan = async (instruction: any) =>

@@ -1,6 +1,6 @@
 // A real engine on real Azurite whose every effect passes a gate, where a schedule can kill it, stall it or lose a reply.
 import { createHttpHeaders, type HttpClient } from "@azure/core-rest-pipeline";
-import { systemClock } from "../../shared/core/clock.ts";
+import type { Clock } from "../../shared/core/clock.ts";
 import type { Log } from "../../shared/core/log.ts";
 import { readSettings } from "../../shared/core/settings.ts";
 import { createEngine } from "../../shared/engine/engine.ts";
@@ -9,9 +9,10 @@ import type { Call, ResourceType } from "../../shared/model/driver.ts";
 import type { ServiceCatalogue } from "../../shared/services/catalogue/catalogue.ts";
 import { connectStorage } from "../../shared/storage/connect.ts";
 import type { Queues } from "../../shared/storage/queues.ts";
-import { STATE_KEY } from "../support/deployment.ts";
 
 export interface Surroundings {
+  clock: Clock;
+  stateKey: string;
   storage: string;
   httpClient: HttpClient;
   catalogue: ServiceCatalogue;
@@ -42,7 +43,7 @@ export class TestWorker {
     this.resume();
     const settings = readSettings({
       TRIMTAB_STORAGE: around.storage,
-      TRIMTAB_STATE_KEY: STATE_KEY,
+      TRIMTAB_STATE_KEY: around.stateKey,
       TRIMTAB_RATE_LIMITS: "unlimited",
       TRIMTAB_RUN_THROUGH_SECONDS: around.runThrough ? "120" : "0",
     });
@@ -63,7 +64,7 @@ export class TestWorker {
         catalogue,
         httpClient,
         log: around.log,
-        clock: systemClock,
+        clock: around.clock,
         upgrade: upgradeFormat1,
       }),
       {

@@ -1,7 +1,8 @@
 // Plays the Functions host on a clock that can jump: takes the workers' messages off Azurite and delivers them as a
 // schedule says, late, twice or out of order.
 import { QueueClient } from "@azure/storage-queue";
-import { startSimulator } from "../../local/simulator/simulator.ts";
+import { startSimulator, type SimulatorOptions } from "../../local/simulator/simulator.ts";
+import { systemClock, type Clock } from "../../shared/core/clock.ts";
 import type { Log } from "../../shared/core/log.ts";
 import { QUEUES, type QueueName } from "../../shared/core/names.ts";
 import { takeRequest } from "../../shared/engine/commands/intake.ts";
@@ -9,6 +10,7 @@ import { handleSignal, invoke } from "../../shared/engine/commands/signals.ts";
 import type { Parts } from "../../shared/engine/parts.ts";
 import { loadCatalogue } from "../../shared/services/catalogue/catalogue.ts";
 import { createHttpClient } from "../../shared/services/http/http-client.ts";
+import { STATE_KEY } from "../support/deployment.ts";
 import { freshStorage } from "../support/storage.ts";
 import { TestWorker } from "./worker.ts";
 
@@ -36,12 +38,16 @@ interface Held {
 
 export type World = Awaited<ReturnType<typeof openWorld>>;
 
-export async function openWorld() {
-  const realNow = Date.now;
+export async function openWorld(simulated: SimulatorOptions = {}) {
+  const pace = { operationMs: 1500, softDeleteMs: 1500, recoverMs: 1500 };
+  const simulator = await startSimulator({ keepLog: false, ...pace, ...simulated });
   let skipped = 0;
-  Date.now = () => realNow() + skipped;
+  const clock: Clock = { ...systemClock, now: () => systemClock.now() + skipped };
+  function skip(milliseconds: number) {
+    skipped += milliseconds;
+    simulator.advance(milliseconds);
+  }
 
-  const simulator = await startSimulator({ keepLog: false, operationMs: 1500, softDeleteMs: 1500, recoverMs: 1500 });
   const { environment, credential } = simulator;
   const catalogue = await loadCatalogue({
     credential,
@@ -60,6 +66,7 @@ export async function openWorld() {
   let current: TestWorker | undefined;
   let stalled: { worker: TestWorker; work: Promise<unknown>; until: number } | undefined;
   let runThrough = true;
+  let stateKey = STATE_KEY;
   let schedule: Schedule = { noise: 0, random: () => 0 };
   let points: string[] = [];
   let warnings: string[] = [];
@@ -70,7 +77,7 @@ export async function openWorld() {
   const chance = () => schedule.random() < schedule.noise;
   function atPoint(worker: TestWorker, what: string) {
     if (points.push(what) - 1 !== schedule.stopAt) return;
-    stop = { what, at: Date.now() };
+    stop = { what, at: clock.now() };
     worker.halt();
   }
   function track<T>(effect: Promise<T>) {
@@ -80,8 +87,8 @@ export async function openWorld() {
   }
   async function send(queue: QueueName, message: object, delayMs = 0) {
     if (queue === QUEUES.events) return;
-    const dueAt = Date.now() + Math.ceil(Math.max(delayMs, 0) / 1000) * 1000;
-    await carrier.sendMessage(JSON.stringify({ queue, message, dueAt, insertedAt: Date.now() }));
+    const dueAt = clock.now() + Math.ceil(Math.max(delayMs, 0) / 1000) * 1000;
+    await carrier.sendMessage(JSON.stringify({ queue, message, dueAt, insertedAt: clock.now() }));
     inTransit++;
   }
   const length = (queue: QueueName) =>
@@ -90,7 +97,20 @@ export async function openWorld() {
     if (level === "warn" && fields?.error) warnings.push(`${event}: ${fields.error}`);
   };
   const newWorker = () =>
-    new TestWorker({ log, storage, httpClient, catalogue, runThrough, send, length, atPoint, chance, track });
+    new TestWorker({
+      clock,
+      stateKey,
+      log,
+      storage,
+      httpClient,
+      catalogue,
+      runThrough,
+      send,
+      length,
+      atPoint,
+      chance,
+      track,
+    });
 
   simulator.fault({
     kind: "hook",
@@ -123,7 +143,7 @@ export async function openWorld() {
     if (worker.isHalted) {
       workers[index] = newWorker();
       if (schedule.stall)
-        stalled = { worker, work: working, until: Date.now() + (1 + 3 * schedule.random()) * LEASE_MS };
+        stalled = { worker, work: working, until: clock.now() + (1 + 3 * schedule.random()) * LEASE_MS };
     }
     await collect();
     return outcome ?? undefined;
@@ -153,7 +173,7 @@ export async function openWorld() {
           )
         : handleSignal(engine, queue, message),
     );
-    if (done === undefined) held.push({ ...item, dueAt: Date.now() + HIDDEN_MS });
+    if (done === undefined) held.push({ ...item, dueAt: clock.now() + HIDDEN_MS });
   }
 
   /** Runs `begin`, then delivers messages until none is left. Returns the points that workers passed. */
@@ -164,8 +184,8 @@ export async function openWorld() {
     for (let deliveries = 0; held.length > 0 || stalled; deliveries++) {
       if (deliveries > 500) throw new Error("The messages never stop.");
       const dueAt = Math.min(stalled?.until ?? Infinity, ...held.map((item) => item.dueAt));
-      skipped += Math.max(0, dueAt - Date.now());
-      if (stalled && stalled.until <= Date.now()) {
+      skip(Math.max(0, dueAt - clock.now()));
+      if (stalled && stalled.until <= clock.now()) {
         const { worker, work } = stalled;
         stalled = undefined;
         worker.resume();
@@ -173,7 +193,7 @@ export async function openWorld() {
         await collect();
         continue;
       }
-      const due = held.filter((item) => item.dueAt <= Date.now());
+      const due = held.filter((item) => item.dueAt <= clock.now());
       const item = due[Math.floor(schedule.random() * due.length)]!;
       held.splice(held.indexOf(item), 1);
       delivering = item;
@@ -189,6 +209,8 @@ export async function openWorld() {
   return {
     simulator,
     catalogue,
+    clock,
+    skip,
     onWorker,
     play,
     storage: () => storage,
@@ -210,8 +232,10 @@ export async function openWorld() {
       [held, inTransit, stalled, workers] = [[], 0, undefined, [newWorker(), newWorker()]];
     },
 
-    skip(milliseconds: number) {
-      skipped += milliseconds;
+    /** Starts the workers anew with this `TRIMTAB_STATE_KEY`. */
+    useStateKey(keys: string) {
+      stateKey = keys;
+      workers = [newWorker(), newWorker()];
     },
 
     /** Hands the queue's next message to `instead`. */
@@ -225,7 +249,6 @@ export async function openWorld() {
     },
 
     async close() {
-      Date.now = realNow;
       await Promise.all([catalogue.close(), httpClient.close(), simulator.close()]);
     },
   };
