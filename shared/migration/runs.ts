@@ -12,7 +12,15 @@ function stageOf(run: RunV1): RunStage {
   const { ended, survey, pinned, undeclared, stopping } = run;
   if (ended) return { name: "ended", ...ended };
   if (!run.started) return survey ? { name: "reading", ...survey } : { name: "queued" };
-  const terms = { replacing: asGlobs(run.replace), consented: asGlobs(run.allowDataLoss), pinned, undeclared };
+  // A request that had started kept only the time at which it was taken in.
+  const insertedAt = run.kind === "request" ? run.createdAt : undefined;
+  const terms = {
+    replacing: asGlobs(run.replace),
+    consented: asGlobs(run.allowDataLoss),
+    pinned,
+    undeclared,
+    insertedAt,
+  };
   return { name: "running", terms, stopping };
 }
 

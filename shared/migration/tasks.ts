@@ -25,7 +25,8 @@ const ABSENT: Observation = { state: "absent" };
 export function upgradeTask({ node, job, goal, ...kept }: TaskV1): Task {
   const upgraded: Goal =
     goal.kind === "refresh" ? { kind: "complete", owed: [RESET, RUN], remoteId: goal.remoteId } : goal;
-  return { ...kept, item: node, lockGroup: job, goal: upgraded };
+  const restores = goal.kind === "refresh" || node.startsWith("remake ") || undefined;
+  return { ...kept, item: node, restores, lockGroup: job, goal: upgraded };
 }
 
 function upgradeResult({
