@@ -1,0 +1,174 @@
+// Plays one seeded history of one service through the HTTP API, and holds every run to the rules.
+import type { Change } from "../../shared/model/plan.ts";
+import type { Run } from "../../shared/model/run.ts";
+import { SERVICES } from "../services/estate.ts";
+import { startDeployment, type Deployment } from "../support/deployment.ts";
+import { noteHidden, readContents, type Contents } from "./contents.ts";
+import { diceFor } from "./dice.ts";
+import { mishapFor } from "./mishaps.ts";
+import { EDITS, MEDDLING, type Scene } from "./moves.ts";
+import { unmade, unplanned, untrue, writeOf, type Evidence } from "./rules.ts";
+import { pathOf, stackOf, subjectsOf } from "./subjects.ts";
+import { withValue } from "./values.ts";
+
+export interface Tally {
+  runs: Run["status"][];
+  writes: number;
+  /** The types of which a resource read `in_sync` and was held to it. */
+  vouchedFor: Set<string>;
+}
+
+const RULES = { "Not in the plan": unplanned, "Planned and not made": unmade, "Called in sync": untrue };
+
+
+export const startForOracle = () =>
+  startDeployment({ simulator: { operationMs: 0, softDeleteMs: 0, recoverMs: 0, retryAfterSeconds: 0 } });
+
+/** The seed also chooses the service, so that any nine in a row cover every type. Throws at the first breach. */
+export async function playHistory(trimtab: Deployment, seed: number, rounds: number): Promise<Tally> {
+  const history = new History(trimtab, seed);
+  try {
+    await history.apply({ mayGoWrong: false });
+    for (let round = 0; round < rounds; round++) await history.playRound();
+    return history.tally;
+  } catch (cause) {
+    const repeat = `Repeat it with: npm run test:oracle -- --seed ${seed} --histories 1 --rounds ${rounds}`;
+    throw new Error([`Seed ${seed}: ${(cause as Error).message}`, "History:", ...history.lines, repeat].join("\n"), { cause });
+  }
+}
+
+class History {
+  readonly lines: string[] = [];
+  readonly tally: Tally = { runs: [], writes: 0, vouchedFor: new Set() };
+  private readonly trimtab: Deployment;
+  private readonly scene: Scene;
+  private readonly stack: string;
+  private readonly host: string;
+
+  constructor(trimtab: Deployment, seed: number) {
+    const service = SERVICES[seed % SERVICES.length]!;
+    this.trimtab = trimtab;
+    this.stack = `history-${seed}`;
+    this.host = service.host.replace(/^all/, this.stack);
+    this.scene = { simulator: trimtab.simulator, dice: diceFor(seed), subjects: subjectsOf(service, this.host) };
+  }
+
+  async playRound() {
+    const { dice } = this.scene;
+    if (dice.oneIn(3)) {
+      await this.move(MEDDLING);
+      return this.repair();
+    }
+    const isMeddledWith = dice.oneIn(2);
+    if (isMeddledWith) await this.move(MEDDLING);
+    await this.move(EDITS);
+    // Status is as of the last read, and a run that goes wrong may never read what someone else changed.
+    const mayGoWrong = dice.oneIn(2);
+    if (isMeddledWith && mayGoWrong) await this.check();
+    if (dice.oneIn(4)) await this.slip();
+    return this.apply({ mayGoWrong });
+  }
+
+  async apply({ mayGoWrong }: { mayGoWrong: boolean }) {
+    const { dice, subjects } = this.scene;
+    const declared = subjects.filter((subject) => subject.declared);
+    const forced = this.tally.runs.length > 0 && dice.oneIn(3) ? dice.pick(declared)?.keys[0] : undefined;
+    const document = { ...stackOf(this.stack, subjects), allow_data_loss: ["*"], replace: forced ? [forced] : [] };
+    const before = await this.contents();
+    const plan = await this.trimtab.plan(document);
+    const isSaved = dice.oneIn(2);
+    this.lines.push(`  ${isSaved ? "apply a saved plan" : "plan, then apply"}${forced ? `, replacing ${forced}` : ""}`);
+    for (const subject of declared) subject.tried.push(subject.declared!);
+    const start = () => this.trimtab.begin(isSaved ? { plan_id: plan.id } : document);
+    const run = await this.judge(plan.changes, before, start, mayGoWrong);
+    if (run.status !== "succeeded") return;
+    for (const subject of declared) subject.tried = [subject.declared!];
+  }
+
+  /** A misspelt member is either refused or held to the rules like any other. */
+  private async slip() {
+    const { dice, subjects } = this.scene;
+    const subject = dice.pick(subjects.filter(({ declared, traits }) => declared && traits.slips));
+    if (!subject?.declared) return;
+    const { declared } = subject;
+    const [dotted, value] = dice.pick(Object.entries(subject.traits.slips!))!;
+    subject.declared = { ...declared, body: withValue(declared.body, pathOf(dotted), value) };
+    const answer = await this.trimtab.post("/api/plan", stackOf(this.stack, subjects));
+    await answer.body?.cancel();
+    if (answer.status === 400) subject.declared = declared;
+    else this.lines.push(`  ${subject.keys[0]} declares ${dotted} by mistake`);
+  }
+
+  /** A check lists what a repair would do, and so is the repair's plan. */
+  private async check(): Promise<Change[]> {
+    this.lines.push("  check for drift");
+    const run = await this.judge([], await this.contents(), () => this.startDrift({ repair: false }), false);
+    return run.resources;
+  }
+
+  private async repair() {
+    const { dice } = this.scene;
+    const planned = await this.check();
+    const target = dice.oneIn(2) ? dice.pick(planned)?.key.split(" ")[0] : undefined;
+    this.lines.push(`  repair ${target ?? "everything"}`);
+    const start = () => this.startDrift({ repair: true, target: target && [target] });
+    await this.judge(planned, await this.contents(), start, dice.oneIn(4));
+  }
+
+  private async startDrift(input: object): Promise<Run> {
+    const answer = await this.trimtab.post(`/api/stacks/${this.stack}/drift`, input);
+    if (!answer.ok) throw new Error(await answer.text());
+    return answer.json() as Promise<Run>;
+  }
+
+  private async move(moves: typeof EDITS) {
+    const { dice, subjects } = this.scene;
+    const count = 1 + dice.below(subjects.length + 1);
+    for (let i = 0; i < count; i++) {
+      const subject = dice.pick(subjects)!;
+      const [key] = subject.keys;
+      const done = await dice.pick(moves)!(subject, this.scene);
+      if (done) this.lines.push(`  ${key} ${done}`);
+    }
+  }
+
+  private contents() {
+    return readContents(this.scene.simulator, this.scene.subjects);
+  }
+
+  private async judge(planned: Change[], before: Contents, start: () => Promise<Run>, goesWrong: boolean) {
+    const { simulator, dice, subjects } = this.scene;
+    const logged = simulator.log.length;
+    const cancel = async () => (await this.trimtab.post(`/api/runs/${(await started).id}/cancel`)).text();
+    const busy = planned.filter(({ action }) => action !== "none");
+    const mishap = goesWrong ? mishapFor(dice, this.host, busy.length, cancel) : undefined;
+    const fault = mishap && simulator.fault(mishap.rule);
+    const started = start();
+    const run = await this.trimtab.run((await started).id).finally(() => fault?.remove());
+    this.lines.push(...busy.map((change) => `      ${describe(change)}`));
+    this.lines.push(`    ${run.status}${fault?.hits ? `, with ${mishap?.description}` : ""}`);
+    this.lines.push(...run.resources.flatMap(({ key, error }) => (error ? `      ${key}: ${error.message}` : [])));
+
+    const writes = simulator.log
+      .slice(logged)
+      .filter(({ host, method }) => host === this.host && method !== "GET" && method !== "HEAD")
+      .map((request) => writeOf(request, subjects));
+    for (const { subject, request } of writes) if (subject) noteHidden(subject, request);
+    const [after, state] = [await this.contents(), await this.trimtab.state(this.stack)];
+    // A trigger that is made anew starts out stopped.
+    for (const subject of subjects) subject.started &&= before.has(subject) && after.has(subject);
+
+    const evidence: Evidence = { subjects, planned, run, writes, before, after, state };
+    const breaches = Object.entries(RULES).flatMap(([name, rule]) => rule(evidence).map((what) => `${name}: ${what}`));
+    if (breaches.length > 0) throw new Error(["", ...breaches].join("\n  "));
+    this.tally.runs.push(run.status);
+    this.tally.writes += writes.length;
+    for (const { status, type } of state.resources) if (status === "in_sync") this.tally.vouchedFor.add(type.split("@")[0]!);
+    return run;
+  }
+}
+
+function describe({ action, key, diff, steps = [] }: Change): string {
+  const fields = action === "create" || action === "delete" ? [] : diff.map(({ path }) => path);
+  return [`${action} ${key}`, ...fields, ...steps].join("; ");
+}
