@@ -20,7 +20,6 @@ export interface Tally {
 
 const RULES = { "Not in the plan": unplanned, "Planned and not made": unmade, "Called in sync": untrue };
 
-
 export const startForOracle = () =>
   startDeployment({ simulator: { operationMs: 0, softDeleteMs: 0, recoverMs: 0, retryAfterSeconds: 0 } });
 
@@ -33,7 +32,9 @@ export async function playHistory(trimtab: Deployment, seed: number, rounds: num
     return history.tally;
   } catch (cause) {
     const repeat = `Repeat it with: npm run test:oracle -- --seed ${seed} --histories 1 --rounds ${rounds}`;
-    throw new Error([`Seed ${seed}: ${(cause as Error).message}`, "History:", ...history.lines, repeat].join("\n"), { cause });
+    throw new Error([`Seed ${seed}: ${(cause as Error).message}`, "History:", ...history.lines, repeat].join("\n"), {
+      cause,
+    });
   }
 }
 
@@ -163,7 +164,8 @@ class History {
     if (breaches.length > 0) throw new Error(["", ...breaches].join("\n  "));
     this.tally.runs.push(run.status);
     this.tally.writes += writes.length;
-    for (const { status, type } of state.resources) if (status === "in_sync") this.tally.vouchedFor.add(type.split("@")[0]!);
+    for (const { status, type } of state.resources)
+      if (status === "in_sync") this.tally.vouchedFor.add(type.split("@")[0]!);
     return run;
   }
 }

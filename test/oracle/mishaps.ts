@@ -15,7 +15,11 @@ export interface Mishap {
 export function mishapFor(dice: Dice, host: string, plannedWrites: number, cancel: () => Promise<unknown>): Mishap {
   const skip = dice.below(plannedWrites + 1);
   const once = { host, method: WRITES, skip, count: 1 };
-  const refusal = { kind: "status", status: 400, body: { error: { code: "BadRequest", message: "Not now." } } } as const;
+  const refusal = {
+    kind: "status",
+    status: 400,
+    body: { error: { code: "BadRequest", message: "Not now." } },
+  } as const;
   const cancelAndHold = () => cancel().then(() => sleep(CANCEL_TAKES_MS));
   const mishaps: Mishap[] = [
     { description: `a cancel at write ${skip + 1}`, rule: { ...once, kind: "hook", after: cancelAndHold } },
@@ -24,7 +28,10 @@ export function mishapFor(dice: Dice, host: string, plannedWrites: number, cance
       rule: { host, method: "DELETE", count: 1, kind: "hook", after: cancelAndHold },
     },
     { description: `write ${skip + 1} refused`, rule: { ...once, ...refusal } },
-    { description: "the first start, reset or run refused", rule: { host, path: /[/.](start|reset|run)$/, count: 1, ...refusal } },
+    {
+      description: "the first start, reset or run refused",
+      rule: { host, path: /[/.](start|reset|run)$/, count: 1, ...refusal },
+    },
     {
       // The service answers with the resource as it stands.
       description: `PUT or PATCH ${skip + 1} accepted and ignored`,

@@ -38,7 +38,9 @@ export function writeOf(request: LoggedRequest, subjects: Subject[]): Write {
   const sent = decodeURIComponent(request.path);
   const [item]: any[] = [request.body].flat();
   // Agents and models are posted to their collection.
-  const path = /\/(agents|models)$/.test(sent) ? `${sent}/${item.name ?? item["@id"]}` : sent.replace(/^\/deleted/, "/");
+  const path = /\/(agents|models)$/.test(sent)
+    ? `${sent}/${item.name ?? item["@id"]}`
+    : sent.replace(/^\/deleted/, "/");
   const [subject] = subjects
     .filter((one) => path.startsWith(one.path) && /^($|[/:])/.test(path.slice(one.path.length)))
     .sort((a, b) => b.path.length - a.path.length);
@@ -75,7 +77,9 @@ function unplannedContents(subject: Subject, { planned, before, after, writes }:
   const mayDelete = changes.some((change) => allows(change, "delete"));
   if (!was) return is && !changes.some((change) => allows(change, "write")) ? [`${subject.path} appeared`] : [];
   if (!is) return mayDelete ? [] : [`${subject.path} disappeared`];
-  const isDeleted = writes.some((write) => write.verb === "delete" && write.subject && isWithin(subject, write.subject));
+  const isDeleted = writes.some(
+    (write) => write.verb === "delete" && write.subject && isWithin(subject, write.subject),
+  );
   if (isDeleted) return mayDelete ? [] : [`${subject.path} was deleted and made again`];
 
   const shown = changes.flatMap(({ diff }) => diff.map(({ path }) => parsePath(path).path));
@@ -84,7 +88,10 @@ function unplannedContents(subject: Subject, { planned, before, after, writes }:
   return changedPaths(was, is)
     .filter((path) => !BOOKKEEPING.test(path.at(-1)!) && !BOOKKEEPING.test(path[0]!))
     .filter((path) => !expected.some((other) => overlaps(other, path)))
-    .map((path) => `${subject.path}: ${path.join(".")} went from ${show(valueAt(was, path))} to ${show(valueAt(is, path))}`);
+    .map(
+      (path) =>
+        `${subject.path}: ${path.join(".")} went from ${show(valueAt(was, path))} to ${show(valueAt(is, path))}`,
+    );
 }
 
 const isWithin = (subject: Subject, outer: Subject) => `${subject.path}/`.startsWith(`${outer.path}/`);

@@ -124,7 +124,9 @@ const TRAITS: Record<string, Traits> = {
     hidden: ["content_base64"],
     view: (read) => (read.properties.provisioningStatus === "Succeeded" ? read : undefined),
   },
-  "Synapse/workspaces/roleAssignments": { view: ({ roleDefinitionId, ...rest }) => ({ ...rest, roleId: roleDefinitionId }) },
+  "Synapse/workspaces/roleAssignments": {
+    view: ({ roleDefinitionId, ...rest }) => ({ ...rest, roleId: roleDefinitionId }),
+  },
 
   "Purview/accounts/Scanning": { additions: { "properties.owner": "theirs" } },
   "Purview/accounts/Scanning/classificationrules": {
