@@ -2,7 +2,7 @@ import { TrimtabError } from "../client/transport.ts";
 import { messageOf } from "../shared/core/problems.ts";
 import type { Run } from "../shared/model/run.ts";
 import { runCommandHints } from "./hints.ts";
-import { hasFailed, progressLines, runLines } from "./render/run.ts";
+import { isDriftRun, hasFailed, progressLines, runLines } from "./render/run.ts";
 import { Interruption, type Session } from "./session.ts";
 
 export interface ExitOptions {
@@ -22,7 +22,9 @@ export async function follow(
 ): Promise<number> {
   const run = await waitFor(session, starting);
   session.terminal.result(run, () => runLines(run, options.reviewed));
-  return exitCode({ failed: hasFailed(run), changed: run.resources.some(({ action }) => action !== "none") }, options);
+  const isIncomplete = isDriftRun(run) && run.skipped.length > 0;
+  const changed = isIncomplete || run.resources.some(({ action }) => action !== "none");
+  return exitCode({ failed: hasFailed(run), changed }, options);
 }
 
 export async function waitFor(session: Session, starting: Promise<Run>): Promise<Run> {

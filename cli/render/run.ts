@@ -48,7 +48,7 @@ export function runLines(run: Run, reviewed = false): OutputLine[] {
     ...details,
     ...(run.error ? failureLines(run.error, "") : []),
     { text: verdict(run), tone: hasFailed(run) ? "red" : "bold" },
-    ...footerLines(isDriftRun(run) ? { ...run, outputs: {} } : run),
+    ...footerLines(isDriftRun(run) ? { ...run, outputs: {}, skipped: [] } : run),
   ];
 }
 
@@ -83,6 +83,10 @@ export function verdict(run: Run): string {
   if (hasFailed(run)) {
     const status = run.status === "succeeded" || run.status === "failed" ? "failed" : `was ${run.status}`;
     return `${title} ${status}${counts && `: ${counts}`}. Run ${run.id}.`;
+  }
+  if (isDriftRun(run) && run.skipped.length > 0) {
+    const unread = `Not checked, since another run is changing them: ${run.skipped.join(", ")}`;
+    return `${title} is incomplete${counts && `: ${counts}`}. ${unread}.`;
   }
   if (run.resources.length > 0 || run.kind === "restore") return `${title} complete${counts && `: ${counts}`}.`;
   return `${isDriftRun(run) ? "No drift" : "No changes"} in ${run.stack}${counts && `: ${counts}`}.`;

@@ -38,6 +38,8 @@ export interface Spec {
   triggers?: Record<string, Json>;
   /** Expressions of `replace_triggered_by` whose result is not yet known. */
   unknownTriggers?: string[];
+  /** Ids of the resources that `replace_triggered_by` names as a whole. */
+  watchedIds?: string[];
   /** `replace_triggers_external_values`; left out when null. */
   externalTrigger?: Json;
   /** Sorted. */
@@ -84,7 +86,7 @@ export type StackContext = JsonObject;
 /** What a declaration says about deleting its resource. */
 export type Protection = Pick<Spec, "preventDestroy" | "onDelete">;
 
-/** By key, by the name of a `for_each` resource, or by identity. */
+/** By key, by the name of a `for_each` resource, by identity, or by `defaultsName`. */
 export type Protections = [string, Protection][];
 
 export interface Stack {

@@ -7,7 +7,8 @@ import type { RowKey } from "../../storage/table.ts";
 import type { Needs } from "../parts.ts";
 import type { ApplyInstruction } from "../stack/active-run.ts";
 import type { Inventory } from "../stack/inventory.ts";
-import { fingerprintsOf, showPlan, type Planned } from "../stack/planner/plan.ts";
+import { fingerprintsOf } from "../stack/planner/fingerprints.ts";
+import { showPlan, type Planned } from "../stack/planner/plan.ts";
 import type { RecordDependencies } from "./run-records.ts";
 
 const PLAN_ID = /^([\w.-]{1,100})~([0-9a-f]{32})$/;
@@ -43,7 +44,7 @@ export function storePlan(
 }
 
 export async function savePlan(
-  parts: RecordDependencies,
+  parts: RecordDependencies & Needs<"catalogue">,
   inventory: Inventory,
   id: string,
   asked: ApplyInstruction,
@@ -58,7 +59,7 @@ export async function savePlan(
     hideSecrets,
     withhold,
     awaiting,
-    fingerprints: fingerprintsOf(inventory, stack, planned.items),
+    fingerprints: fingerprintsOf({ inventory, catalogue: parts.catalogue }, stack, planned.items),
   };
   const { summary, created_at, expires_at } = view;
   await storePlan(

@@ -5,6 +5,7 @@ import type { Catalogue } from "../../model/driver.ts";
 import type { Verdict } from "../../model/plan.ts";
 import type { Failure, RunStatus } from "../../model/run.ts";
 import type { HistoryItem } from "../../model/status.ts";
+import { withProtection } from "../../planning/decide/destruction.ts";
 import type { Scrubbers } from "../../planning/secrets/scrubbed.ts";
 import type { Turn } from "../runtime/behaviour.ts";
 import {
@@ -117,6 +118,7 @@ export class RunContext implements StackTurn {
     const { key, group, identity, change, timeline, work } = item;
     const about = { key, group, identity, change: { ...change, ...told }, timeline };
     this.put(name, { ...about, work: { goal: work.goal }, state, endedAt: this.clock.now() });
+    if (state.status !== "succeeded") this.#keepProtection(item);
   }
 
   succeed(name: string, item: OpenItem, told?: Partial<Verdict>): void {
@@ -166,6 +168,15 @@ export class RunContext implements StackTurn {
     const fields = diff.slice(0, HISTORY_FIELDS).map(({ path }) => path);
     const line = { at: iso(this.clock.now()), action, run_id: id, request_id: requestId, fields, error };
     return { ...entry, history: [line, ...entry.history.slice(0, HISTORY_ITEMS - 1)] };
+  }
+
+  #keepProtection({ key, identity, work }: OpenItem): void {
+    if (work.goal !== "converge" || work.protection === undefined) return;
+    for (const entry of new Set([this.inventory.at(identity), this.inventory.under(key)])) {
+      if (entry?.applied === undefined) continue;
+      const { applied } = entry;
+      this.inventory.put({ ...entry, applied: { ...applied, spec: withProtection(applied.spec, work.protection) } });
+    }
   }
 
   #dropInstruction(): void {

@@ -20,6 +20,10 @@ export interface Converge extends PlannedRead {
   fixed?: boolean;
   /** Identities that its body names. */
   references?: string[];
+  /** What the declaration says about deleting it, which counts even if the item fails. */
+  protection?: Protection;
+  /** Keys of the resources whose change in this run replaces it. */
+  triggeredBy?: string[];
   /** Its key leaves another resource behind, which makes it a replacement whatever its own task does. */
   replacesOther?: boolean;
   /** What blocked its rebuild has stepped aside. */
@@ -134,7 +138,7 @@ export function isDispatched(item: WorkItem): item is OpenItem & { state: Dispat
   return item.state.status === "dispatched";
 }
 
-/** Whether it is part of another item's change, and so is left out of the run's summary. */
+/** Whether it is part of another item's change. */
 export function isSideEffect({ work: { goal } }: WorkItem): boolean {
   return goal === "remove-replaced" || goal === "make-way" || goal === "remake" || goal === "refill";
 }

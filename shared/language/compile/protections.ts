@@ -51,6 +51,30 @@ function identityOf({ inputs, catalogue }: ProtectedStack, block: JsonObject, ea
   return findAddress(readings, catalogue, false, quietly)?.identity;
 }
 
+/** The name under which `Protections` has what the defaults say for a type. No key or identity starts with a space. */
+export function defaultsName(type: string): string {
+  return ` defaults of ${type}`;
+}
+
+function protects(protection: Protection | undefined): protection is Protection {
+  return protection?.preventDestroy === true || protection?.onDelete === "release";
+}
+
+function protectionsByDefault({ defaults, inputs, catalogue }: ProtectedStack): Protections {
+  if (defaults.every(({ block }) => block.on_delete === undefined && block.lifecycle === undefined)) return [];
+  return catalogue.names().flatMap((type): Protections => {
+    const { block } = withDefaults(
+      { path: [], block: { type } },
+      false,
+      defaults,
+      inputs.reader(new ReadLog()),
+      catalogue,
+    );
+    const protection = protectionIn(inputs, block, undefined);
+    return protects(protection) ? [[defaultsName(type), protection]] : [];
+  });
+}
+
 /** The protections of `instances`, and of each `for_each` block, which also cover the instances that it no longer has. */
 export function readProtections(
   stack: ProtectedStack,
@@ -58,7 +82,7 @@ export function readProtections(
   reportProblem: ReportProblem,
 ): Protections {
   const { entries, defaults, expansion, inputs, catalogue } = stack;
-  const protections: Protections = [];
+  const protections = protectionsByDefault(stack);
   for (const entry of entries) {
     if (entry.lookup || entry.block.for_each === undefined) continue;
     const { block } = withDefaults(entry, false, defaults, inputs.reader(new ReadLog(), UNKNOWN), catalogue);
@@ -75,8 +99,7 @@ export function readProtections(
     }
     protections.push([key, protection]);
     // The key may have been renamed in the same edit.
-    const protects = protection.preventDestroy === true || protection.onDelete === "release";
-    const identity = protects ? identityOf(stack, block, each) : undefined;
+    const identity = protects(protection) ? identityOf(stack, block, each) : undefined;
     if (identity !== undefined) protections.push([identity, protection]);
   }
   return protections;

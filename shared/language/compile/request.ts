@@ -4,6 +4,7 @@ import { isObject, type Json, type JsonObject } from "../../core/json.ts";
 import { InputError, type ReportProblem } from "../../core/problems.ts";
 import type { Catalogue } from "../../model/driver.ts";
 import type { Declaration, Protection, ResourceRequest, StackContext } from "../../model/stack.ts";
+import { lifecycleOf } from "../arguments.ts";
 import { UNKNOWN } from "../expressions/value.ts";
 import { Budget } from "../limits.ts";
 import { splitKey, STACK_NAME, STACK_NAME_RULE } from "../names.ts";
@@ -131,9 +132,20 @@ export function compileRequest(
   });
 }
 
+/** Whoever sends a message may never have seen the protections, so one is lifted only by saying so. */
+export function keepingProtection(request: ResourceRequest, held: Protection = {}): ResourceRequest {
+  const { resource = {} } = request;
+  const lifecycle = lifecycleOf(resource);
+  const kept = {
+    ...(held.onDelete === "release" && { on_delete: resource.on_delete ?? "release" }),
+    ...(held.preventDestroy && { lifecycle: { ...lifecycle, prevent_destroy: lifecycle.prevent_destroy ?? true } }),
+  };
+  return { ...request, resource: { ...resource, ...kept } };
+}
+
 /** What the `resource` of a delete says about deleting it, if the message has one. Throws `InputError`. */
 export function protectionOfRequest(
-  { resource }: ResourceRequest,
+  { resource }: Pick<ResourceRequest, "resource">,
   context: StackContext | undefined,
   catalogue: Catalogue,
 ): Protection | undefined {

@@ -1,6 +1,6 @@
 // From a resource's arguments to its `Spec`. Compiling and resolving both come through here.
 import type { z } from "zod";
-import { member, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import { isObject, member, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import { InputError, type ReportProblem } from "../../core/problems.ts";
 import { RESERVED_HEADER_PROBLEM } from "../../core/reserved-headers.ts";
 import type { Address, Catalogue, ResourceType } from "../../model/driver.ts";
@@ -179,6 +179,15 @@ function triggersOf(
 }
 
 /** Undefined only after a problem was reported. Once one was, only the address of a result can be relied on. */
+/** The ids in a value that is a whole resource, or all the instances of a `for_each`. */
+function idsIn(value: Json): string[] {
+  const candidates = isObject(value) ? [value, ...Object.values(value)] : [];
+  return candidates.flatMap((one) => {
+    const id = member(one, "id");
+    return typeof id === "string" && member(one, "versionless_id") === `https://${id}` ? [id] : [];
+  });
+}
+
 export function buildSpec(
   block: JsonObject,
   lookup: boolean,
@@ -233,6 +242,8 @@ export function buildSpec(
     else (spec.triggers ??= {})[name] = json;
     for (const secret of secretTexts) texts.add(secret);
   }
+  const watchedIds = triggers.flatMap(([name, { json }]) => (name.startsWith("resources") ? idsIn(json) : []));
+  if (watchedIds.length > 0) spec.watchedIds = watchedIds;
   if (texts.size > 0) spec.secretTexts = [...texts].sort();
   return { kind: "resolved", spec };
 }

@@ -19,7 +19,8 @@ import { Mark, type FieldMarks } from "../compare/field-marks.ts";
 import { childrenOf, isScalar } from "../compare/values.ts";
 import { scrub } from "../secrets/mask.ts";
 import type { Applied } from "./applied.ts";
-import { permitDestruction } from "./destruction.ts";
+import { MEANT_TO_STAY, onDeleteOf, permitDestruction } from "./destruction.ts";
+import { undeclaredContent } from "./undeclared.ts";
 
 export { alterations, matchesIntent } from "../compare/intent.ts";
 export { decideRemoval, type Removal } from "./removal.ts";
@@ -48,6 +49,7 @@ export interface Decision {
 type Verdict = Omit<Decision, "differences" | "body">;
 
 const FIELDS_NAMED = 3;
+export const ASKED_FOR = "A replace was asked for";
 
 export function decide(situation: Situation): Decision {
   const { spec, applied, live } = situation;
@@ -83,8 +85,15 @@ function decideMissing(situation: Situation): Decision {
   const differences = declaredMembers(spec);
   const cost = isWhollyUnknown(spec) ? {} : type.cost(spec.address, body, live, []);
   if (cost.impossible !== undefined) return { ...refuse(cost.impossible), differences, body };
+  const lacking = live.state === "absent" ? undeclaredContent(spec, applied?.baseline) : undefined;
+  if (lacking !== undefined && situation.repairing)
+    return { ...refuse(`Has vanished, and a repair could not bring back ${lacking}`), differences, body };
   const state = live.state === "soft-deleted" ? "Is soft-deleted" : "Does not exist yet";
-  const reason = clauses(applied ? "Has vanished since it was last applied" : state, cost.note);
+  const reason = clauses(
+    applied ? "Has vanished since it was last applied" : state,
+    lacking && `it is made without ${lacking}`,
+    cost.note,
+  );
   return { action: "create", requests: "write", reason, differences, body };
 }
 
@@ -134,19 +143,23 @@ function judge(situation: Situation & { live: Present }, findings: Finding[], di
   return { action: applied ? "update" : "adopt", requests: "write", reason };
 }
 
-function replace({ type, spec, applied, allowDataLoss, repairing }: Situation, cause: string): Verdict {
+function replace(situation: Situation & { live: Present }, cause: string): Verdict {
+  const { type, spec, applied, live, allowDataLoss, repairing } = situation;
   const deletes = type.canDelete && !type.softDeletes;
-  const lost = type.holdsData ?? (!applied && deletes ? "a resource that Trimtab did not make" : undefined);
+  const strangers = !applied && deletes ? "a resource that Trimtab did not make" : undefined;
+  const lost = type.holdsData ?? strangers ?? undeclaredContent(spec, live.body);
+  const doubt = deletes && onDeleteOf(applied?.spec ?? spec, spec) === "release" ? MEANT_TO_STAY : undefined;
   const permission = permitDestruction({
     remembered: applied?.spec,
     written: spec,
     losesData: lost !== undefined,
-    lossAccepted: spec.onDelete === "purge",
+    lossAccepted: false,
+    doubt,
     consented: allowDataLoss,
     repairing,
   });
   const how = deletes ? "it is deleted and made again" : "it is written anew, with no delete";
-  const reason = clauses(cause, lost === undefined ? how : `replacing it destroys ${lost}`);
+  const reason = clauses(cause, lost === undefined ? how : `replacing it destroys ${lost}`, doubt);
   const loss = permission.dataLoss && { dataLoss: permission.dataLoss };
   if (!permission.granted) return { ...refuse(clauses(reason, permission.obstacle)), ...loss };
   return { action: applied ? "replace" : "adopt", requests: deletes ? "delete-then-write" : "write", reason, ...loss };
@@ -154,7 +167,7 @@ function replace({ type, spec, applied, allowDataLoss, repairing }: Situation, c
 
 /** Why the user asked for a replace, if they did. */
 function replaceRequested({ spec, applied, forceReplace }: Situation): string | undefined {
-  if (forceReplace) return "A replace was asked for";
+  if (forceReplace) return ASKED_FOR;
   if (!applied) return undefined;
   const old = applied.spec;
   for (const [expression, result] of Object.entries(spec.triggers ?? {})) {

@@ -5,6 +5,9 @@ const DEPENDENTS_NAMED = 5;
 /** Deleting over half of a stack needs consent from this many resources up. */
 const MANY = 10;
 
+/** The doubt about deleting, on the way to making it again, what is marked to be left in place. */
+export const MEANT_TO_STAY = "on_delete: release says that it is not to be deleted";
+
 export interface Destruction {
   /** As last applied. */
   remembered?: Protection | undefined;
@@ -14,7 +17,7 @@ export interface Destruction {
   dependents?: string[] | undefined;
   /** Something is lost that no declaration can bring back. */
   losesData: boolean;
-  /** The declaration itself accepts that loss, with `on_delete: purge`, or the whole stack is being destroyed. */
+  /** The loss is a purge that the declaration asks for, or the whole stack is being destroyed. */
   lossAccepted: boolean;
   /** Why it may be a slip. Only consent that names the resource overrides this. */
   doubt?: string | undefined;
@@ -50,17 +53,18 @@ export interface Extent {
   /** Resources in the stack, and how many of them are deleted, outright or for a new name. */
   managed: number;
   deleted: number;
-  /** Resources that came from the file, and how many of them it no longer declares. */
+  /** Resources that came from the file, how many of them it no longer declares, and how many get a new name. */
   fromFile: number;
   dropped: number;
+  renamed: number;
   /** `for_each` resources that are now empty, and how many instances each loses. */
   emptied: Map<string, number>;
 }
 
 /** Why deleting a resource of `group` looks like part of an accident, such as a file that was cut short. */
 export function massDeletionDoubt(extent: Extent, group: string | undefined): string | undefined {
-  const { managed, deleted, fromFile, dropped, emptied } = extent;
-  if (dropped > 0 && dropped === fromFile) return "nothing that the file had declared would be left";
+  const { managed, deleted, fromFile, dropped, renamed, emptied } = extent;
+  if (dropped > 0 && dropped + renamed === fromFile) return "nothing that the file had declared would be left";
   if (deleted >= MANY && deleted > managed / 2)
     return `${deleted} of the stack's ${managed} resources would be deleted`;
   const instances = emptied.get(group ?? "") ?? 0;
@@ -74,4 +78,13 @@ export function nameSome(keys: string[]): string {
 
 function refuse(obstacle: string): Permission {
   return { granted: false, obstacle };
+}
+
+/** `own` with whatever more `added` protects. */
+export function withProtection<P extends Protection>(own: P, added: Protection): P {
+  return {
+    ...own,
+    ...(added.preventDestroy && { preventDestroy: true }),
+    ...(added.onDelete === "release" && { onDelete: "release" }),
+  };
 }

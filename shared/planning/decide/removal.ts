@@ -1,5 +1,7 @@
 // What becomes of a managed resource that is no longer declared.
 import type { Observation, ResourceType } from "../../model/driver.ts";
+import type { Spec } from "../../model/stack.ts";
+import { undeclaredContent } from "./undeclared.ts";
 import type { Applied } from "./applied.ts";
 import { onDeleteOf, permitDestruction, type Destruction } from "./destruction.ts";
 import { describeSteps, driverStepsFor } from "./driver-steps.ts";
@@ -18,31 +20,35 @@ export interface Leaving extends Pick<Destruction, "written" | "dependents" | "d
   allowDataLoss: boolean;
   /** The whole stack is being destroyed. */
   destroying?: boolean | undefined;
-  /** Its key now names a resource on another endpoint. */
-  moved?: boolean | undefined;
+  /** What its key now stands for. */
+  successor?: Spec | undefined;
   /** How it was last read, if it was. */
   seen?: Observation | undefined;
 }
 
 export function decideRemoval(leaving: Leaving): Removal {
-  const { type, applied, written, doubt, moved = false } = leaving;
+  const { type, applied, written, doubt, successor, seen } = leaving;
   const onDelete = onDeleteOf(applied.spec, written);
   const release = (reason: string): Removal => ({ action: "release", purge: false, reason });
   if (onDelete === "release") return release("Released from management and left in place (on_delete: release)");
   if (!type.canDelete) return release("The service cannot delete it, so it is released and left in place");
 
   const purge = onDelete === "purge" && type.softDeletes;
+  const moved = successor !== undefined && successor.address.endpoint !== applied.spec.address.endpoint;
+  const held = seen?.state === "present" ? seen.body : applied.baseline;
+  const leftBehind = successor && undeclaredContent({ ...applied.spec, body: successor.body }, held);
+  const lost = type.holdsData ?? leftBehind;
   const reason = [
     moved ? "Moves to another endpoint, so the one here is deleted" : "Is to be removed",
-    ...(type.holdsData === undefined ? [] : [`deleting it destroys ${type.holdsData}`]),
+    ...(lost === undefined ? [] : [`deleting it destroys ${lost}`]),
     ...(type.softDeletes ? [purge ? "it is purged and cannot be recovered" : "it stays recoverable"] : []),
     ...(doubt === undefined ? [] : [doubt]),
   ].join("; ");
   const permission = permitDestruction({
     ...leaving,
     remembered: applied.spec,
-    losesData: purge || moved || type.holdsData !== undefined,
-    lossAccepted: onDelete === "purge" || leaving.destroying === true,
+    losesData: purge || moved || lost !== undefined,
+    lossAccepted: (purge && !moved && leftBehind === undefined) || leaving.destroying === true,
     consented: leaving.allowDataLoss,
   });
   const loss = permission.dataLoss && { dataLoss: permission.dataLoss };

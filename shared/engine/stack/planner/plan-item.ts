@@ -4,6 +4,7 @@ import type { Change, Verdict } from "../../../model/plan.ts";
 import type { Declaration, Output, Protection, Spec } from "../../../model/stack.ts";
 import type { Applied } from "../../../planning/decide/applied.ts";
 import type { Entry } from "../state.ts";
+import { removalName } from "./rules.ts";
 
 export interface PlanItem {
   declaration: Declaration;
@@ -23,6 +24,15 @@ export interface PlanItem {
   /** Of a removal: what the file says about it, and why it may be an accident. */
   written?: Protection;
   doubt?: string;
+  /** Changes to other resources that go with it. */
+  sideEffects?: Change[];
+  /** Keys of the resources whose change replaces it. */
+  triggeredBy?: string[];
   /** The entry that its key leaves behind, and how that read. */
   leaves?: { entry: Entry; seen?: Observation };
+}
+
+/** The name of its work item. */
+export function itemName({ declaration, removes }: PlanItem): string {
+  return removes ? removalName(removes) : declaration.key;
 }

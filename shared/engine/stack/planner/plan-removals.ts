@@ -1,16 +1,22 @@
 // The part of a plan that takes resources away: those no longer declared, and those that a key leaves behind.
 import { append } from "../../../core/collections.ts";
 import type { Catalogue } from "../../../model/driver.ts";
-import type { Protection } from "../../../model/stack.ts";
 import { massDeletionDoubt, onDeleteOf, type Extent } from "../../../planning/decide/destruction.ts";
 import { describeFailure } from "../../endpoint/describe-failure.ts";
 import { addressOf, type Inventory } from "../inventory.ts";
 import type { Entry } from "../state.ts";
 import type { KeyedRead, LiveReads } from "./live-reads.ts";
 import type { PlanItem } from "./plan-item.ts";
-import { changeAt, referencesOf, removalOf, usersOf, verdictOfRemoval, type Consent } from "./rules.ts";
-
-export type ProtectionOf = (entry: Entry) => Protection | undefined;
+import {
+  changeAt,
+  isChildOf,
+  referencesOf,
+  removalOf,
+  usersOf,
+  verdictOfRemoval,
+  type Consent,
+  type ProtectionOf,
+} from "./rules.ts";
 
 interface RemovalPlanning {
   inventory: Inventory;
@@ -55,13 +61,14 @@ function extentOf(
     deleted: deleted.length,
     fromFile: managed.filter(({ origin }) => origin === "file").length,
     dropped: dropped.length,
+    renamed: left.length,
     emptied,
   };
 }
 
 /** Finds what will still refer to an entry once the items are done and the doomed are gone. */
 function remainingUsers(
-  { inventory, catalogue }: RemovalPlanning,
+  { inventory, catalogue, protectionOf }: RemovalPlanning,
   items: PlanItem[],
   doomed: Entry[],
 ): (entry: Entry) => Pick<Entry, "declaration">[] {
@@ -73,8 +80,11 @@ function remainingUsers(
     outdated.add(inventory.under(declaration.key)).add(inventory.at(spec?.address.identity));
     for (const identity of referencesOf(catalogue, spec) ?? []) append(declaredUsers, identity, item);
   }
+  const isReleased = (user: Entry): boolean => onDeleteOf(user.applied?.spec ?? {}, protectionOf(user)) === "release";
   return (entry) => [
-    ...usersOf(inventory, entry, false).filter((user) => !outdated.has(user)),
+    ...usersOf(inventory, entry, false).filter(
+      (user) => !outdated.has(user) || (isChildOf(user, entry) && isReleased(user)),
+    ),
     ...(declaredUsers.get(addressOf(entry).identity) ?? []),
   ];
 }

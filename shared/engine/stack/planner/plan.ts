@@ -1,27 +1,24 @@
-// What applying or destroying a stack would do: the planner of its declarations, and what is no longer declared.
+// What applying or destroying a stack would do: its declarations compared, and the removal of what is no longer declared.
 import { append, closure } from "../../../core/collections.ts";
 import { isSelected, selectionOf, selectKeys, type KeySelection } from "../../../core/glob.ts";
-import { digest } from "../../../core/ids.ts";
 import { iso, RETENTION } from "../../../core/time.ts";
-import type { Catalogue, Observation } from "../../../model/driver.ts";
+import type { Catalogue } from "../../../model/driver.ts";
 import type { Plan } from "../../../model/plan.ts";
-import type { Declaration, Scope, Stack } from "../../../model/stack.ts";
+import type { Declaration, Scope } from "../../../model/stack.ts";
 import { namesOf } from "../../../planning/decide/levels.ts";
 import type { ApplyInstruction } from "../active-run.ts";
 import { addressOf, type Inventory } from "../inventory.ts";
 import { showOutputs } from "../report/outputs.ts";
 import { summarize } from "../report/runs.ts";
-import { immovableObstruction } from "../run/rebuild.ts";
 import { sensitiveValuesIn } from "../secrets.ts";
-import { changesToFile } from "../start/file-records.ts";
 import type { Entry } from "../state.ts";
 import type { LiveReads } from "./live-reads.ts";
 import type { PlanItem } from "./plan-item.ts";
-import { planRemovals, readingOf, type ProtectionOf } from "./plan-removals.ts";
+import { planRemovals, readingOf } from "./plan-removals.ts";
 import { Planner, type PlannerOptions } from "./planner.ts";
-import { protectionOfSpec, referencesOf, refusal, removalName } from "./rules.ts";
-
-const DEPENDENTS_NAMED = 10;
+import { referencesOf } from "./rules.ts";
+import { withSideEffects } from "./side-effects.ts";
+import { writtenProtections } from "./written-protections.ts";
 
 export interface Planned {
   items: PlanItem[];
@@ -64,30 +61,6 @@ async function readLeftBehind(catalogue: Catalogue, reads: LiveReads, items: Pla
   });
 }
 
-/** A rebuild is shown with what else it touches. */
-function withDependents(
-  inventory: Inventory,
-  catalogue: Catalogue,
-  items: PlanItem[],
-  protectionOf: ProtectionOf,
-): PlanItem[] {
-  if (!items.some(({ change, removes }) => change.data_loss && !removes)) return items;
-  const dependentsOf = inventory.dependents();
-  return items.map((item) => {
-    const entry = item.change.data_loss && !item.removes ? inventory.at(item.spec?.address.identity) : undefined;
-    const keys = [...new Set(entry ? dependentsOf(entry).map(({ declaration }) => declaration.key) : [])];
-    if (entry === undefined || keys.length === 0) return item;
-    const immovable = immovableObstruction({ inventory, catalogue }, entry, protectionOf);
-    if (immovable)
-      return {
-        ...item,
-        change: { ...item.change, ...refusal(immovable), diff: item.change.diff, data_loss: undefined },
-      };
-    const named = keys.slice(0, DEPENDENTS_NAMED).join(", ") + (keys.length > DEPENDENTS_NAMED ? " and others" : "");
-    return { ...item, change: { ...item.change, reason: `${item.change.reason}; used by ${named}` } };
-  });
-}
-
 export async function planStack(
   inventory: Inventory,
   catalogue: Catalogue,
@@ -127,70 +100,19 @@ export async function planStack(
   const doomed = aimedAt && options.destroy ? [...closure(aimedAt, inventory.dependents())] : (aimedAt ?? undeclared);
   const unclaimed = (entry: Entry): boolean => !planner.claims.has(addressOf(entry).identity);
 
-  const protectionOf = writtenProtections(instruction, planner);
+  const protectionOf = writtenProtections({ inventory, catalogue }, instruction, planner);
   const alongside = doomed.filter(unclaimed).flatMap((entry) => readingOf(catalogue, entry) ?? []);
   const compared = await planner.run((declaration) => chosen?.has(declaration) ?? true, alongside);
-  const declaredItems = withDependents(
-    inventory,
-    catalogue,
-    await readLeftBehind(catalogue, reads, compared),
-    protectionOf,
-  );
-  const { items, halted } = planRemovals(
-    { inventory, catalogue, reads, consent, protectionOf, vacant: instruction.stack?.vacant ?? [] },
-    declaredItems,
-    doomed.filter(unclaimed),
-  );
+  const planning = { inventory, catalogue, reads, consent, protectionOf, vacant: instruction.stack?.vacant ?? [] };
   const going = new Set(doomed);
+  const isLeaving = (entry: Entry): boolean => going.has(entry) && unclaimed(entry);
+  const declaredItems = withSideEffects(planning, await readLeftBehind(catalogue, reads, compared), isLeaving);
+  const { items, halted } = planRemovals(planning, declaredItems, doomed.filter(unclaimed));
   const skipped = [
     ...(chosen ? declarations.filter((declaration) => !chosen.has(declaration) && !declaration.lookup) : []),
     ...undeclared.filter((entry) => !going.has(entry) && unclaimed(entry)).map(({ declaration }) => declaration),
   ];
   return { items, halted, skipped: skipped.map(({ key }) => key), scope: planner, replacing, consented };
-}
-
-/** What the file in hand says about deleting an entry, if it mentions it at all. */
-function writtenProtections(instruction: ApplyInstruction, planner: Planner): ProtectionOf {
-  const listed = new Map(instruction.stack?.protections ?? instruction.protections);
-  let byKey: Map<string, Declaration> | undefined;
-  return (entry) => {
-    const { key, group = key } = entry.declaration;
-    const { identity } = addressOf(entry);
-    byKey ??= new Map(instruction.stack?.declarations.map((declaration) => [declaration.key, declaration]));
-    const declaration = byKey.get(planner.claims.get(identity) ?? key);
-    const spec = declaration && planner.earlySpec(declaration);
-    return listed.get(identity) ?? (spec && protectionOfSpec(spec)) ?? listed.get(key) ?? listed.get(group);
-  };
-}
-
-export function itemName({ declaration, removes }: PlanItem): string {
-  return removes ? removalName(removes) : declaration.key;
-}
-
-function versionOf(seen: Observation | undefined): string | undefined {
-  return seen?.state === "present" ? (seen.version ?? "present") : seen?.state;
-}
-
-/** What the plan saw, for each item that changes or looks up something. A item without one is left alone. */
-export function fingerprintsOf(
-  inventory: Inventory,
-  stack: Stack | undefined,
-  items: PlanItem[],
-): Record<string, string> {
-  const touched = items.filter(({ change, declaration }) => change.action !== "none" || declaration.lookup);
-  const ofItems = touched.map((item): [string, string] => {
-    const { seen, spec, output, removes, leaves, declaration } = item;
-    const change = item.withheld ?? item.change;
-    if (change.action === "unknown") return [itemName(item), "unknown"];
-    // Consent may be given when the plan is applied.
-    const action = change.data_loss ?? change.action;
-    const entry = declaration.lookup ? undefined : (removes ?? inventory.at(spec?.address.identity));
-    const facts = [action, change.diff, versionOf(seen), spec?.address.identity, spec?.body, output, entry?.edits];
-    return [itemName(item), digest(JSON.stringify([...facts, leaves?.entry.edits, versionOf(leaves?.seen)]))];
-  });
-  // These only say that the plan changes them, so that an older plan does not undo what a newer apply has put there.
-  const ofFile = changesToFile(inventory, stack).map(({ name }): [string, string] => [name, "changed"]);
-  return Object.fromEntries([...ofItems, ...ofFile]);
 }
 
 export function showPlan(
@@ -201,7 +123,7 @@ export function showPlan(
   now: number,
 ): Plan {
   const shown = items.filter(({ declaration, change }) => !declaration.lookup || change.action !== "none");
-  const changes = shown.map(({ change }) => change);
+  const changes = shown.flatMap(({ change, sideEffects = [] }) => [change, ...sideEffects]);
   return {
     id,
     stack,

@@ -7,7 +7,7 @@ import { checkConditions } from "../../../language/resolve/conditions.ts";
 import { resolve } from "../../../language/resolve/resolve.ts";
 import { isComplete } from "../../../language/resolve/spec.ts";
 import { ServiceError, type Catalogue, type Observation, type ResourceType } from "../../../model/driver.ts";
-import type { Verdict } from "../../../model/plan.ts";
+import type { Change, Verdict } from "../../../model/plan.ts";
 import type { Declaration, Resolution, Scope, Spec, VisibleResource } from "../../../model/stack.ts";
 import { unitePaths } from "../../../planning/decide/applied.ts";
 import { inLevels, namesOf } from "../../../planning/decide/levels.ts";
@@ -19,7 +19,17 @@ import { secretsOfStack, stackScrubber } from "../secrets.ts";
 import type { Entry } from "../state.ts";
 import type { KeyedRead, LiveReads } from "./live-reads.ts";
 import type { PlanItem } from "./plan-item.ts";
-import { asReplacement, changeAt, checkKeyAndIdentity, refusal, type Consent } from "./rules.ts";
+import {
+  asReplacement,
+  changeAt,
+  checkKeyAndIdentity,
+  firesTriggers,
+  mayBeAStrangers,
+  overwriting,
+  refusal,
+  withTrigger,
+  type Consent,
+} from "./rules.ts";
 import { scrubPlan, secretsDeclaredIn, secretsReadIn } from "./scrub-plan.ts";
 import { appliedLookup, withheldVerdict } from "./withheld.ts";
 
@@ -29,7 +39,7 @@ export interface PlannerOptions extends Consent {
   withhold?: boolean;
   /** Of the file in hand. */
   sensitiveValues?: string[];
-  /** A drift check: expressions see what is there now, not what an apply would leave. */
+  /** A drift check: expressions see what is in sync as it is now, and the rest as it was last applied. */
   checking?: boolean;
   /** Keys and identities that another run is changing. */
   busy?: { has(name: string): boolean };
@@ -51,10 +61,12 @@ export class Planner implements Scope {
   readonly #exposed = new Map<string, VisibleResource>();
   readonly #groups = new Map<string, string[]>();
   readonly #early = new Map<Declaration, Resolution>();
-  /** Names whose item is not settled; whose item will write; whose read failed. */
+  /** Keys and groups with an item that is not settled, that will write, and that could not be read. */
   readonly #unsettled = new Set<string>();
   readonly #changing = new Set<string>();
   readonly #unread = new Set<string>();
+  /** The changes that fire replace triggers, by key and group. */
+  readonly #firing = new Map<string, Change[]>();
 
   /** Works out every address that needs no read. */
   constructor(
@@ -171,6 +183,7 @@ export class Planner implements Scope {
       if (!settled) this.#unsettled.add(name);
       if (known === undefined && !this.#options.checking) this.#changing.add(name);
       if (change.action === "unknown") this.#unread.add(name);
+      if (firesTriggers(change.action) && !this.#options.checking) append(this.#firing, name, change);
     }
     return settled === item.settled ? item : { ...item, settled };
   }
@@ -218,6 +231,13 @@ export class Planner implements Scope {
       : this.#resourceItem(declaration, spec, reading.type, live);
     const { verdict, ...rest } = result;
     return { ...item(verdict), ...rest, settled: rest.settled === true && precondition.kind === "holds" };
+  }
+
+  #triggersFired({ dependsOn = [] }: Declaration, { watchedIds }: Spec): string[] | undefined {
+    if (watchedIds === undefined) return undefined;
+    const watched = new Set<string | null>(watchedIds);
+    const fired = dependsOn.flatMap((name) => this.#firing.get(name) ?? []).filter(({ id }) => watched.has(id));
+    return fired.length > 0 ? fired.map(({ key }) => key) : undefined;
   }
 
   #whyUnread(error: unknown, { type, spec, readOnly }: KeyedRead): string {
@@ -285,6 +305,7 @@ export class Planner implements Scope {
     }
 
     const earlier = entry?.applied;
+    const triggeredBy = earlier && live.state === "present" ? this.#triggersFired(declaration, spec) : undefined;
     const facts: ResourceFacts = {
       stack: this.#inventory.name,
       type,
@@ -292,25 +313,24 @@ export class Planner implements Scope {
       applied: earlier,
       live,
       owner: earlier ? undefined : this.#reads.owner(address.endpoint, address.identity)?.stack,
-      forceReplace: isSelected(options.replacing, declaration),
+      forceReplace: isSelected(options.replacing, declaration) || triggeredBy !== undefined,
       allowDataLoss: isSelected(options.consented, declaration),
       repairing: options.repairing,
       secrets: this.#secrets,
     };
-    const { verdict, decision } = planResource(facts);
+    const { verdict: found, decision } = planResource(facts);
+    const isUnconfirmed = entry !== undefined && decision.requests !== "none" && mayBeAStrangers(entry, live);
+    const verdict = withTrigger(isUnconfirmed && !options.checking ? overwriting(found, facts) : found, triggeredBy);
     const withMove = (told: Verdict): Verdict => (move ? asReplacement(told, address, move.left, move.removal) : told);
     const leaves = move && { entry: move.left };
     const discreet = options.withhold ? withheldVerdict(facts, entry?.declaration) : undefined;
-    if (discreet) return { verdict: withMove(discreet), withheld: withMove(verdict), seen: live, leaves };
+    if (discreet) return { verdict: withMove(discreet), withheld: withMove(verdict), seen: live, leaves, triggeredBy };
 
     const quiet = decision.requests === "none" && verdict.action !== "conflict" && !earlier?.owed;
-    const applied =
-      quiet || (options.checking && earlier && live.state === "present")
-        ? remembered(type, spec, earlier, live, this.#secrets)
-        : undefined;
     const shown = withMove(verdict);
-    if (!quiet || applied === undefined) return { verdict: shown, seen: live, applied, leaves };
+    if (!quiet) return { verdict: shown, seen: live, leaves, triggeredBy };
 
+    const applied = remembered(type, spec, earlier, live, this.#secrets);
     const postcondition = checkConditions(declaration, "postcondition", this, { address, output: applied.output });
     if (postcondition.kind === "fails") return { verdict: refusal(postcondition.message), seen: live, applied };
     const contested = options.busy?.has(address.identity) === true || options.busy?.has(declaration.key) === true;

@@ -2,14 +2,19 @@
 import { isSelected, type KeySelection } from "../../../core/glob.ts";
 import { sameJson } from "../../../core/json.ts";
 import type { Address, Catalogue, Observation } from "../../../model/driver.ts";
-import type { Change, Verdict } from "../../../model/plan.ts";
+import type { Action, Change, Verdict } from "../../../model/plan.ts";
 import type { Declaration, Protection, Spec } from "../../../model/stack.ts";
-import { decideRemoval, type Removal as ServiceRemoval } from "../../../planning/decide/decide.ts";
+import { ASKED_FOR, decideRemoval, type Removal as ServiceRemoval } from "../../../planning/decide/decide.ts";
+import { nameSome } from "../../../planning/decide/destruction.ts";
+import type { ResourceFacts } from "../../../planning/decide/plan-resource.ts";
 import { addressOf, type Inventory } from "../inventory.ts";
 import type { Entry } from "../state.ts";
 
 /** `record` is for an entry whose resource was never made. */
 type Removal = Omit<ServiceRemoval, "action"> & { action: ServiceRemoval["action"] | "record" };
+
+/** What the file or message in hand says about deleting an entry. */
+export type ProtectionOf = (entry: Entry) => Protection | undefined;
 
 export interface Consent {
   consented?: KeySelection;
@@ -36,8 +41,8 @@ export function refusal(reason: string): Verdict {
 }
 
 export interface Circumstances {
-  /** The address that its key now stands for. */
-  successor?: Address;
+  /** What its key now stands for. */
+  successor?: Spec;
   written?: Protection;
   dependents?: Pick<Entry, "declaration">[];
   doubt?: string;
@@ -45,6 +50,12 @@ export interface Circumstances {
 }
 
 const UNCONFIRMED = "its record came from a backup, and the service was not seen to hold what that says";
+
+/** Whether it lives inside `parent`, and so is deleted with it. */
+export function isChildOf(entry: Entry, parent: Entry): boolean {
+  const { identity } = addressOf(parent);
+  return entry.references?.includes(identity) === true && addressOf(entry).identity.startsWith(`${identity}/`);
+}
 
 /** The other resources that refer to it. `wholeGroups` counts those that use every instance of its `for_each`. */
 export function usersOf(inventory: Inventory, entry: Entry, wholeGroups: boolean): Entry[] {
@@ -55,9 +66,25 @@ export function usersOf(inventory: Inventory, entry: Entry, wholeGroups: boolean
   return [...users].filter((user) => user !== entry && user.applied !== undefined);
 }
 
-function mayBeAStrangers({ restored, applied }: Entry, seen: Observation | undefined): boolean {
+export function mayBeAStrangers({ restored, applied }: Entry, seen: Observation | undefined): boolean {
   if (!restored) return false;
   return seen === undefined || (seen.state === "present" && !sameJson(seen.body, applied?.baseline));
+}
+
+/** A write over what may be a stranger's resource needs the say-so that taking one over does. */
+export function overwriting(verdict: Verdict, { spec, allowDataLoss }: ResourceFacts): Verdict {
+  if (spec.adopt || verdict.action === "conflict") return verdict;
+  if (allowDataLoss) return { ...verdict, data_loss: true };
+  const reason = `${verdict.reason}; ${UNCONFIRMED}; consent with --allow-data-loss`;
+  return { ...verdict, action: "conflict", reason, data_loss: true };
+}
+
+export function withTrigger(verdict: Verdict, triggeredBy: string[] | undefined): Verdict {
+  if (triggeredBy === undefined) return verdict;
+  return {
+    ...verdict,
+    reason: verdict.reason.replace(ASKED_FOR, `The replace trigger ${nameSome(triggeredBy)} changes`),
+  };
 }
 
 export function removalOf(catalogue: Catalogue, entry: Entry, consent: Consent, around: Circumstances): Removal {
@@ -76,7 +103,7 @@ export function removalOf(catalogue: Catalogue, entry: Entry, consent: Consent, 
     seen,
     dependents: dependents && [...new Set(dependents.map(({ declaration }) => declaration.key))],
     doubt: doubt ?? (mayBeAStrangers(entry, seen) ? UNCONFIRMED : undefined),
-    moved: successor !== undefined && successor.endpoint !== address.endpoint,
+    successor,
     allowDataLoss: isSelected(consent.consented, entry.declaration),
     destroying: consent.destroying,
     repairing: consent.repairing,
@@ -120,7 +147,7 @@ export function checkKeyAndIdentity(
   }
   // Whether a restored one is still ours is asked when it is removed, with a read in hand.
   const removal = removalOf(catalogue, { ...left, restored: false }, consent, {
-    successor: spec.address,
+    successor: spec,
     written: spec,
   });
   if (removal.action !== "conflict") return { left, removal };
@@ -152,4 +179,9 @@ export function removalName(entry: Entry): string {
 
 export function protectionOfSpec({ preventDestroy, onDelete }: Spec): Protection {
   return { preventDestroy, onDelete };
+}
+
+/** Whether this change to a resource replaces those that name it in `replace_triggered_by`. */
+export function firesTriggers(action: Action | undefined): boolean {
+  return action === "update" || action === "replace";
 }

@@ -7,12 +7,19 @@ import { timeoutOf, type Declaration, type Spec } from "../../../model/stack.ts"
 import { unitePaths } from "../../../planning/decide/applied.ts";
 import type { Goal } from "../../endpoint/task.ts";
 import { declarationOf } from "../inventory.ts";
-import { asReplacement, checkKeyAndIdentity, referencesOf, refusal } from "../planner/rules.ts";
+import {
+  asReplacement,
+  checkKeyAndIdentity,
+  firesTriggers,
+  protectionOfSpec,
+  referencesOf,
+  refusal,
+} from "../planner/rules.ts";
+import { obstructionsOf } from "../planner/side-effects.ts";
 import type { RunContext } from "../run-context.ts";
 import type { Entry } from "../state.ts";
 import type { Converge, Lookup, OpenItem, Remake } from "../work-item.ts";
 import { BEHIND_ANOTHER, dispatch, givesWayToLaterRun, type Launching } from "./dispatch.ts";
-import { obstructionsOf } from "./rebuild.ts";
 import { referencesAreReady, waitFor } from "./request-waits.ts";
 
 /** Undefined if the item has failed. */
@@ -90,13 +97,19 @@ export function launchConverge(launching: Launching, name: string, item: OpenIte
       edits: entry === undefined ? (item.work.edits ?? 0) : item.work.edits,
       replacesOther: move !== undefined,
       references,
+      protection: protectionOfSpec(spec),
     },
   };
   dispatch(launching, name, launched, spec, {
     ...convergeGoal(context, declaration, spec),
-    forceReplace: isSelected(context.terms.replacing, declaration),
+    forceReplace: isSelected(context.terms.replacing, declaration) || isTriggered(context, item.work),
     obstructed: !item.work.wayCleared && entry !== undefined && obstructionsOf(context, entry).length > 0,
   });
+}
+
+/** What was planned as a change may have turned out to be none, once its values were known. */
+function isTriggered(context: RunContext, { triggeredBy = [] }: Converge): boolean {
+  return triggeredBy.some((key) => firesTriggers(context.item(key)?.change.action));
 }
 
 export function launchRemake(launching: Launching, name: string, item: OpenItem<Remake>): void {

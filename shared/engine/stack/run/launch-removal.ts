@@ -71,13 +71,13 @@ export function launchRemoval(launching: Launching, name: string, item: OpenItem
   else dispatch(launching, name, removing, spec, { kind: "remove", purge: removal.purge, remoteId });
 }
 
+/** Whether it may be deleted was asked before anything stepped aside. One with no delete goes with its parent. */
 export function launchMakeWay(launching: Launching, name: string, item: OpenItem<MakeWay>): void {
   const { context } = launching;
   const blocksNothing = ({ references }: Entry): boolean => !item.work.blocks.some((one) => references?.includes(one));
   const entry = entryToRemove(launching, name, item, blocksNothing);
   if (entry === undefined) return;
   const { spec, remoteId } = entry.applied;
-  const removal = removalOf(context.catalogue, entry, context.consent, {});
-  if (removal.action === "conflict") context.refuse(name, item, verdictOfRemoval(removal));
-  else dispatch(launching, name, item, spec, { kind: "remove", purge: false, remoteId, keepClaim: true });
+  if (context.catalogue.find(spec.address.type)?.canDelete === false) return context.succeed(name, item);
+  dispatch(launching, name, item, spec, { kind: "remove", purge: false, remoteId, keepClaim: true });
 }

@@ -1,12 +1,12 @@
 // Starts one work item whose turn has come: sends its task, ends it on the spot, or notes what it still waits for.
 import { forMasking, type Applied } from "../../../planning/decide/applied.ts";
 import type { Goal } from "../../endpoint/task.ts";
+import { refillSteps } from "../planner/side-effects.ts";
 import type { Entry } from "../state.ts";
 import type { OpenItem } from "../work-item.ts";
 import { BEHIND_ANOTHER, dispatch, type Launching } from "./dispatch.ts";
 import { launchConverge, launchLookup, launchRemake } from "./launch-declared.ts";
 import { launchMakeWay, launchRemoval } from "./launch-removal.ts";
-import { refillSteps } from "./rebuild.ts";
 
 export function launch(launching: Launching, name: string, item: OpenItem): void {
   const { context } = launching;

@@ -2,19 +2,20 @@
 import { backOff } from "../../../core/time.ts";
 import { checkConditions } from "../../../language/resolve/conditions.ts";
 import { resolve } from "../../../language/resolve/resolve.ts";
-import type { Change } from "../../../model/plan.ts";
+import type { Action, Change } from "../../../model/plan.ts";
 import type { Failure } from "../../../model/run.ts";
 import type { Spec } from "../../../model/stack.ts";
 import type { Applied } from "../../../planning/decide/applied.ts";
 import { scrubOutput } from "../../../planning/secrets/scrubbed.ts";
 import { CANCELLED, type TaskFailure, type TaskReport, type TaskResult } from "../../endpoint/task.ts";
 import { addressOf, declarationOf } from "../inventory.ts";
-import { changeAt, protectionOfSpec, refusal, removalName } from "../planner/rules.ts";
+import { changeAt, protectionOfSpec, refusal, removalName, type ProtectionOf } from "../planner/rules.ts";
+import { comesBackEmpty, rebuildRefusal } from "../planner/side-effects.ts";
 import type { RunContext } from "../run-context.ts";
-import { LOOKUPS, type Entry } from "../state.ts";
+import { LOOKUPS, type Drift, type Entry } from "../state.ts";
 import { isDispatched, isOpen, newItem, type Converge, type Lookup, type OpenItem, type Remake } from "../work-item.ts";
 import { originOfRun } from "./launch-declared.ts";
-import { clearTheWay, immovableObstruction, refillFeeders } from "./rebuild.ts";
+import { clearTheWay, refillFeeders } from "./rebuild.ts";
 import { scrubReport } from "./scrub-report.ts";
 
 export function takeReport(context: RunContext, received: TaskReport): void {
@@ -47,13 +48,15 @@ export function takeReport(context: RunContext, received: TaskReport): void {
     case "refill":
     case "pass":
   }
-  closeWith(context, name, item, result.kind === "failed" ? result.error : undefined);
+  closeWith(context, name, item, result);
 }
 
-function closeWith(context: RunContext, name: string, item: OpenItem, error?: Failure, notes?: string[]): void {
-  if (error === undefined) context.close(name, item, { status: "succeeded", notes });
-  else if (error.code === CANCELLED) context.skip(name, item, error.message);
-  else context.fail(name, item, error);
+function closeWith(context: RunContext, name: string, item: OpenItem, result: TaskResult): void {
+  if (result.kind !== "failed") {
+    context.close(name, item, { status: "succeeded", notes: result.kind === "converged" ? result.notes : undefined });
+  } else if (wasSpared(result) || (result.error.code === CANCELLED && context.stopping === "superseded")) {
+    context.skip(name, item, result.error.message);
+  } else context.fail(name, item, result.error);
 }
 
 /** A lookup with a postcondition waits for the resource to appear, and for the condition to hold. */
@@ -62,7 +65,7 @@ function takeLookup(context: RunContext, name: string, item: OpenItem<Lookup>, r
   const { declaration, tries } = item.work;
   const resolution = resolve(declaration, inventory, catalogue);
   if (result.kind !== "done" || resolution.kind !== "resolved") {
-    return closeWith(context, name, item, result.kind === "failed" ? result.error : undefined);
+    return closeWith(context, name, item, result);
   }
   const { address } = resolution.spec;
   const output = result.output && scrubOutput(result.output, address, context.scrubbers.all);
@@ -82,10 +85,27 @@ function takeLookup(context: RunContext, name: string, item: OpenItem<Lookup>, r
   context.put(name, { ...item, work: { ...item.work, tries: tries + 1 }, state: { status: "retrying", reason, at } });
 }
 
+const LEFT_AS: Record<TaskFailure["left"], Drift | undefined> = {
+  unchanged: undefined,
+  gone: { status: "drifted", reason: "Deleted for a rebuild, and not made again", diff: [], live: null },
+  unknown: { status: "unknown", reason: "A change was sent, and was not seen to finish", diff: [], live: null },
+};
+
 /** The entry as a task that failed has left it: with what may have been written, and the steps that it is owed. */
-function afterFailure(entry: Entry, { owed }: TaskFailure): Entry {
-  if (entry.applied === undefined || owed === undefined) return entry;
-  return { ...entry, applied: { ...entry.applied, owed: owed.length > 0 ? owed : undefined } };
+function afterFailure(entry: Entry, { owed, left }: TaskFailure): Entry {
+  const { applied, drift } = entry;
+  if (applied === undefined) return entry;
+  const stillOwed = owed ?? applied.owed;
+  return {
+    ...entry,
+    drift: LEFT_AS[left] ?? drift,
+    applied: { ...applied, owed: stillOwed?.length ? stillOwed : undefined },
+  };
+}
+
+/** Whether a cancel stopped the task before it had changed anything. */
+function wasSpared(result: TaskResult): boolean {
+  return result.kind === "failed" && result.error.code === CANCELLED && result.left === "unchanged";
 }
 
 function takeRemoved(context: RunContext, item: OpenItem, result: TaskResult): void {
@@ -96,9 +116,9 @@ function takeRemoved(context: RunContext, item: OpenItem, result: TaskResult): v
     const { error } = result;
     const left = afterFailure(entry, result);
     inventory.put(
-      error.code === CANCELLED ? left : context.withHistory({ ...left, error }, item.change.action, [], error.message),
+      wasSpared(result) ? left : context.withHistory({ ...left, error }, item.change.action, [], error.message),
     );
-  } else if (item.work.goal === "make-way") inventory.put({ ...entry, edits: entry.edits + 1 });
+  } else if (item.work.goal === "make-way") inventory.put({ ...entry, drift: LEFT_AS.gone, edits: entry.edits + 1 });
   else {
     inventory.remove(entry);
     if (run.kind === "request" && item.work.goal === "remove") removeLeftBehind(context, entry);
@@ -126,11 +146,12 @@ function removeLeftBehind(context: RunContext, current: Entry): void {
 function takeObstructed(context: RunContext, name: string, item: OpenItem<Converge>, spec: Spec): void {
   const { work } = item;
   const entry = context.inventory.at(item.identity) as Entry;
-  const immovable = immovableObstruction(context, entry, ({ declaration }) => {
+  const protectionOf: ProtectionOf = ({ declaration }) => {
     const other = context.item(declaration.key);
-    return other && isOpen(other) && other.work.goal === "converge" ? other.work.declaration.spec : undefined;
-  });
-  if (immovable !== undefined) return context.refuse(name, item, refusal(immovable));
+    return other && isOpen(other) && other.work.goal === "converge" ? other.work.protection : undefined;
+  };
+  const refused = rebuildRefusal(context, entry, protectionOf, context.consent);
+  if (refused !== undefined) return context.refuse(name, item, { ...refusal(refused.reason), ...refused });
   const declaration = work.fixed ? { ...work.declaration, spec } : work.declaration;
   const after = clearTheWay(context, name, entry);
   context.put(name, { ...item, after, work: { ...work, declaration, wayCleared: true }, state: { status: "pending" } });
@@ -163,36 +184,50 @@ function postconditionFailure({ inventory }: RunContext, entry: Entry, { spec, o
   return result.kind === "fails" ? { message: result.message, code: "Postcondition" } : undefined;
 }
 
+/** An endpoint does not know that the stack itself took a resource away, or what set off its replacement. */
+function reasonKnownHere(
+  { work, change }: OpenItem<Converge | Remake>,
+  before: Entry,
+  action: Action,
+): string | undefined {
+  if (work.goal === "remake" && action === "create") return change.reason;
+  if (action === "create" && before.drift?.reason === LEFT_AS.gone?.reason) return "Is made again after a rebuild";
+  return work.goal === "converge" && work.triggeredBy && action === change.action ? change.reason : undefined;
+}
+
 function takeConverged(context: RunContext, name: string, sent: OpenItem<Converge | Remake>, result: TaskResult): void {
   const { work } = sent;
   const replacesOther = work.goal === "converge" && work.replacesOther === true;
   // To its endpoint a replacement under a new name is only a create, so the plan's account of it stands.
   const verdict = "verdict" in result && (!replacesOther || result.kind === "failed") ? result.verdict : undefined;
+  const before = context.inventory.at(sent.identity) as Entry;
   const item = { ...sent, change: { ...sent.change, ...verdict } };
+  const reason = reasonKnownHere(sent, before, item.change.action);
+  if (reason !== undefined) item.change.reason = reason;
   if (result.kind === "obstructed" && work.goal === "converge")
     return takeObstructed(context, name, { ...item, work }, result.spec);
   if (result.kind !== "converged" && result.kind !== "failed") throw new Error(`A write ended as ${result.kind}.`);
 
-  const before = context.inventory.at(item.identity) as Entry;
   const written = result.applied && writtenEntry(context, item, before, result.applied);
   const entry = result.kind === "failed" ? afterFailure(written ?? before, result) : (written as Entry);
   const error = result.kind === "failed" ? result.error : postconditionFailure(context, entry, result.applied);
   // The key goes on standing for its old resource until the new one is in place.
   const retired = written && error && replacesOther ? { retired: true } : undefined;
-  recordOutcome(context, item.change, { ...entry, ...retired }, written !== undefined, error);
+  recordOutcome(context, item.change, { ...entry, ...retired }, wasSpared(result), error);
 
-  closeWith(context, name, item, error, result.kind === "converged" ? result.notes : undefined);
-  if (result.kind === "failed" || error !== undefined) return;
+  if (result.kind === "failed") return closeWith(context, name, item, result);
+  if (error !== undefined) return context.fail(name, item, error);
+  closeWith(context, name, item, result);
   removeLeftBehind(context, entry);
-  if (result.rebuilt) refillFeeders(context, name, entry);
+  const isBackEmpty = item.change.action === "create" && comesBackEmpty(context.catalogue, before);
+  if (result.rebuilt || isBackEmpty) refillFeeders(context, name, entry);
 }
 
-function recordOutcome(context: RunContext, change: Change, entry: Entry, wasWritten: boolean, error?: Failure): void {
+function recordOutcome(context: RunContext, change: Change, entry: Entry, spared: boolean, error?: Failure): void {
   const { inventory, repairing } = context;
   const { action, diff } = change;
-  const cancelled = error?.code === CANCELLED;
-  if (entry.applied === undefined && (cancelled || action === "conflict")) return inventory.remove(entry);
-  if (cancelled && !wasWritten) return inventory.put(entry);
+  if (entry.applied === undefined && (spared || action === "conflict")) return inventory.remove(entry);
+  if (spared) return inventory.put(entry);
   const noted: Entry =
     repairing && error && entry.drift
       ? { ...entry, drift: { ...entry.drift, reason: `Repair failed: ${error.message}` } }

@@ -1,27 +1,34 @@
 // Turns the plan of an apply or destroy into the run's work items.
 import { sameJson, type Json } from "../../../core/json.ts";
-import type { Failure } from "../../../model/run.ts";
 import type { ApplyInstruction } from "../active-run.ts";
-import { addressOf, storedDeclaration, type Inventory } from "../inventory.ts";
-import type { PlanItem } from "../planner/plan-item.ts";
-import { fingerprintsOf, itemName, type Planned } from "../planner/plan.ts";
-import { referencesOf } from "../planner/rules.ts";
+import { addressOf, storedDeclaration } from "../inventory.ts";
+import { staleness } from "../planner/fingerprints.ts";
+import { itemName, type PlanItem } from "../planner/plan-item.ts";
+import type { Planned } from "../planner/plan.ts";
+import { protectionOfSpec, referencesOf } from "../planner/rules.ts";
 import type { RunContext } from "../run-context.ts";
 import { newItem, type OpenItem } from "../work-item.ts";
 import { changesToFile, rememberLookup, undeclaredIn } from "./file-records.ts";
 import { notePrecedence } from "./precedence.ts";
 
-const STALE_NAMED = 5;
-
 export function workItemFor({ inventory, catalogue }: RunContext, planned: PlanItem): OpenItem {
-  const { declaration, spec, seen, removes, change, written, doubt } = planned;
+  const { declaration, spec, seen, removes, change, written, doubt, triggeredBy } = planned;
   const identity = removes ? addressOf(removes).identity : spec?.address.identity;
   const edits = inventory.at(identity)?.edits;
   if (removes) return newItem(declaration, identity, change, { goal: "remove", written, doubt, seen, edits });
   if (declaration.lookup)
     return newItem(declaration, identity, change, { goal: "lookup", declaration, seen, tries: 0 });
   const references = referencesOf(catalogue, spec);
-  return newItem(declaration, identity, change, { goal: "converge", declaration, references, seen, edits });
+  const protection = spec && protectionOfSpec(spec);
+  return newItem(declaration, identity, change, {
+    goal: "converge",
+    declaration,
+    references,
+    seen,
+    edits,
+    protection,
+    triggeredBy,
+  });
 }
 
 /** Records a resource that needs no request. */
@@ -57,20 +64,6 @@ function settle(context: RunContext, { declaration, applied, change }: PlanItem)
   }
 }
 
-function staleness(inventory: Inventory, saved: Record<string, string>, items: PlanItem[]): Failure | undefined {
-  const now = fingerprintsOf(inventory, undefined, items);
-  const byName = new Map(items.map((item) => [itemName(item), item.change]));
-  const stale = Object.keys(saved).filter((name) => !["unknown", "changed", now[name]].includes(saved[name]));
-  if (stale.length === 0) return undefined;
-  const unread = stale.map((name) => byName.get(name)).find((change) => change?.action === "unknown");
-  const keys = stale.slice(0, STALE_NAMED).map((name) => byName.get(name)?.key ?? name.replace(/^remove /, ""));
-  const more = stale.length > STALE_NAMED ? ` and ${String(stale.length - STALE_NAMED)} more` : "";
-  const message = unread
-    ? `The plan could not be checked, because ${unread.key} could not be read: ${unread.reason}`
-    : `The plan is stale: ${keys.join(", ")}${more} changed since it was made.`;
-  return { message: `${message} Nothing was written.`, code: "StalePlan", next: "Plan again." };
-}
-
 /** `asPlanned` are the items as a saved plan would see them now. */
 export function startApply(
   context: RunContext,
@@ -81,7 +74,7 @@ export function startApply(
   const { inventory } = context;
   const { fingerprints, options } = instruction;
   const { items, skipped, replacing, consented, halted } = planned;
-  const stale = fingerprints && staleness(inventory, fingerprints, asPlanned);
+  const stale = fingerprints && staleness(context, fingerprints, asPlanned);
   if (stale !== undefined) {
     context.end("failed", stale);
     return;

@@ -1,20 +1,22 @@
 // A drift check: compares what was last applied with the services, records what differs, and makes work items to repair it.
+import { closure } from "../../../core/collections.ts";
 import { isSelected, selectKeys } from "../../../core/glob.ts";
 import { sameJson, type Json } from "../../../core/json.ts";
 import { DAY, HOUR, iso } from "../../../core/time.ts";
 import type { Declaration } from "../../../model/stack.ts";
 import { namesOf } from "../../../planning/decide/levels.ts";
+import { CANCELLED } from "../../endpoint/task.ts";
 import type { DriftInstruction } from "../active-run.ts";
 import { addressOf, declarationOf } from "../inventory.ts";
 import type { LiveReads } from "../planner/live-reads.ts";
 import type { PlanItem } from "../planner/plan-item.ts";
 import { targeted } from "../planner/plan.ts";
 import { Planner } from "../planner/planner.ts";
-import { referencesOf } from "../planner/rules.ts";
+import { changeAt, referencesOf } from "../planner/rules.ts";
 import type { RunContext } from "../run-context.ts";
 import type { Workload } from "../run/workload.ts";
 import { LOOKUPS, type Drift, type Entry } from "../state.ts";
-import type { Converge } from "../work-item.ts";
+import { newItem, type Converge } from "../work-item.ts";
 import { workItemFor } from "./apply.ts";
 import { rememberLookup } from "./file-records.ts";
 
@@ -25,7 +27,8 @@ export interface Checked {
   items: PlanItem[];
   /** What was asked for, as against what was only read because those depend on it. */
   isTarget: (declaration: Declaration) => boolean;
-  skipped: string[];
+  /** What another run is changing. */
+  skipped: Entry[];
 }
 
 export async function checkDrift(
@@ -53,14 +56,25 @@ export async function checkDrift(
     new Set(instruction.identities.map((identity) => inventory.at(identity)?.declaration.key));
   const isTarget = (declaration: Declaration): boolean =>
     keys?.has(declaration.key) ?? (!instruction.target?.length || isSelected(target, declaration));
-  const chosen = keys || instruction.target?.length ? targeted(context, planner, declarations, isTarget) : undefined;
+  const isPartial = keys !== undefined || Boolean(instruction.target?.length);
+  // What uses a repaired resource follows it, so it is read too.
+  const aimedAt = managed.filter(({ declaration }) => isTarget(declaration));
+  const withUsers = isPartial && closure(aimedAt, inventory.dependents());
+  const reached = withUsers && new Set([...withUsers].map(({ declaration }) => declaration.key));
+  const isReached = (declaration: Declaration): boolean =>
+    isTarget(declaration) || (reached && reached.has(declaration.key));
+  const chosen = isPartial ? targeted(context, planner, declarations, isReached) : undefined;
   const items = await planner.run((declaration) => chosen?.has(declaration) ?? true);
-  return { items, isTarget, skipped: managed.filter(isBusy).map(({ declaration }) => declaration.key) };
+  return { items, isTarget, skipped: aimedAt.filter(isBusy) };
 }
 
-function driftIn({ change, seen }: PlanItem): Drift | undefined {
+const UNREAD_SINCE = "; it could not be read since: ";
+
+function driftIn({ change, seen }: PlanItem, known: Drift | undefined): Drift | undefined {
   const { action, reason, diff } = change;
   if (action === "none" || action === "record") return undefined;
+  if (action === "unknown" && known?.status === "drifted")
+    return { ...known, reason: String(known.reason.split(UNREAD_SINCE)[0]) + UNREAD_SINCE + reason };
   if (action === "unknown") return { status: "unknown", reason, diff };
   const told =
     action === "update"
@@ -70,18 +84,28 @@ function driftIn({ change, seen }: PlanItem): Drift | undefined {
 }
 
 /** Why drift that could be repaired is only reported, if it is. */
-function reasonToLeave(entry: Entry, instruction: DriftInstruction, now: number): string | undefined {
+function reasonToLeave(entry: Entry, drift: Drift, instruction: DriftInstruction, now: number): string | undefined {
   if (!(instruction.repair ?? entry.applied?.spec.repair)) return "";
+  const isOnlyOwed = entry.applied?.owed !== undefined && drift.diff.length === 0;
   if (entry.restored && (instruction.repair === undefined || instruction.identities)) {
     return "; its record came from a backup and may be the older of the two, so only a repair by hand changes it";
   }
-  if (entry.error !== undefined && (instruction.repair === undefined || instruction.identities)) {
+  if (entry.error !== undefined && !isOnlyOwed && (instruction.repair === undefined || instruction.identities)) {
     return "; not repaired, since a newer declaration of it failed to apply";
   }
   const { count = 0, at = 0 } = entry.repairs ?? {};
   const until = at + Math.min(HOUR * 2 ** (count - REPAIRS_BEFORE_BACKING_OFF), DAY);
   if (!instruction.scheduled || count < REPAIRS_BEFORE_BACKING_OFF || now >= until) return undefined;
   return `; someone keeps changing it back, so it is left alone until ${iso(until)}`;
+}
+
+function reportKnownDrift(context: RunContext, entry: Entry): void {
+  const { declaration, drift } = entry;
+  if (drift?.status !== "drifted") return;
+  const address = addressOf(entry);
+  const change = changeAt(declaration.key, address, { action: "update", reason: drift.reason, diff: drift.diff });
+  const item = newItem(declaration, address.identity, change, { goal: "lookup", declaration, tries: 0 });
+  context.leaveAlone(declaration.key, item, `${drift.reason}; not read again, since another run is changing it`);
 }
 
 export function startDrift(
@@ -103,9 +127,10 @@ export function startDrift(
       if (change.action !== "none") context.refuse(key, workItemFor(context, item), change);
       continue;
     }
-    const found = driftIn(item);
+    const found = driftIn(item, entry.drift);
+    const isUnread = change.action === "unknown";
     const left =
-      found?.status === "drifted" ? (isTarget(declaration) ? reasonToLeave(entry, instruction, now) : "") : undefined;
+      found && !isUnread ? (isTarget(declaration) ? reasonToLeave(entry, found, instruction, now) : "") : undefined;
     const drift = found && { ...found, reason: found.reason + (left ?? "") };
     const sameIdentity = item.spec?.address.identity === addressOf(entry).identity;
     const output = (sameIdentity ? item.applied?.output : undefined) ?? entry.applied.output;
@@ -114,22 +139,24 @@ export function startDrift(
       !sameJson([drift.status, drift.diff] as Json, [entry.drift?.status, entry.drift?.diff] as Json);
     const repairs = drift === undefined ? undefined : entry.repairs;
     const restored = drift === undefined ? undefined : entry.restored;
+    // A cancel leaves only the question of what the service holds, which this has answered.
+    const error = drift === undefined && entry.error?.code === CANCELLED ? undefined : entry.error;
     const references = referencesOf(context.catalogue, entry.applied.spec);
     const [was, is] = [
-      [entry.drift, entry.applied.output, entry.repairs, entry.references],
-      [drift, output, repairs, references],
+      [entry.drift, entry.applied.output, entry.repairs, entry.references, entry.error],
+      [drift, output, repairs, references, error],
     ] as unknown as Json[];
     if (!sameJson(was, is)) {
-      const noted = { ...entry, drift, repairs, restored, references, applied: { ...entry.applied, output } };
+      const noted = { ...entry, drift, error, repairs, restored, references, applied: { ...entry.applied, output } };
       inventory.put(fresh && drift.status === "drifted" ? context.withHistory(noted, "drift", drift.diff) : noted);
     }
     news ||= fresh;
 
     // A repair gives new outputs, so what uses them is looked at again after it.
     const follows = declaration.dependsOn?.some((name) => repaired.has(name)) === true;
-    const repair = drift ? left === undefined : follows && reasonToLeave(entry, instruction, now) === undefined;
+    const repair = drift ? left === undefined : follows && entry.error === undefined;
     if (!drift && !repair) unchanged++;
-    else if (drift?.status === "unknown" || (repair && change.action === "conflict"))
+    else if (isUnread || (repair && change.action === "conflict"))
       context.refuse(key, workItemFor(context, item), change);
     else if (!repair) context.leaveAlone(key, workItemFor(context, item), drift?.reason ?? change.reason);
     else {
@@ -138,6 +165,10 @@ export function startDrift(
       for (const name of namesOf(declaration)) repaired.add(name);
     }
   }
+  for (const entry of skipped) reportKnownDrift(context, entry);
   if (!instruction.target?.length && !instruction.identities) inventory.note({ lastSweep: now });
-  context.start({}, { unchanged, skipped, news: news || repaired.size > 0 });
+  context.start(
+    {},
+    { unchanged, skipped: skipped.map(({ declaration }) => declaration.key), news: news || repaired.size > 0 },
+  );
 }

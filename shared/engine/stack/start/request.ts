@@ -1,7 +1,7 @@
 // A request touches one key. Its place among that key's requests decides whether it runs at all.
 import { closure } from "../../../core/collections.ts";
 import { selectionOf } from "../../../core/glob.ts";
-import { compileRequest, protectionOfRequest } from "../../../language/compile/request.ts";
+import { compileRequest, keepingProtection, protectionOfRequest } from "../../../language/compile/request.ts";
 import type { Change } from "../../../model/plan.ts";
 import type { Failure } from "../../../model/run.ts";
 import type { Declaration } from "../../../model/stack.ts";
@@ -36,8 +36,9 @@ export function startRequest(context: RunContext, { request, stamp }: RequestIns
   if (place !== "later") return context.end("superseded");
 
   const file = inventory.state.get(FILE, ONLY)?.context;
+  const guarded = keepingProtection(request, inventory.under(key)?.applied?.spec);
   const declaration =
-    action === "delete" ? undefined : throughLookups(inventory, compileRequest(request, file, catalogue));
+    action === "delete" ? undefined : throughLookups(inventory, compileRequest(guarded, file, catalogue));
   const identity = declaration?.spec?.address.identity;
   const { generation } = context.run;
   const { insertedAt } = stamp;

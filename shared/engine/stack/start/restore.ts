@@ -1,10 +1,21 @@
-import { addressOf } from "../inventory.ts";
+import { addressOf, type Inventory } from "../inventory.ts";
 import { changeAt } from "../planner/rules.ts";
 import type { RunContext } from "../run-context.ts";
-import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup, type Drift } from "../state.ts";
+import { DECIDED, FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup, type Drift, type Entry } from "../state.ts";
 import { newItem } from "../work-item.ts";
 
 const NOT_READ_YET: Drift = { status: "unknown", reason: "Restored from a backup, and not read since", diff: [] };
+
+/** A resource that the stack has let go of since the backup, if it is still there, was released. That must go on holding. */
+function keptIfLetGo({ state }: Inventory, entry: Entry): Entry {
+  const { key } = entry.declaration;
+  const decisions = [state.get(DECIDED, key), state.get(STAMPS, key)];
+  const wasLetGo = decisions.some((decision) => decision !== undefined && decision.generation > entry.generation);
+  const { applied } = entry;
+  return wasLetGo && applied
+    ? { ...entry, applied: { ...applied, spec: { ...applied.spec, onDelete: "release" } } }
+    : entry;
+}
 
 /** Adds what the stack lacks from a backup. Nothing that it has is overwritten, and no service is called. */
 export function startRestore(context: RunContext, backup: Backup): void {
@@ -16,8 +27,6 @@ export function startRestore(context: RunContext, backup: Backup): void {
   for (const lookup of backup.lookups) {
     if (!state.get(LOOKUPS, lookup.declaration.key)) state.set(LOOKUPS, lookup.declaration.key, lookup);
   }
-  for (const [key, stamp] of backup.stamps)
-    if (!state.get(STAMPS, key)) state.set(STAMPS, key, { ...stamp, generation });
   const lacking = backup.entries.filter(
     (entry) =>
       entry.applied && !inventory.at(addressOf(entry).identity)?.applied && !inventory.under(entry.declaration.key),
@@ -27,9 +36,17 @@ export function startRestore(context: RunContext, backup: Backup): void {
     const { key } = entry.declaration;
     const change = changeAt(key, address, { action: "record", reason: "Restored from a backup", diff: [] });
     const { identity } = address;
-    const restored = { ...entry, generation, restored: true, drift: NOT_READ_YET, repairs: undefined };
+    const restored = {
+      ...keptIfLetGo(inventory, entry),
+      generation,
+      restored: true,
+      drift: NOT_READ_YET,
+      repairs: undefined,
+    };
     context.put(identity, newItem({ key }, identity, change, { goal: "claim", entry: restored }));
   }
+  for (const [key, stamp] of backup.stamps)
+    if (!state.get(STAMPS, key)) state.set(STAMPS, key, { ...stamp, generation });
   inventory.note({ exists: true });
   context.start({}, { unchanged: backup.entries.length - lacking.length });
 }
