@@ -1,11 +1,15 @@
+// One HTTP function for each route.
 import { app } from "@azure/functions";
-import * as estate from "../shared/api/routes/estate.ts";
-import * as plans from "../shared/api/routes/plans.ts";
-import * as runs from "../shared/api/routes/runs.ts";
-import * as stacks from "../shared/api/routes/stacks.ts";
-import { health } from "../shared/api/serve-route.ts";
-import { onHttp, worker } from "./app.ts";
+import { ROUTES } from "../shared/api/routes/index.ts";
+import { serveRoute } from "../shared/api/serve-route.ts";
+import { worker } from "./app.ts";
 
-onHttp({ ...plans, ...runs, ...stacks, ...estate });
-
-app.http("health", { route: "api/health", methods: ["GET"], authLevel: "anonymous", handler: () => health(worker) });
+for (const [name, route] of Object.entries(ROUTES)) {
+  app.http(name, {
+    route: route.path,
+    methods: [route.method],
+    // Trimtab checks keys itself, since the host's own cannot tell a reader from an operator.
+    authLevel: "anonymous",
+    handler: (request) => serveRoute(worker, route, request),
+  });
+}

@@ -1,5 +1,5 @@
 // The existence check, and the read before any write is repeated.
-import { QUEUES } from "../shared/core/names.ts";
-import { onSignals } from "./app.ts";
+import { CHECK_PHASE } from "../shared/engine/endpoint/phases/check.ts";
+import { onSignals } from "./queue-triggers.ts";
 
-onSignals("check", QUEUES.check);
+onSignals(CHECK_PHASE);

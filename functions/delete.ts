@@ -1,5 +1,5 @@
 // Deletes and purges.
-import { QUEUES } from "../shared/core/names.ts";
-import { onSignals } from "./app.ts";
+import { DELETE_PHASE } from "../shared/engine/endpoint/phases/delete.ts";
+import { onSignals } from "./queue-triggers.ts";
 
-onSignals("delete", QUEUES.delete);
+onSignals(DELETE_PHASE);

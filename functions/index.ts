@@ -1,3 +1,4 @@
+// The entry point. Each file registers its functions or hooks with the host as it is loaded.
 import "./lifetime.ts";
 // After lifetime, so that the spans of work that drains at shutdown are still sent.
 import "./telemetry.ts";

@@ -4,7 +4,7 @@ import { QUEUES } from "../shared/core/names.ts";
 import { inEnvelope, type Delivery } from "../shared/engine/commands/delivery.ts";
 import { takeRequest } from "../shared/engine/commands/intake.ts";
 import { invoke } from "../shared/engine/commands/signals.ts";
-import { onQueue } from "./app.ts";
+import { onQueue } from "./queue-triggers.ts";
 
 function onRequests(name: string, queueName: string, mark?: Pick<Delivery, "poisoned">): void {
   function deliveryOf(content: unknown, { triggerMetadata }: InvocationContext): Delivery {
@@ -13,8 +13,8 @@ function onRequests(name: string, queueName: string, mark?: Pick<Delivery, "pois
   }
 
   onQueue(name, queueName, {
-    handle: (engine, content, context) =>
-      invoke(engine, QUEUES.requests, (invocation) => takeRequest(engine, deliveryOf(content, context), invocation)),
+    handle: (parts, content, context) =>
+      invoke(parts, QUEUES.requests, (invocation) => takeRequest(parts, deliveryOf(content, context), invocation)),
     resend: (content, context) => inEnvelope(deliveryOf(content, context)),
   });
 }

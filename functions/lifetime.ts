@@ -1,3 +1,4 @@
+// What the worker does when the host starts it and when the host stops it.
 import { setFlagsFromString } from "node:v8";
 import { app } from "@azure/functions";
 import { messageOf } from "../shared/core/problems.ts";

@@ -1,5 +1,5 @@
 // Follows long-running operations, woken by the durable timer.
-import { QUEUES } from "../shared/core/names.ts";
-import { onSignals } from "./app.ts";
+import { POLL_PHASE } from "../shared/engine/endpoint/phases/poll.ts";
+import { onSignals } from "./queue-triggers.ts";
 
-onSignals("poll", QUEUES.poll);
+onSignals(POLL_PHASE);

@@ -1,5 +1,5 @@
-// Creates and updates.
-import { QUEUES } from "../shared/core/names.ts";
-import { onSignals } from "./app.ts";
+// Creates and updates, and the steps that a driver takes before or after them.
+import { PUT_PHASE } from "../shared/engine/endpoint/phases/put.ts";
+import { onSignals } from "./queue-triggers.ts";
 
-onSignals("put", QUEUES.put);
+onSignals(PUT_PHASE);

@@ -1,5 +1,5 @@
 // The get after a put.
-import { QUEUES } from "../shared/core/names.ts";
-import { onSignals } from "./app.ts";
+import { READBACK_PHASE } from "../shared/engine/endpoint/phases/readback.ts";
+import { onSignals } from "./queue-triggers.ts";
 
-onSignals("readback", QUEUES.readback);
+onSignals(READBACK_PHASE);

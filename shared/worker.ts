@@ -18,7 +18,12 @@ function lazyCredential(managedIdentityClientId?: string): TokenCredential {
     const { DefaultAzureCredential } = await import("@azure/identity");
     return new DefaultAzureCredential({ managedIdentityClientId });
   };
-  return { getToken: async (scopes, options) => (await (credential ??= load())).getToken(scopes, options) };
+  return {
+    async getToken(scopes, options) {
+      credential ??= load();
+      return (await credential).getToken(scopes, options);
+    },
+  };
 }
 
 export class Worker {

@@ -1,7 +1,10 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import { z } from "zod";
 import type { Settings } from "../core/settings.ts";
-import { HttpError, type Role } from "./http.ts";
+import { HttpError } from "./http.ts";
+
+/** A reader may plan and read. Only an operator may change anything or see a secret. */
+export type Role = "reader" | "operator";
 
 const APP_ROLES = { "Trimtab.Operator": "operator", "Trimtab.Reader": "reader" } as const;
 

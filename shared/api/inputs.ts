@@ -31,6 +31,9 @@ export type RestoreInput = Pick<z.infer<typeof restoreInput>, "sealed">;
 
 export const noInput = z.strictObject({});
 
+/** Monitors add parameters of their own, to get past caches. */
+export const ignoredQuery = z.object({});
+
 const seconds = z
   .string()
   .regex(/^\d+(\.\d+)?$/, "must be a number of seconds")
@@ -50,7 +53,6 @@ export const followQuery = z.strictObject({
 export type FollowQuery = z.infer<typeof followQuery>;
 
 export const resourceQuery = z.strictObject({ key: filledText.describe("The resource's key in the stack") });
-export type ResourceQuery = z.infer<typeof resourceQuery>;
 
 export const outputsQuery = z.strictObject({
   reveal: z
@@ -58,4 +60,3 @@ export const outputsQuery = z.strictObject({
     .optional()
     .describe("Show secrets; needs the full key"),
 });
-export type OutputsQuery = z.infer<typeof outputsQuery>;

@@ -1,132 +1,10 @@
-// The HTTP API as an OpenAPI 3.1 document. Every schema comes from the validator or view that the API itself uses.
+// The route table as an OpenAPI 3.1 document.
 import { z } from "zod";
 import type { JsonObject } from "../core/json.ts";
-import { messageSchema, stackSchema } from "../language/compile/json-schema.ts";
-import { discoverInput, driftInput, runOptions } from "../model/options.ts";
-import { changeSchema, fieldDiffSchema, planSchema } from "../model/plan.ts";
-import { failureSchema, runSchema, runSummarySchema } from "../model/run.ts";
-import {
-  diagnosisSchema,
-  discoverySchema,
-  resourceSchema,
-  stackExportSchema,
-  stackListSchema,
-  stackStateSchema,
-} from "../model/status.ts";
-import { typeDescription } from "../services/catalogue/description.ts";
-import {
-  followQuery,
-  noInput,
-  outputsQuery,
-  resourceQuery,
-  restoreInput,
-  restorePartInput,
-  savedPlanInput,
-} from "./inputs.ts";
-import { healthSchema, planListSchema, problemSchema, runListSchema } from "./views.ts";
-
-const VIEWS = {
-  Plan: planSchema,
-  Change: changeSchema,
-  FieldDiff: fieldDiffSchema,
-  Failure: failureSchema,
-  PlanList: planListSchema,
-  Run: runSchema,
-  RunSummary: runSummarySchema,
-  RunList: runListSchema,
-  StackList: stackListSchema,
-  StackState: stackStateSchema,
-  Resource: resourceSchema,
-  Outputs: runSchema.pick({ outputs: true }),
-  StackExport: stackExportSchema,
-  RestorePart: z.object({ id: z.string() }),
-  Discovery: discoverySchema,
-  TypeList: z.object({ types: z.array(typeDescription) }),
-  Diagnosis: diagnosisSchema,
-  Health: healthSchema,
-  Problem: problemSchema,
-};
-
-const BODIES = {
-  Stack: stackSchema.extend(runOptions.shape),
-  SavedPlan: savedPlanInput,
-  ResourceMessage: messageSchema,
-  DriftInput: driftInput,
-  RestoreInput: restoreInput,
-  RestorePartInput: restorePartInput,
-  DiscoverInput: discoverInput,
-};
-
-interface Route {
-  /** Method and path. */
-  call: string;
-  summary: string;
-  takes?: (keyof typeof BODIES)[];
-  query?: z.ZodObject;
-  /** The view in a 200 answer, and in a 202 one, which has none while a plan is being made. */
-  ok?: keyof typeof VIEWS;
-  accepted?: keyof typeof VIEWS | true;
-  withoutKey?: true;
-}
-
-const ROUTES: Record<string, Route> = {
-  plan: { call: "post /api/plan", summary: "Plan a stack", takes: ["Stack"], ok: "Plan", accepted: true },
-  getPlan: { call: "get /api/plans/{id}", summary: "A saved plan", ok: "Plan", accepted: true },
-  apply: {
-    call: "post /api/apply",
-    summary: "Apply a stack or a saved plan",
-    takes: ["Stack", "SavedPlan"],
-    accepted: "Run",
-  },
-  getRun: { call: "get /api/runs/{id}", summary: "A run", query: followQuery, ok: "Run" },
-  cancel: { call: "post /api/runs/{id}/cancel", summary: "Cancel a run", query: followQuery, accepted: "Run" },
-  request: { call: "post /api/requests", summary: "Change one resource", takes: ["ResourceMessage"], accepted: "Run" },
-  getRequest: {
-    call: "get /api/requests/{request_id}",
-    summary: "A message's outcome",
-    query: followQuery,
-    ok: "Run",
-  },
-  listStacks: { call: "get /api/stacks", summary: "All stacks", ok: "StackList" },
-  getStack: { call: "get /api/stacks/{stack}", summary: "A stack and its resources", ok: "StackState" },
-  getResource: {
-    call: "get /api/stacks/{stack}/resource",
-    summary: "One resource",
-    query: resourceQuery,
-    ok: "Resource",
-  },
-  getOutputs: {
-    call: "get /api/stacks/{stack}/outputs",
-    summary: "Outputs",
-    query: outputsQuery,
-    ok: "Outputs",
-  },
-  listRuns: { call: "get /api/stacks/{stack}/runs", summary: "Runs, newest first", ok: "RunList" },
-  listPlans: { call: "get /api/stacks/{stack}/plans", summary: "Plans not yet applied", ok: "PlanList" },
-  drift: { call: "post /api/stacks/{stack}/drift", summary: "Check for drift", takes: ["DriftInput"], accepted: "Run" },
-  export: { call: "get /api/stacks/{stack}/export", summary: "A backup", ok: "StackExport" },
-  restore: {
-    call: "post /api/stacks/{stack}/restore",
-    summary: "Restore a backup",
-    takes: ["RestoreInput"],
-    accepted: "Run",
-  },
-  restorePart: {
-    call: "post /api/stacks/{stack}/restore/parts",
-    summary: "Keep a piece of a backup that is too large for one request",
-    takes: ["RestorePartInput"],
-    ok: "RestorePart",
-  },
-  discover: {
-    call: "post /api/discover",
-    summary: "What an endpoint holds",
-    takes: ["DiscoverInput"],
-    ok: "Discovery",
-  },
-  listTypes: { call: "get /api/types", summary: "The resource types", ok: "TypeList" },
-  doctor: { call: "get /api/doctor", summary: "Check storage, keys and access", ok: "Diagnosis" },
-  health: { call: "get /api/health", summary: "Whether the service is up", ok: "Health", withoutKey: true },
-};
+import { noInput } from "./inputs.ts";
+import { VIEWS } from "./named-views.ts";
+import type { Route } from "./route.ts";
+import { ROUTES } from "./routes/index.ts";
 
 const COMPONENTS = "#/components/schemas/";
 
@@ -136,10 +14,11 @@ function content(mediaTypes: string[], names: string[]): object {
   return Object.fromEntries(mediaTypes.map((mediaType) => [mediaType, { schema }]));
 }
 
-function operationOf(operationId: string, route: Route): object {
-  const { call, summary, takes, query = noInput, ok, accepted, withoutKey } = route;
+function operationOf(route: Route): object {
+  const { operationId, summary, path, role, query = noInput, body } = route;
+  const { ok, accepted } = route.answers;
   const json = ["application/json"];
-  const inPath = Array.from(call.matchAll(/\{(\w+)\}/g), ([, name]) => ({
+  const inPath = Array.from(path.matchAll(/\{(\w+)\}/g), ([, name]) => ({
     name,
     in: "path",
     required: true,
@@ -153,18 +32,15 @@ function operationOf(operationId: string, route: Route): object {
   return {
     operationId,
     summary,
-    security: withoutKey && [],
+    security: role === "anyone" ? [] : undefined,
     parameters: [...inPath, ...inQuery],
-    requestBody: takes && {
-      required: !takes.includes("DriftInput"),
-      content: content(takes.includes("Stack") ? [...json, "application/yaml"] : json, takes),
-    },
+    requestBody: body && { required: body.required, content: content(body.mediaTypes, Object.keys(body.schemas)) },
     responses: {
       200: ok && { description: summary, content: content(json, [ok]) },
       202: accepted && {
         description: "Accepted, and not yet done",
         headers: { Location: { description: "Where to ask for the outcome", schema: { type: "string" } } },
-        content: accepted === true ? undefined : content(json, [accepted]),
+        content: accepted === "unspecified" ? undefined : content(json, [accepted]),
       },
       default: { description: "What went wrong", content: content(["application/problem+json"], ["Problem"]) },
     },
@@ -173,7 +49,8 @@ function operationOf(operationId: string, route: Route): object {
 
 /** Converts them all as one document, so that what they share is written once, and takes its definitions. */
 function componentSchemas(): JsonObject {
-  const named = Object.entries({ ...VIEWS, ...BODIES });
+  const bodies = Object.values(ROUTES).flatMap(({ body }) => Object.entries(body?.schemas ?? {}));
+  const named = [...Object.entries(VIEWS), ...bodies];
   const metadata = z.registry<{ id?: string }>();
   const ids = new Map<unknown, string>(named.map(([id, schema]) => [schema, id]));
   metadata.get = (schema) => ({ ...z.globalRegistry.get(schema), ...(ids.has(schema) && { id: ids.get(schema) }) });
@@ -185,9 +62,9 @@ function componentSchemas(): JsonObject {
 
 export function openApiDocument(): JsonObject {
   const paths: Record<string, object> = {};
-  for (const [operationId, route] of Object.entries(ROUTES)) {
-    const [method = "", path = ""] = route.call.split(" ");
-    paths[path] = { ...paths[path], [method]: operationOf(operationId, route) };
+  for (const route of Object.values(ROUTES)) {
+    const path = `/${route.path}`;
+    paths[path] = { ...paths[path], [route.method.toLowerCase()]: operationOf(route) };
   }
   const document = {
     openapi: "3.1.0",

@@ -1,16 +1,21 @@
+// Takes an HTTP request through its route's checks to the route's handler.
 import type { Log } from "../core/log.ts";
 import { InputError, messageOf } from "../core/problems.ts";
 import type { Settings } from "../core/settings.ts";
-import { roleOf } from "./access.ts";
-import { HttpError, problem, problemOf, reply, validated, type ApiRequest, type Reply, type Route } from "./http.ts";
+import type { Parts } from "../engine/parts.ts";
+import { isStackName } from "../language/names.ts";
+import { roleOf, type Role } from "./access.ts";
+import { emptyBody } from "./bodies.ts";
+import { HttpError, problem, problemOf, reply, type Reply } from "./http.ts";
 import { noInput } from "./inputs.ts";
-import type { Health } from "./views.ts";
+import type { Route } from "./route.ts";
+import { validated } from "./validated.ts";
 
 /** What routes need of the worker process. */
 export interface ApiWorker {
   readonly settings: Settings;
   readonly log: Log;
-  engine(): Promise<ApiRequest["engine"]>;
+  engine(): Promise<Parts>;
 }
 
 export interface IncomingRequest {
@@ -28,9 +33,15 @@ function unescaped(text: string, what: "path" | "query"): string {
 }
 
 /** Taken from the URL, since the host leaves an escaped slash escaped in its own parameters. */
-function parameterOf({ path }: Route, { pathname }: URL): string {
-  const index = path.split("/").findIndex((segment) => segment.startsWith("{"));
-  return index < 0 ? "" : unescaped(pathname.split("/").filter(Boolean)[index] ?? "", "path");
+function paramsOf({ path }: Route, { pathname }: URL): Record<string, string> {
+  const given = pathname.split("/").filter(Boolean);
+  const params: Record<string, string> = {};
+  for (const [index, segment] of path.split("/").entries()) {
+    if (segment.startsWith("{")) params[segment.slice(1, -1)] = unescaped(given[index] ?? "", "path");
+  }
+  if (params.stack !== undefined && !isStackName(params.stack))
+    throw new HttpError(404, "That is not the name of a stack.");
+  return params;
 }
 
 function queryOf({ query: schema = noInput }: Route, { search, searchParams }: URL): unknown {
@@ -41,32 +52,38 @@ function queryOf({ query: schema = noInput }: Route, { search, searchParams }: U
   return validated(schema, Object.fromEntries(searchParams), "query parameter");
 }
 
+async function bodyOf({ method, body = emptyBody }: Route, request: IncomingRequest): Promise<unknown> {
+  return method === "POST" ? body.read(new Uint8Array(await request.arrayBuffer())) : undefined;
+}
+
+function authorize(worker: ApiWorker, route: Route, request: IncomingRequest): Role | undefined {
+  if (route.role === "anyone") return undefined;
+  const role = roleOf(worker.settings, (name) => request.headers.get(name));
+  if (route.role === "operator" && role !== "operator") throw new HttpError(403, "This key can only plan and read.");
+  return role;
+}
+
 /** The caller is checked before anything else is read or said. */
 export async function serveRoute(worker: ApiWorker, route: Route, request: IncomingRequest): Promise<Reply> {
   try {
-    const role = roleOf(worker.settings, (name) => request.headers.get(name));
-    if (route.needs === "operator" && role !== "operator") throw new HttpError(403, "This key can only plan and read.");
-    const engine = await worker.engine();
-    if (!route.beforeReady) await engine.ready();
+    const role = authorize(worker, route, request);
+    const parts = await worker.engine();
+    if (!route.beforeReady) await parts.ready();
     const url = new URL(request.url);
-    const body = new Uint8Array(route.method === "POST" ? await request.arrayBuffer() : new ArrayBuffer(0));
-    return await route.answer({ engine, role, name: parameterOf(route, url), query: queryOf(route, url), body });
+    const input = {
+      role,
+      query: queryOf(route, url),
+      params: paramsOf(route, url),
+      body: await bodyOf(route, request),
+    };
+    const answer = await route.handle(parts, input);
+    if (answer.status === 200) return reply(answer.value);
+    return reply(answer.value, answer.status, { location: answer.location, "retry-after": "1" });
   } catch (error) {
+    if (route.whenUnavailable !== undefined) return reply(route.whenUnavailable, 503);
     const known = problemOf(error);
     if (known !== undefined) return known;
     worker.log("error", "request.failed", { route: route.path, error: (error as Error).stack ?? messageOf(error) });
     return problem(500, "Something went wrong that Trimtab did not foresee. The function app's log has the details.");
-  }
-}
-
-/** Needs no key, so it says nothing about the cause; `trimtab doctor` does. */
-export async function health(worker: ApiWorker): Promise<Reply> {
-  try {
-    const engine = await worker.engine();
-    await engine.ready();
-    await engine.directory.housekeepingIsDue(engine.clock.now());
-    return reply({ status: "ok" } satisfies Health);
-  } catch {
-    return reply({ status: "unavailable" } satisfies Health, 503);
   }
 }

@@ -1,9 +1,6 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { roleOf } from "../../shared/api/access.ts";
-import * as estate from "../../shared/api/routes/estate.ts";
-import * as plans from "../../shared/api/routes/plans.ts";
-import * as runs from "../../shared/api/routes/runs.ts";
-import * as stacks from "../../shared/api/routes/stacks.ts";
+import { ROUTES } from "../../shared/api/routes/index.ts";
 import { readSettings } from "../../shared/core/settings.ts";
 import { startDeployment, type Deployment } from "../support/deployment.ts";
 import { key } from "./stacks.ts";
@@ -15,7 +12,7 @@ beforeAll(async () => {
 });
 afterAll(() => app.stop());
 
-const routes = Object.values({ ...estate, ...plans, ...runs, ...stacks });
+const routes = Object.values(ROUTES).filter(({ path }) => path !== "api/health");
 const call = (route: { method: string; path: string }, given: string, query = "") =>
   app.fetch(`/${route.path.replace(/\{\w+\}/, "x")}${query}`, {
     method: route.method,

@@ -1,8 +1,5 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
-import * as estate from "../../shared/api/routes/estate.ts";
-import * as plans from "../../shared/api/routes/plans.ts";
-import * as runs from "../../shared/api/routes/runs.ts";
-import * as stacks from "../../shared/api/routes/stacks.ts";
+import { ROUTES } from "../../shared/api/routes/index.ts";
 import { openFolder } from "../cli/program.ts";
 import { startDeployment, type Deployment } from "../support/deployment.ts";
 import { actions, key, secret, urls } from "./stacks.ts";
@@ -53,7 +50,7 @@ it.each([
 ])("refuses %s with %j", (path, body, cause) => expectRefusal(app.post(`/api/${path}`, body), cause));
 
 it("refuses an unknown query parameter on every route", async () => {
-  for (const { method, path } of Object.values({ ...estate, ...plans, ...runs, ...stacks })) {
+  for (const { method, path } of Object.values(ROUTES).filter((route) => route !== ROUTES.health)) {
     const url = `/${path.replace(/\{\w+\}/, "shop")}?target=a`;
     const body = method === "POST" ? JSON.stringify({ stack: "shop", destroy: true }) : undefined;
     await expectRefusal(app.fetch(url, { method, body }), "target: is an unknown query parameter");

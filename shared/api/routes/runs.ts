@@ -1,69 +1,72 @@
 import { SECOND } from "../../core/time.ts";
-import { ReusedRequestId, runIdOfRequest, takeDirectRequest } from "../../engine/commands/intake.ts";
-import { cancelRun, followRun } from "../../engine/commands/runs.ts";
+import { runIdOfRequest, takeDirectRequest, type IntakeDependencies } from "../../engine/commands/intake.ts";
+import { cancelRun, followRun, type FollowDependencies } from "../../engine/commands/runs.ts";
 import type { Run } from "../../model/run.ts";
-import {
-  accepted,
-  documentOf,
-  documentOrNothing,
-  HttpError,
-  reply,
-  validated,
-  type ApiRequest,
-  type Route,
-} from "../http.ts";
-import { followQuery, noInput, type FollowQuery } from "../inputs.ts";
+import { messageBody } from "../bodies.ts";
+import { HttpError } from "../http.ts";
+import { followQuery, type FollowQuery } from "../inputs.ts";
+import { accepted, defineRoute, ok, type Accepted } from "../route.ts";
 
 const LONGEST_WAIT_SECONDS = 20;
 
-async function follow({ engine, query }: ApiRequest<FollowQuery>, id: string, what: string): Promise<Run> {
+export function acceptedRun(run: Run): Accepted<Run> {
+  return accepted(run, `/api/runs/${run.id}`);
+}
+
+async function follow(parts: FollowDependencies, id: string, query: FollowQuery, what = "run"): Promise<Run> {
   const { wait = 0, after } = query;
-  const found = await followRun(engine, id, Math.min(wait, LONGEST_WAIT_SECONDS) * SECOND, after);
+  const found = await followRun(parts, id, Math.min(wait, LONGEST_WAIT_SECONDS) * SECOND, after);
   if (found === undefined) throw new HttpError(404, `There is no such ${what}. Outcomes are kept for 30 days.`);
   return found;
 }
 
-export const run: Route<FollowQuery> = {
+export const run = defineRoute({
+  operationId: "getRun",
+  summary: "A run",
   method: "GET",
   path: "api/runs/{id}",
-  needs: "reader",
+  role: "reader",
   query: followQuery,
-  answer: async (request) => reply(await follow(request, request.name, "run")),
-};
+  answers: { ok: "Run" },
+  handle: async (parts: FollowDependencies, { params, query }) => ok(await follow(parts, params.id, query)),
+});
 
-export const cancel: Route<FollowQuery> = {
+export const cancel = defineRoute({
+  operationId: "cancel",
+  summary: "Cancel a run",
   method: "POST",
   path: "api/runs/{id}/cancel",
-  needs: "operator",
+  role: "operator",
   query: followQuery,
-  async answer(request) {
-    validated(noInput, documentOrNothing(request));
-    await cancelRun(request.engine, request.name);
-    const found = await follow(request, request.name, "run");
-    return accepted(found, `/api/runs/${found.id}`);
+  answers: { accepted: "Run" },
+  async handle(parts: FollowDependencies, { params, query }) {
+    await cancelRun(parts, params.id);
+    return acceptedRun(await follow(parts, params.id, query));
   },
-};
+});
 
-export const requestOutcome: Route<FollowQuery> = {
-  method: "GET",
-  path: "api/requests/{id}",
-  needs: "reader",
-  query: followQuery,
-  answer: async (request) =>
-    reply(await follow(request, runIdOfRequest(request.name), "request, or it is still in the queue")),
-};
-
-export const submitRequest: Route = {
+export const submitRequest = defineRoute({
+  operationId: "request",
+  summary: "Change one resource",
   method: "POST",
   path: "api/requests",
-  needs: "operator",
-  async answer(request) {
-    try {
-      const view = await takeDirectRequest(request.engine, documentOf(request));
-      return accepted(view, `/api/requests/${encodeURIComponent(view.request_id ?? "")}`);
-    } catch (error) {
-      if (error instanceof ReusedRequestId) throw new HttpError(409, error.message);
-      throw error;
-    }
+  role: "operator",
+  body: messageBody,
+  answers: { accepted: "Run" },
+  async handle(parts: IntakeDependencies, { body }) {
+    const queued = await takeDirectRequest(parts, body);
+    return accepted(queued, `/api/requests/${encodeURIComponent(queued.request_id ?? "")}`);
   },
-};
+});
+
+export const requestOutcome = defineRoute({
+  operationId: "getRequest",
+  summary: "A message's outcome",
+  method: "GET",
+  path: "api/requests/{request_id}",
+  role: "reader",
+  query: followQuery,
+  answers: { ok: "Run" },
+  handle: async (parts: FollowDependencies, { params, query }) =>
+    ok(await follow(parts, runIdOfRequest(params.request_id), query, "request, or it is still in the queue")),
+});

@@ -1,128 +1,135 @@
-import { exportStack, joinBackupParts, keepBackupPart, openBackup } from "../../engine/commands/backup.ts";
-import { listPlans } from "../../engine/commands/plans.ts";
-import { newSubmission, submitRun } from "../../engine/commands/runs.ts";
 import {
-  existingStack,
+  exportStack,
+  keepBackupPart,
+  restoreStack,
+  type ExportDependencies,
+  type RestoreDependencies,
+} from "../../engine/commands/backup.ts";
+import { checkDrift, type DriftDependencies } from "../../engine/commands/drift.ts";
+import { listPlans } from "../../engine/commands/plans.ts";
+import {
   listStacks,
   readOutputs,
   readResource,
   readRuns,
   readStack,
+  type QueryDependencies,
 } from "../../engine/commands/stack-queries.ts";
-import { isStackName } from "../../language/names.ts";
-import { driftInput } from "../../model/options.ts";
-import type { StackList } from "../../model/status.ts";
-import {
-  accepted,
-  documentOrNothing,
-  HttpError,
-  largeJsonOf,
-  reply,
-  validated,
-  type ApiRequest,
-  type Route,
-} from "../http.ts";
-import {
-  outputsQuery,
-  resourceQuery,
-  restoreInput,
-  restorePartInput,
-  type OutputsQuery,
-  type ResourceQuery,
-} from "../inputs.ts";
+import type { Needs } from "../../engine/parts.ts";
+import { driftBody, restoreBody, restorePartBody } from "../bodies.ts";
+import { HttpError } from "../http.ts";
+import { outputsQuery, resourceQuery } from "../inputs.ts";
+import { defineRoute, ok } from "../route.ts";
+import { acceptedRun } from "./runs.ts";
 
-function stackNamed({ name }: ApiRequest): string {
-  if (isStackName(name)) return name;
-  throw new HttpError(404, "That is not the name of a stack.");
-}
-
-function reading<Query>(
-  path: string,
-  answer: (request: ApiRequest<Query>, stack: string) => Promise<unknown>,
-  query?: Route<Query>["query"],
-): Route<Query> {
-  return {
-    method: "GET",
-    path: `api/stacks/{stack}${path}`,
-    needs: "reader",
-    query,
-    answer: async (request) => reply(await answer(request, stackNamed(request))),
-  };
-}
-
-export const stacks: Route = {
+export const list = defineRoute({
+  operationId: "listStacks",
+  summary: "All stacks",
   method: "GET",
   path: "api/stacks",
-  needs: "reader",
-  answer: async ({ engine }) => reply({ stacks: await listStacks(engine) } satisfies StackList),
-};
+  role: "reader",
+  answers: { ok: "StackList" },
+  handle: async (parts: Needs<"directory" | "partitions">) => ok({ stacks: await listStacks(parts) }),
+});
 
-export const stack = reading("", ({ engine }, name) => readStack(engine, name));
+export const state = defineRoute({
+  operationId: "getStack",
+  summary: "A stack and its resources",
+  method: "GET",
+  path: "api/stacks/{stack}",
+  role: "reader",
+  answers: { ok: "StackState" },
+  handle: async (parts: QueryDependencies, { params }) => ok(await readStack(parts, params.stack)),
+});
 
-export const resource = reading<ResourceQuery>(
-  "/resource",
-  ({ engine, query }, name) => readResource(engine, name, query.key),
-  resourceQuery,
-);
+export const resource = defineRoute({
+  operationId: "getResource",
+  summary: "One resource",
+  method: "GET",
+  path: "api/stacks/{stack}/resource",
+  role: "reader",
+  query: resourceQuery,
+  answers: { ok: "Resource" },
+  handle: async (parts: QueryDependencies, { params, query }) => ok(await readResource(parts, params.stack, query.key)),
+});
 
-export const outputs = reading<OutputsQuery>(
-  "/outputs",
-  async ({ engine, query: { reveal = false }, role }, name) => {
+export const outputs = defineRoute({
+  operationId: "getOutputs",
+  summary: "Outputs",
+  method: "GET",
+  path: "api/stacks/{stack}/outputs",
+  role: "reader",
+  query: outputsQuery,
+  answers: { ok: "Outputs" },
+  async handle(parts: QueryDependencies, { params, query, role }) {
+    const { reveal = false } = query;
     if (reveal && role !== "operator") throw new HttpError(403, "The plan key cannot reveal secrets.");
-    return { outputs: await readOutputs(engine, name, reveal) };
+    return ok({ outputs: await readOutputs(parts, params.stack, reveal) });
   },
-  outputsQuery,
-);
+});
 
-export const stackRuns = reading("/runs", async ({ engine }, name) => ({ runs: await readRuns(engine, name) }));
+export const runs = defineRoute({
+  operationId: "listRuns",
+  summary: "Runs, newest first",
+  method: "GET",
+  path: "api/stacks/{stack}/runs",
+  role: "reader",
+  answers: { ok: "RunList" },
+  handle: async (parts: Needs<"partitions">, { params }) => ok({ runs: await readRuns(parts, params.stack) }),
+});
 
-export const stackPlans: Route = {
+export const plans = defineRoute({
+  operationId: "listPlans",
+  summary: "Plans not yet applied",
   method: "GET",
   path: "api/stacks/{stack}/plans",
-  needs: "reader",
-  answer: async (request) => reply({ plans: await listPlans(request.engine, stackNamed(request)) }),
-};
+  role: "reader",
+  answers: { ok: "PlanList" },
+  handle: async (parts: Needs<"records" | "clock">, { params }) => ok({ plans: await listPlans(parts, params.stack) }),
+});
 
-export const exportState: Route = {
-  ...reading("/export", ({ engine }, name) => exportStack(engine, name)),
-  needs: "operator",
-};
-
-export const restoreState: Route = {
-  method: "POST",
-  path: "api/stacks/{stack}/restore",
-  needs: "operator",
-  async answer(request) {
-    const { engine } = request;
-    const name = stackNamed(request);
-    const { parts = [], sealed } = validated(restoreInput, largeJsonOf(request));
-    const backup = openBackup(engine, name, (await joinBackupParts(engine, name, parts)) + sealed);
-    const run = await submitRun(engine, name, newSubmission(engine.clock), { kind: "restore", backup });
-    return accepted(run, `/api/runs/${run.id}`);
-  },
-};
-
-export const restorePart: Route = {
-  method: "POST",
-  path: "api/stacks/{stack}/restore/parts",
-  needs: "operator",
-  async answer(request) {
-    const { sealed } = validated(restorePartInput, largeJsonOf(request));
-    return reply({ id: await keepBackupPart(request.engine, stackNamed(request), sealed) });
-  },
-};
-
-export const drift: Route = {
+export const drift = defineRoute({
+  operationId: "drift",
+  summary: "Check for drift",
   method: "POST",
   path: "api/stacks/{stack}/drift",
-  needs: "operator",
-  async answer(request) {
-    const input = validated(driftInput, documentOrNothing(request));
-    const { name } = await existingStack(request.engine, stackNamed(request));
-    const run = await submitRun(request.engine, name, newSubmission(request.engine.clock), {
-      ...input,
-      kind: input.repair ? "repair" : "drift",
-    });
-    return accepted(run, `/api/runs/${run.id}`);
-  },
-};
+  role: "operator",
+  body: driftBody,
+  answers: { accepted: "Run" },
+  handle: async (parts: DriftDependencies, { params, body }) =>
+    acceptedRun(await checkDrift(parts, params.stack, body)),
+});
+
+export const backup = defineRoute({
+  operationId: "export",
+  summary: "A backup",
+  method: "GET",
+  path: "api/stacks/{stack}/export",
+  role: "operator",
+  answers: { ok: "StackExport" },
+  handle: async (parts: ExportDependencies, { params }) => ok(await exportStack(parts, params.stack)),
+});
+
+export const restore = defineRoute({
+  operationId: "restore",
+  summary: "Restore a backup",
+  method: "POST",
+  path: "api/stacks/{stack}/restore",
+  role: "operator",
+  body: restoreBody,
+  answers: { accepted: "Run" },
+  handle: async (parts: RestoreDependencies, { params, body }) =>
+    acceptedRun(await restoreStack(parts, params.stack, body.parts ?? [], body.sealed)),
+});
+
+export const restorePart = defineRoute({
+  operationId: "restorePart",
+  summary: "Keep a piece of a backup that is too large for one request",
+  method: "POST",
+  path: "api/stacks/{stack}/restore/parts",
+  role: "operator",
+  body: restorePartBody,
+  answers: { ok: "RestorePart" },
+  handle: async (parts: Needs<"records" | "clock">, { params, body }) =>
+    ok({ id: await keepBackupPart(parts, params.stack, body.sealed) }),
+});

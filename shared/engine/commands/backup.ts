@@ -4,6 +4,7 @@ import type { Json } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import { SettingsError } from "../../core/settings.ts";
 import { DAY, iso } from "../../core/time.ts";
+import type { Run } from "../../model/run.ts";
 import type { StackExport } from "../../model/status.ts";
 import { checkFormat, FORMAT } from "../../storage/format.ts";
 import type { RowKey } from "../../storage/table.ts";
@@ -11,15 +12,17 @@ import type { Needs } from "../parts.ts";
 import { changingIn, showResource } from "../stack/report/resources.ts";
 import { stackScrubber } from "../stack/secrets.ts";
 import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup } from "../stack/state.ts";
+import { newSubmission, submitRun, type SubmitDependencies } from "./runs.ts";
 import { stackFileOf } from "./stack-file.ts";
 import { existingStack } from "./stack-queries.ts";
 
-const placeOf = (stack: string): string => `backup of ${stack}`;
+export type ExportDependencies = Needs<"catalogue" | "sealer" | "clock" | "partitions">;
+export type RestoreDependencies = SubmitDependencies & Needs<"sealer">;
 
-export async function exportStack(
-  parts: Needs<"catalogue" | "sealer" | "clock" | "partitions">,
-  stack: string,
-): Promise<StackExport> {
+/** Sealed into the backup, so that it opens under no other name. */
+const sealContextOf = (stack: string): string => `backup of ${stack}`;
+
+export async function exportStack(parts: ExportDependencies, stack: string): Promise<StackExport> {
   const { catalogue, sealer, clock } = parts;
   const inventory = await existingStack(parts, stack);
   const { state } = inventory;
@@ -41,7 +44,7 @@ export async function exportStack(
     exported_at: iso(clock.now()),
     declarations: stackFileOf(inventory, catalogue) satisfies Json,
     state: entries.map((entry) => showResource(inventory, catalogue, entry, changing, new Set(), secrets)),
-    sealed: sealer.seal(JSON.stringify(backup), placeOf(stack)).toString("base64"),
+    sealed: sealer.seal(JSON.stringify(backup), sealContextOf(stack)).toString("base64"),
   };
 }
 
@@ -61,7 +64,7 @@ export async function keepBackupPart(
   return id;
 }
 
-export async function joinBackupParts({ records }: Needs<"records">, stack: string, ids: string[]): Promise<string> {
+async function joinBackupParts({ records }: Needs<"records">, stack: string, ids: string[]): Promise<string> {
   let sealed = "";
   for (const [index, id] of ids.entries()) {
     const part = await records.get<string>(partKey(stack, id));
@@ -74,11 +77,22 @@ export async function joinBackupParts({ records }: Needs<"records">, stack: stri
 export function openBackup({ sealer }: Needs<"sealer">, stack: string, sealed: string): Backup {
   let backup: Backup;
   try {
-    backup = JSON.parse(sealer.open(Buffer.from(sealed, "base64"), placeOf(stack))) as Backup;
+    backup = JSON.parse(sealer.open(Buffer.from(sealed, "base64"), sealContextOf(stack))) as Backup;
   } catch (error) {
     const message = error instanceof SettingsError ? error.message : `it is damaged, or is not a backup of ${stack}`;
     throw new InputError([{ path: ["sealed"], message }]);
   }
   checkFormat(backup.format, "The backup");
   return backup;
+}
+
+/** The backup's sealed text is the pieces that were kept under `pieceIds`, and then `lastPiece`. */
+export async function restoreStack(
+  parts: RestoreDependencies,
+  stack: string,
+  pieceIds: string[],
+  lastPiece: string,
+): Promise<Run> {
+  const backup = openBackup(parts, stack, (await joinBackupParts(parts, stack, pieceIds)) + lastPiece);
+  return submitRun(parts, stack, newSubmission(parts.clock), { kind: "restore", backup });
 }

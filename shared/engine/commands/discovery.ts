@@ -15,16 +15,15 @@ import { secretsOfStack } from "../stack/secrets.ts";
 /** Inside the 230 seconds that an HTTP request may take. */
 const TIME_LIMIT = 3.5 * MINUTE;
 
+export type DiscoveryDependencies = Needs<"catalogue" | "partitions">;
+
 function without(body: JsonObject, path: Path): JsonObject {
   if (path.length === 0) return {};
   return valueAt(body, path) === undefined ? body : replaced(body, path, undefined);
 }
 
 /** What an endpoint holds, for `import live`, and who manages each resource already. */
-export async function discoverResources(
-  parts: Needs<"catalogue" | "partitions">,
-  input: DiscoverInput,
-): Promise<Discovery> {
+export async function discoverResources(parts: DiscoveryDependencies, input: DiscoverInput): Promise<Discovery> {
   const { catalogue, partitions } = parts;
   const session = { memory: {}, admit: () => Promise.resolve(), signal: AbortSignal.timeout(TIME_LIMIT) };
   const found = await catalogue.discover(input, session);

@@ -15,10 +15,16 @@ import { LiveReads, type ReadDependencies } from "../stack/planner/live-reads.ts
 
 type StorageDependencies = Needs<"ready" | "directory" | "alarms" | "settings" | "storage" | "sealer">;
 type EndpointCheckDependencies = ReadDependencies & Needs<"directory" | "catalogue">;
+export type DoctorDependencies = StorageDependencies & EndpointCheckDependencies;
 
 type Check = Diagnosis["checks"][number];
 
 const ENDPOINT_PATIENCE_MS = 15_000;
+
+/** Reads one row, and throws if the tables do not answer. */
+export async function probeStorage({ directory, clock }: Needs<"directory" | "clock">): Promise<void> {
+  await directory.housekeepingIsDue(clock.now());
+}
 
 async function checkStorage(parts: StorageDependencies): Promise<Check[]> {
   const storage = { name: "storage", ok: true, detail: "Its tables and queues can be read and written" };
@@ -71,7 +77,7 @@ async function checkEndpoints(parts: EndpointCheckDependencies): Promise<Check[]
   );
 }
 
-export async function diagnose(parts: StorageDependencies & EndpointCheckDependencies): Promise<Diagnosis> {
+export async function diagnose(parts: DoctorDependencies): Promise<Diagnosis> {
   const checks = await checkStorage(parts);
   if (checks.every(({ ok }) => ok)) checks.push(...(await checkEndpoints(parts)));
   return { ok: checks.every(({ ok }) => ok), checks };

@@ -19,21 +19,17 @@ import { queuedRun } from "../stack/report/runs.ts";
 import type { ArchiveDependencies } from "../stack/run/conclude.ts";
 import type { RequestStamp } from "../stack/state.ts";
 import { firstDelivery, inEnvelope, type Delivery } from "./delivery.ts";
+import { Conflict } from "./errors.ts";
 import { postpone } from "./postponing.ts";
 import { outlastSecond, wholeSecond } from "./queue-time.ts";
 import { newSubmission } from "./runs.ts";
 
 const LONGEST_ID = 256;
 
-type IntakeDependencies = ArchiveDependencies & Needs<"runner" | "catalogue">;
+export type IntakeDependencies = ArchiveDependencies & Needs<"runner" | "catalogue">;
 
 export function runIdOfRequest(requestId: string): string {
   return digest(`request ${requestId}`);
-}
-
-/** A request id was used again for something else. */
-export class ReusedRequestId extends Error {
-  override readonly name = "ReusedRequestId";
 }
 
 function decode(content: unknown, textOf: (bytes: Buffer) => string = decodeText): Json {
@@ -116,7 +112,7 @@ async function acceptRequest(
   };
   const { view, stamp, fingerprint: first } = (await createRun(parts, record)) ?? record;
   if (first !== fingerprint)
-    throw new ReusedRequestId(
+    throw new Conflict(
       `The request_id ${JSON.stringify(requestId)} was already used for another request. Give each request its own.`,
     );
   if (stamp !== undefined)
@@ -140,7 +136,7 @@ async function record(parts: IntakeDependencies, delivery: Delivery, invocation:
     }
     await acceptRequest(parts, request, delivery, invocation);
   } catch (error) {
-    if (!(error instanceof InputError || error instanceof ReusedRequestId)) throw error;
+    if (!(error instanceof InputError || error instanceof Conflict)) throw error;
     await rejectRequest(parts, glimpse(content), messageId, { message: error.message, code: "BadRequest" });
   }
 }

@@ -1,9 +1,14 @@
-// Plans: made without a lease, and applied once.
+// Plans and applies as callers ask for them. A plan is made without a lease, and applied at most once.
 import { digest } from "../../core/ids.ts";
+import { member, sameJson, type Json, type JsonObject } from "../../core/json.ts";
+import { InputError } from "../../core/problems.ts";
+import { completeStack } from "../../language/compile/awaited.ts";
+import { compileDestroy, compileForPlan, compileStack } from "../../language/compile/compile.ts";
+import type { RunOptions } from "../../model/options.ts";
 import type { Plan, PlanSummary } from "../../model/plan.ts";
 import type { Run } from "../../model/run.ts";
 import { stackActor } from "../mail.ts";
-import { newPlanId, recentPlans, savePlan, storePlan } from "../outcomes/plan-records.ts";
+import { newPlanId, readPlan, recentPlans, savePlan, storePlan, type PlanRecord } from "../outcomes/plan-records.ts";
 import { readRun, type RecordDependencies } from "../outcomes/run-records.ts";
 import type { Needs } from "../parts.ts";
 import type { ApplyInstruction } from "../stack/active-run.ts";
@@ -11,15 +16,68 @@ import { openInventory } from "../stack/inventory.ts";
 import { LiveReads } from "../stack/planner/live-reads.ts";
 import { planStack } from "../stack/planner/plan.ts";
 import type { StartDependencies } from "../stack/start/by-reading.ts";
+import { Conflict, NotFound, PlanFailed } from "./errors.ts";
 import { newSubmission, submitRun, type SubmitDependencies } from "./runs.ts";
+import { requireKnownStack } from "./stack-queries.ts";
 
 const LISTED_PLANS = 25;
 
+export type PlanDependencies = StartDependencies;
+export type ApplyDependencies = SubmitDependencies & Needs<"catalogue" | "partitions">;
+
+/** A stack as it was written, with what the caller says about the run. */
+export interface StackRequest {
+  document: JsonObject;
+  options: RunOptions;
+}
+
+export interface SavedPlanRequest {
+  plan_id: string;
+  allow_data_loss?: string[];
+  values?: JsonObject;
+  /** The plan's own answer, if the caller named the plan by sending that back. */
+  echoed?: JsonObject;
+}
+
 const runIdOf = (planId: string): string => digest(`plan ${planId}`);
+
+async function compileRequest(
+  parts: Needs<"catalogue" | "partitions">,
+  { document, options }: StackRequest,
+  purpose: "plan" | "apply",
+): Promise<{ name: string; instruction: ApplyInstruction }> {
+  const { catalogue } = parts;
+  if (options.destroy) {
+    const { name, protections } = compileDestroy(document, catalogue);
+    await requireKnownStack(parts, name);
+    return { name, instruction: { protections, options } };
+  }
+  const { stack, awaited } =
+    purpose === "plan"
+      ? compileForPlan(document, catalogue)
+      : { stack: compileStack(document, catalogue), awaited: [] };
+  const awaiting = awaited.length > 0 ? { names: awaited, document } : undefined;
+  return { name: stack.name, instruction: { stack, options, awaiting } };
+}
+
+export async function applyStack(parts: ApplyDependencies, request: StackRequest): Promise<Run> {
+  const { name, instruction } = await compileRequest(parts, request, "apply");
+  const kind = instruction.stack ? "apply" : "destroy";
+  return submitRun(parts, name, newSubmission(parts.clock), { ...instruction, kind });
+}
+
+export async function planRequestedStack(
+  parts: PlanDependencies,
+  request: StackRequest,
+  { maySeeSecrets }: { maySeeSecrets: boolean },
+): Promise<Plan | string> {
+  const { name, instruction } = await compileRequest(parts, request, "plan");
+  return makePlan(parts, name, { ...instruction, hideSecrets: !maySeeSecrets, withhold: !maySeeSecrets });
+}
 
 /** Returns the plan, or only its id if an endpoint has asked for a wait; the stack's actor then finishes it. */
 export async function makePlan(
-  parts: StartDependencies,
+  parts: PlanDependencies,
   stack: string,
   instruction: ApplyInstruction,
 ): Promise<Plan | string> {
@@ -39,8 +97,54 @@ export async function makePlan(
   return id;
 }
 
-export async function runOfPlan(parts: Needs<"records">, id: string): Promise<Run | undefined> {
+async function runOfPlan(parts: Needs<"records">, id: string): Promise<Run | undefined> {
   return (await readRun(parts, runIdOf(id)))?.view;
+}
+
+async function existingPlan(parts: Needs<"records">, id: string): Promise<Exclude<PlanRecord, { state: "failed" }>> {
+  const record = await readPlan(parts, id);
+  if (record === undefined) throw new NotFound("There is no such plan. Plans are kept for seven days.");
+  if (record.state === "failed") throw new PlanFailed(record.error.message);
+  return record;
+}
+
+/** Returns only the id while the plan is still being made. */
+export async function showSavedPlan(parts: Needs<"records">, id: string): Promise<Plan | string> {
+  const record = await existingPlan(parts, id);
+  if (record.state === "pending") return id;
+  return { ...record.view, applied_by: (await runOfPlan(parts, id))?.id };
+}
+
+/** The stored plan is what gets applied, so whoever edits the answer to narrow it would get more than they meant. */
+function refuseEditedAnswer(echoed: JsonObject, { stack, destroy, changes }: Plan): void {
+  const outline = (list: Json | undefined): Json | undefined =>
+    Array.isArray(list)
+      ? list.map((change) => [member(change, "key") ?? null, member(change, "action") ?? null])
+      : list;
+  const stored = { stack, destroy, changes: changes.map(({ key, action }) => [key, action]) };
+  const sent = { ...echoed, changes: outline(echoed.changes) };
+  const edited = Object.entries(stored).filter(
+    ([name, value]) => name in echoed && !sameJson(member(sent as JsonObject, name), value),
+  );
+  if (edited.length === 0) return;
+  const message = "is not as the plan has it; a saved plan is applied whole, so plan again with target";
+  throw new InputError(edited.map(([name]) => ({ path: [name], message })));
+}
+
+/** A plan that has been applied gives its first run again, even after it has expired. */
+export async function applySavedPlan(parts: ApplyDependencies, request: SavedPlanRequest): Promise<Run> {
+  const { plan_id: id, allow_data_loss, values = {}, echoed = {} } = request;
+  const record = await existingPlan(parts, id);
+  if (record.state === "pending") throw new Conflict("The plan is still being made.");
+  refuseEditedAnswer(echoed, record.view);
+  if (Date.parse(record.view.expires_at) > parts.clock.now()) {
+    const { awaiting, ...saved } = record.instruction;
+    const stack = completeStack(awaiting, values, parts.catalogue);
+    return applyPlan(parts, record.view, stack ? { ...saved, stack, planned: saved.stack } : saved, allow_data_loss);
+  }
+  const first = await runOfPlan(parts, id);
+  if (first === undefined) throw new Conflict(`The plan expired at ${record.view.expires_at}. Plan again.`);
+  return first;
 }
 
 export function applyPlan(

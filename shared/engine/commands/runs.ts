@@ -17,6 +17,7 @@ import { outlastSecond, wholeSecond } from "./queue-time.ts";
 const POLL_MS = 250;
 
 export type SubmitDependencies = RecordDependencies & Needs<"runner" | "queues" | "alarms">;
+export type FollowDependencies = Needs<"records" | "partitions" | "runner" | "clock">;
 
 export function newSubmission(clock: Clock, about: Partial<Submission> = {}): Submission {
   return { id: randomId(), createdAt: clock.now(), trace: currentTrace(), ...about };
@@ -45,10 +46,7 @@ export async function submitRun(
 }
 
 /** Tells the endpoints too, so that they stop without waiting for the stack's turn. Undefined if there is no such run. */
-export async function cancelRun(
-  parts: Needs<"records" | "partitions" | "runner" | "clock">,
-  id: string,
-): Promise<Run | undefined> {
+export async function cancelRun(parts: FollowDependencies, id: string): Promise<Run | undefined> {
   parts.runner.cancelledRuns.set(id, true);
   const run = await followRun(parts, id);
   if (run === undefined || run.done) return run;
@@ -67,7 +65,7 @@ export async function cancelRun(
 
 /** Answers once the run is done, or its revision is above `after`, or `waitMs` have passed. */
 export async function followRun(
-  parts: Needs<"records" | "partitions" | "runner" | "clock">,
+  parts: FollowDependencies,
   id: string,
   waitMs = 0,
   after = Infinity,

@@ -18,15 +18,11 @@ import {
 } from "../stack/report/resources.ts";
 import { listRuns } from "../stack/report/runs.ts";
 import { stackScrubber } from "../stack/secrets.ts";
+import { NotFound } from "./errors.ts";
 
 const LISTED_RUNS = 100;
 
-type QueryDependencies = Needs<"partitions" | "catalogue">;
-
-/** What was asked for does not exist. */
-export class NotFound extends Error {
-  override readonly name = "NotFound";
-}
+export type QueryDependencies = Needs<"partitions" | "catalogue">;
 
 export async function existingStack({ partitions }: Needs<"partitions">, stack: string): Promise<Inventory> {
   const inventory = await openInventory(partitions, stack);
