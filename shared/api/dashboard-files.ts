@@ -14,7 +14,8 @@ const HEADERS = {
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
   "x-content-type-options": "nosniff",
-  "referrer-policy": "no-referrer",
+  // App Service authentication refuses a POST that has its cookie but no Referer.
+  "referrer-policy": "same-origin",
   "cache-control": "no-cache",
 };
 
