@@ -5,7 +5,7 @@ import {
   type ExportDependencies,
   type RestoreDependencies,
 } from "../../engine/commands/backup.ts";
-import { checkDrift, type DriftDependencies } from "../../engine/commands/drift.ts";
+import { submitDriftCheck, type DriftDependencies } from "../../engine/commands/drift.ts";
 import { listPlans } from "../../engine/commands/plans.ts";
 import {
   listStacks,
@@ -97,7 +97,7 @@ export const drift = defineRoute({
   body: driftBody,
   answers: { accepted: "Run" },
   handle: async (parts: DriftDependencies, { params, body }) =>
-    acceptedRun(await checkDrift(parts, params.stack, body)),
+    acceptedRun(await submitDriftCheck(parts, params.stack, body)),
 });
 
 export const backup = defineRoute({

@@ -7,7 +7,7 @@ import { existingStack } from "./stack-queries.ts";
 export type DriftDependencies = SubmitDependencies & Needs<"partitions">;
 
 /** Starts a drift check or a repair that a caller asked for. The sweep starts its own in `signals.ts`. */
-export async function checkDrift(parts: DriftDependencies, stack: string, input: DriftInput): Promise<Run> {
+export async function submitDriftCheck(parts: DriftDependencies, stack: string, input: DriftInput): Promise<Run> {
   await existingStack(parts, stack);
   return submitRun(parts, stack, newSubmission(parts.clock), { ...input, kind: input.repair ? "repair" : "drift" });
 }
