@@ -28,6 +28,7 @@ export function changeLines(change: Change): OutputLine[] {
   const [mark, tone] = MARKS[change.action];
   const lines: OutputLine[] = [{ text: `${mark} ${change.action} ${change.key} (${placeOf(change)})`, tone }];
   if (change.reason !== "") lines.push(`    ${change.reason}`);
+  for (const step of change.steps ?? []) lines.push(`    Step: ${step}`);
   if (change.data_loss) {
     const text = change.action === "conflict" ? `To consent: --allow-data-loss ${quoted(change.key)}` : "Data is lost.";
     lines.push({ text: `    ${text}`, tone: "red" });

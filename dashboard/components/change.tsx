@@ -22,8 +22,13 @@ export function TypeName({ type }: { type: string }): VNode {
   );
 }
 
+/** The further requests that go with a change. */
+export function ChangeSteps({ steps = [] }: Pick<Change, "steps">): VNode | null {
+  return steps.length === 0 ? null : <p class="reason">Steps: {steps.map((step) => visible(step)).join("; ")}</p>;
+}
+
 interface ChangeProps {
-  of: Named & { key: string; reason?: string };
+  of: Named & { key: string; reason?: string; steps?: string[] };
   /** Left out for a resource that may not exist. */
   href?: string;
   lead?: ComponentChildren;
@@ -56,6 +61,7 @@ export function ChangeCard({ of, href, lead, aside, children }: ChangeProps): VN
         <div class="change-facts">
           <Identity of={of} />
           {of.reason && <p class="reason">{visible(of.reason)}</p>}
+          <ChangeSteps steps={of.steps} />
         </div>
       </div>
       {children}

@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Phase, Run, RunResource } from "../../shared/model/run.ts";
-import { Identity } from "../components/change.tsx";
+import { ChangeSteps, Identity } from "../components/change.tsx";
 import { DiffTable } from "../components/fields.tsx";
 import { Icon } from "../components/icon.tsx";
 import { Facts, Notice } from "../components/page.tsx";
@@ -77,6 +77,7 @@ function StepDetails({ run, step }: StepProps): VNode {
         <Identity of={step} /> {!gone && <a href={links.resource(run.stack, step.key)}>Open resource</a>}
       </p>
       {reasonForNoPhases({ run, step }) !== visible(step.reason) && <p class="reason">{visible(step.reason)}</p>}
+      <ChangeSteps steps={step.steps} />
       <Facts facts={Object.fromEntries(Object.entries(lengths).map(([name, ms]) => [name, formatDuration(ms)]))} />
       {step.diff.length > 0 && (
         <div class="card">

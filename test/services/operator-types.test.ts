@@ -63,9 +63,19 @@ describe("the manual's examples", () => {
     expect(lines()).toEqual([byName, "POST /v1/teams", byName, "PUT /v1/teams/77", "DELETE /v1/teams/77"]);
     expect(received[0]!.headers.authorization).toBe("Bearer token-1");
   });
+});
 
-  test("a driver replaces one method and leans on the rest", async () => {
-    const typesFolder = await folderOf({ "w.yaml": `${examples[0]}driver: ./widgets.ts`, "widgets.ts": examples[2]! });
+describe("a driver that answers prepared", () => {
+  test("replaces one method and leans on the rest", async () => {
+    const driver = `export default ({ rest, send }: any) => ({
+      async remove(call: any, request: any) {
+        if (!request.live.body.on) return rest.remove(call, request);
+        await send(call, { step: "update", method: "POST", path: "/v1/widgets/{name}/off" });
+        return { kind: "prepared" };
+      },
+    });`;
+    const environment = { ACME_KEY: "key-1" };
+    const typesFolder = await folderOf({ "w.yaml": `${examples[0]}driver: ./widgets.ts`, "widgets.ts": driver });
     const { at, lines } = await served(() => ({ body: {} }), { typesFolder, environment });
     const widget = at("Acme.Widgets/widgets", "w");
     expect(await widget.remove({ state: "present", body: { on: true } })).toEqual({ kind: "prepared" });
