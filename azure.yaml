@@ -10,6 +10,16 @@ services:
     remoteBuild: false
 
 hooks:
+  # If the search for a deleted vault fails, provisioning may still work, and says so itself if the name is taken.
+  preprovision:
+    posix:
+      shell: sh
+      run: npm run --silent recover-vault
+      continueOnError: true
+    windows:
+      shell: pwsh
+      run: npm run --silent recover-vault
+      continueOnError: true
   postprovision:
     posix:
       shell: sh
