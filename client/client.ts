@@ -84,7 +84,7 @@ export class TrimtabClient {
 
   /** The outcome of a message, which has none until a worker has taken it from the queue. */
   async waitForRequest(requestId: string): Promise<Run> {
-    const reference = `${route`requests/${requestId}`}?wait=${LONGEST_POLL_SECONDS}`;
+    const reference = `api/requests?request_id=${encodeURIComponent(requestId)}&wait=${LONGEST_POLL_SECONDS}`;
     for (;;) {
       const { body } = await this.#poll<Run>(reference, [...PASSING_STATUSES, 404]);
       if (body.done) return body;

@@ -31,8 +31,9 @@ export function createRouter(functions: AppFunction[], prefix: string): Router {
   routes.sort((left, right) => Number(left.rank > right.rank) - Number(left.rank < right.rank));
 
   return (method, path) => {
-    // An escaped slash stays escaped in a parameter, as it does on the real host.
-    const parts = split(path).map((part) => decodeURIComponent(part.replace(/%(2f)/gi, "%25$1")));
+    // Azure decodes the path before the host routes it, so an escaped slash parts segments too. Core Tools does not:
+    // https://github.com/Azure/azure-functions-host/issues/3998
+    const parts = split(decodeURIComponent(path));
     for (const { target, segments, methods } of routes) {
       const params = methods.length === 0 || methods.includes(method) ? bind(segments, parts) : undefined;
       if (params) return { target, params };

@@ -1,6 +1,6 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import { z } from "zod";
-import type { Settings } from "../core/settings.ts";
+import { requireResolved, type Settings } from "../core/settings.ts";
 import { HttpError } from "./http.ts";
 
 /** A reader may plan and read. Only an operator may change anything or see a secret. */
@@ -29,6 +29,10 @@ function signedInRole(encoded: string): Role {
   throw new HttpError(403, `You are signed in, but have neither app role: ${Object.keys(APP_ROLES).join(", ")}.`);
 }
 
+export function requireKeys(settings: Settings): void {
+  requireResolved(settings, ["TRIMTAB_KEY", "TRIMTAB_PLAN_KEY"]);
+}
+
 /** The key counts only in its header: in a query string it would end up in logs. */
 export function roleOf(settings: Settings, header: (name: string) => string | null): Role {
   const key = header("x-functions-key");
@@ -40,6 +44,8 @@ export function roleOf(settings: Settings, header: (name: string) => string | nu
   // Another site can make a browser send its cookie, but not a header of its own.
   if (principal && (header("x-requested-with") ?? header("authorization"))) return signedInRole(principal);
   if (!key && settings.TRIMTAB_ENTRA_SIGN_IN && !signIn) throw new HttpError(401, SIGN_IN_IS_OFF, "key");
+  // It may be the very key that has not resolved.
+  if (key) requireKeys(settings);
   const detail = key ? "The key in x-functions-key is not right." : "Send the key in the header x-functions-key.";
   throw new HttpError(401, detail, signIn ? "sign-in" : "key");
 }

@@ -52,6 +52,8 @@ export const followQuery = z.strictObject({
 });
 export type FollowQuery = z.infer<typeof followQuery>;
 
+export const requestQuery = followQuery.extend({ request_id: z.string().min(1).describe("The message's request_id") });
+
 export const resourceQuery = z.strictObject({ key: filledText.describe("The resource's key in the stack") });
 
 export const outputsQuery = z.strictObject({

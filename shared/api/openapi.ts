@@ -14,11 +14,16 @@ function content(mediaTypes: string[], names: string[]): object {
   return Object.fromEntries(mediaTypes.map((mediaType) => [mediaType, { schema }]));
 }
 
+/** OpenAPI has no mark for a parameter that takes the rest of the path. */
+function pathOf({ path }: Route): string {
+  return `/${path.replace("{*", "{")}`;
+}
+
 function operationOf(route: Route): object {
-  const { operationId, summary, path, role, query = noInput, body } = route;
+  const { operationId, summary, role, query = noInput, body } = route;
   const { ok, accepted } = route.answers;
   const json = ["application/json"];
-  const inPath = Array.from(path.matchAll(/\{(\w+)\}/g), ([, name]) => ({
+  const inPath = Array.from(pathOf(route).matchAll(/\{(\w+)\}/g), ([, name]) => ({
     name,
     in: "path",
     required: true,
@@ -63,7 +68,7 @@ function componentSchemas(): JsonObject {
 export function openApiDocument(): JsonObject {
   const paths: Record<string, object> = {};
   for (const route of Object.values(ROUTES)) {
-    const path = `/${route.path}`;
+    const path = pathOf(route);
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: operationOf(route) };
   }
   const document = {

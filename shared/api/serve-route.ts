@@ -20,33 +20,29 @@ export interface ApiWorker {
 
 export interface IncomingRequest {
   url: string;
+  /** The route's parameters, which the host has decoded. */
+  params: Record<string, string>;
   headers: { get(name: string): string | null };
   arrayBuffer(): Promise<ArrayBuffer>;
 }
 
-function unescaped(text: string, what: "path" | "query"): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    throw new HttpError(400, `The ${what} has a malformed % escape.`);
-  }
-}
-
-/** Taken from the URL, since the host leaves an escaped slash escaped in its own parameters. */
-function paramsOf({ path }: Route, { pathname }: URL): Record<string, string> {
-  const given = pathname.split("/").filter(Boolean);
-  const params: Record<string, string> = {};
-  for (const [index, segment] of path.split("/").entries()) {
-    if (segment.startsWith("{")) params[segment.slice(1, -1)] = unescaped(given[index] ?? "", "path");
-  }
+function paramsOf({ params }: IncomingRequest): Record<string, string> {
   if (params.stack !== undefined && !isStackName(params.stack))
     throw new HttpError(404, "That is not the name of a stack.");
   return params;
 }
 
+/** URLSearchParams would put U+FFFD in place of bytes that are not UTF-8. */
+function refuseMalformedEscapes(search: string): void {
+  try {
+    decodeURIComponent(search);
+  } catch {
+    throw new HttpError(400, "The query has a malformed % escape.");
+  }
+}
+
 function queryOf({ query: schema = noInput }: Route, { search, searchParams }: URL): unknown {
-  // URLSearchParams would put U+FFFD in place of bytes that are not UTF-8.
-  unescaped(search, "query");
+  refuseMalformedEscapes(search);
   const repeated = [...searchParams.keys()].find((name) => searchParams.getAll(name).length > 1);
   if (repeated !== undefined) throw new InputError([{ path: [repeated], message: "is given more than once" }]);
   return validated(schema, Object.fromEntries(searchParams), "query parameter");
@@ -69,11 +65,10 @@ export async function serveRoute(worker: ApiWorker, route: Route, request: Incom
     const role = authorize(worker, route, request);
     const parts = await worker.engine();
     if (!route.beforeReady) await parts.ready();
-    const url = new URL(request.url);
     const input = {
       role,
-      query: queryOf(route, url),
-      params: paramsOf(route, url),
+      query: queryOf(route, new URL(request.url)),
+      params: paramsOf(request),
       body: await bodyOf(route, request),
     };
     const answer = await route.handle(parts, input);

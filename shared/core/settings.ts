@@ -47,7 +47,14 @@ const platformSchema = z.object({
     .transform((text) => text.trim().toLowerCase() === "true"),
 });
 const environmentSchema = settingsSchema.extend(platformSchema.shape);
-export type Settings = z.infer<typeof environmentSchema>;
+
+/** While a reference in one of these has not resolved, only what needs that setting waits. Any other stops all work. */
+const SEPARABLE = ["TRIMTAB_KEY", "TRIMTAB_PLAN_KEY", "TRIMTAB_WEBHOOK_URL"];
+
+export type Settings = z.infer<typeof environmentSchema> & {
+  /** The names of settings that are left out because their references have not resolved. */
+  unresolved: string[];
+};
 
 const queueSettingsSchema = settingsSchema.pick({
   TRIMTAB_STORAGE: true,
@@ -63,17 +70,41 @@ export class SettingsError extends Error {
   override readonly name = "SettingsError";
 }
 
-function read<T>(schema: z.ZodType<T>, environment: Environment): T {
-  // A Key Vault reference that did not resolve stays in the setting as its own text, which anyone could guess.
-  const isSet = (value: string | undefined): boolean => !!value && !value.startsWith("@Microsoft.KeyVault(");
-  const given = Object.fromEntries(Object.entries(environment).filter(([, value]) => isSet(value)));
+/** App Service leaves a reference that it could not resolve in the setting, as its own text. */
+export function isUnresolvedReference(value: string | undefined): boolean {
+  return /^\s*@Microsoft\.(KeyVault|AppConfiguration)\(/i.test(value ?? "");
+}
+
+export function unresolvedError(names: string[]): SettingsError {
+  return new SettingsError(
+    `${names.join(", ")}: the Key Vault or App Configuration reference has not resolved. Check that what it names exists ` +
+      'and that the app\'s identity may read it, then choose "Pull reference values" in the portal.',
+  );
+}
+
+/** Throws if the reference in any of these settings has not resolved. */
+export function requireResolved(settings: Settings, names: (keyof Settings)[]): void {
+  const unresolved = names.filter((name) => settings.unresolved.includes(name));
+  if (unresolved.length > 0) throw unresolvedError(unresolved);
+}
+
+function unresolvedIn(schema: z.ZodObject, environment: Environment): string[] {
+  return Object.keys(schema.shape).filter((name) => isUnresolvedReference(environment[name]));
+}
+
+function read<Schema extends z.ZodObject>(schema: Schema, environment: Environment): z.output<Schema> {
+  const unresolved = unresolvedIn(schema, environment);
+  if (unresolved.some((name) => !SEPARABLE.includes(name))) throw unresolvedError(unresolved);
+  const given = Object.fromEntries(
+    Object.entries(environment).filter(([name, value]) => value && !unresolved.includes(name)),
+  );
   const parsed = schema.safeParse(given);
   if (parsed.success) return parsed.data;
   throw new SettingsError(schemaProblems(parsed.error.issues).map(describeProblem).join("\n"));
 }
 
 export function readSettings(environment: Environment): Settings {
-  return read(environmentSchema, environment);
+  return { ...read(environmentSchema, environment), unresolved: unresolvedIn(environmentSchema, environment) };
 }
 
 /** Enough to put a message back on its queue while another setting is wrong. */

@@ -25,7 +25,7 @@ test("every reference in the OpenAPI document leads to a schema", () => {
 
 test("the OpenAPI document has exactly the routes of the API", () => {
   const modules = import.meta.glob("../../shared/api/routes/*.ts", { eager: true });
-  const shape = (method: string, path: string) => `${method.toUpperCase()} ${path.replace(/^\/|\{\w+\}/g, "")}`;
+  const shape = (method: string, path: string) => `${method.toUpperCase()} ${path.replace(/^\/|\{\*?\w+\}/g, "")}`;
   const served = Object.values<any>(modules)
     .flatMap((module) => Object.values<any>(module))
     .filter((route) => route?.path?.startsWith("api/"))

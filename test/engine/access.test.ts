@@ -14,7 +14,7 @@ afterAll(() => app.stop());
 
 const routes = Object.values(ROUTES).filter(({ path }) => path !== "api/health");
 const call = (route: { method: string; path: string }, given: string, query = "") =>
-  app.fetch(`/${route.path.replace(/\{\w+\}/, "x")}${query}`, {
+  app.fetch(`/${route.path.replace(/\{\*?\w+\}/, "x")}${query}`, {
     method: route.method,
     headers: { "x-functions-key": given },
   });
@@ -77,7 +77,9 @@ it.each([undefined, "", "False", "1"])("does not believe a principal while WEBSI
 
 it("does not take an unresolved Key Vault reference for a key", () => {
   const reference = "@Microsoft.KeyVault(SecretUri=https://v.vault.azure.net/secrets/key)";
-  expect(() => roleOf(readSettings({ TRIMTAB_KEY: reference }), () => reference)).toThrow("not right");
+  expect(() => roleOf(readSettings({ TRIMTAB_KEY: reference }), () => reference)).toThrow(
+    /^TRIMTAB_KEY: .* has not resolved/,
+  );
 });
 
 it("answers bad input with every problem and its place, and stores nothing", async () => {

@@ -51,7 +51,7 @@ it.each([
 
 it("refuses an unknown query parameter on every route", async () => {
   for (const { method, path } of Object.values(ROUTES).filter((route) => route !== ROUTES.health)) {
-    const url = `/${path.replace(/\{\w+\}/, "shop")}?target=a`;
+    const url = `/${path.replace(/\{\*?\w+\}/, "shop")}?target=a`;
     const body = method === "POST" ? JSON.stringify({ stack: "shop", destroy: true }) : undefined;
     await expectRefusal(app.fetch(url, { method, body }), "target: is an unknown query parameter");
   }

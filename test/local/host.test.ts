@@ -63,7 +63,9 @@ describe("a running host", () => {
   test.each([
     ["/api/items/newest", "newest", {}],
     ["/API/Items/7/", "item", { id: "7" }],
-    ["/api/items/caf%C3%A9%20noir/a%2Fb", "item", { id: "café noir", part: "a%2Fb" }],
+    ["/api/items/caf%C3%A9%20noir/a%252Fb", "item", { id: "café noir", part: "a%2Fb" }],
+    ["/api/items/a%2Fb", "item", { id: "a", part: "b" }],
+    ["/api/items/7/a%2fb", "rest", { rest: "7/a/b" }],
     ["/api/items/a/b/c", "rest", { rest: "a/b/c" }],
     ["/api/items", "rest", {}],
   ])("routes %s", async (path, name, params) => {

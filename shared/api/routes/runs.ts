@@ -4,7 +4,7 @@ import { cancelRun, followRun, type FollowDependencies } from "../../engine/comm
 import type { Run } from "../../model/run.ts";
 import { messageBody } from "../bodies.ts";
 import { HttpError } from "../http.ts";
-import { followQuery, type FollowQuery } from "../inputs.ts";
+import { followQuery, requestQuery, type FollowQuery } from "../inputs.ts";
 import { accepted, defineRoute, ok, type Accepted } from "../route.ts";
 
 const LONGEST_WAIT_SECONDS = 20;
@@ -18,6 +18,15 @@ async function follow(parts: FollowDependencies, id: string, query: FollowQuery,
   const found = await followRun(parts, id, Math.min(wait, LONGEST_WAIT_SECONDS) * SECOND, after);
   if (found === undefined) throw new HttpError(404, `There is no such ${what}. Outcomes are kept for 30 days.`);
   return found;
+}
+
+function followRequest(parts: FollowDependencies, requestId: string, query: FollowQuery): Promise<Run> {
+  return follow(parts, runIdOfRequest(requestId), query, "request, or it is still in the queue");
+}
+
+/** Azure decodes a path and tidies its slashes before it is routed, so some ids would arrive as others. */
+function survivesInPath(id: string): boolean {
+  return !id.includes("\\") && id.split("/").every((segment) => !["", ".", ".."].includes(segment));
 }
 
 export const run = defineRoute({
@@ -55,7 +64,8 @@ export const submitRequest = defineRoute({
   answers: { accepted: "Run" },
   async handle(parts: IntakeDependencies, { body }) {
     const queued = await takeDirectRequest(parts, body);
-    return accepted(queued, `/api/requests/${encodeURIComponent(queued.request_id ?? "")}`);
+    const { request_id: id = "" } = queued;
+    return survivesInPath(id) ? accepted(queued, `/api/requests/${encodeURIComponent(id)}`) : acceptedRun(queued);
   },
 });
 
@@ -63,10 +73,21 @@ export const requestOutcome = defineRoute({
   operationId: "getRequest",
   summary: "A message's outcome",
   method: "GET",
-  path: "api/requests/{request_id}",
+  path: "api/requests/{*request_id}",
   role: "reader",
   query: followQuery,
   answers: { ok: "Run" },
   handle: async (parts: FollowDependencies, { params, query }) =>
-    ok(await follow(parts, runIdOfRequest(params.request_id), query, "request, or it is still in the queue")),
+    ok(await followRequest(parts, params.request_id, query)),
+});
+
+export const findRequest = defineRoute({
+  operationId: "findRequest",
+  summary: "A message's outcome, whatever characters its id has",
+  method: "GET",
+  path: "api/requests",
+  role: "reader",
+  query: requestQuery,
+  answers: { ok: "Run" },
+  handle: async (parts: FollowDependencies, { query }) => ok(await followRequest(parts, query.request_id, query)),
 });

@@ -2,7 +2,7 @@
 import pLimit from "p-limit";
 import { QUEUES } from "../../core/names.ts";
 import { messageOf } from "../../core/problems.ts";
-import { SettingsError } from "../../core/settings.ts";
+import { SettingsError, unresolvedError } from "../../core/settings.ts";
 import type { Diagnosis } from "../../model/status.ts";
 import type { Applied } from "../../planning/decide/applied.ts";
 import { sealedWithOtherThan } from "../../storage/records.ts";
@@ -80,5 +80,7 @@ async function checkEndpoints(parts: EndpointCheckDependencies): Promise<Check[]
 export async function diagnose(parts: DoctorDependencies): Promise<Diagnosis> {
   const checks = await checkStorage(parts);
   if (checks.every(({ ok }) => ok)) checks.push(...(await checkEndpoints(parts)));
+  const { unresolved } = parts.settings;
+  if (unresolved.length > 0) checks.push({ name: "settings", ok: false, detail: unresolvedError(unresolved).message });
   return { ok: checks.every(({ ok }) => ok), checks };
 }

@@ -1,5 +1,6 @@
 import { createHttpHeaders, createPipelineRequest } from "@azure/core-rest-pipeline";
 import { QUEUES } from "../../core/names.ts";
+import { requireResolved } from "../../core/settings.ts";
 import { HOUR, SECOND } from "../../core/time.ts";
 import { checkFormat } from "../../storage/format.ts";
 import type { Needs } from "../parts.ts";
@@ -16,6 +17,7 @@ export async function deliverWebhook(
   const { format, event, tries } = message as { format: unknown; event: { id: string }; tries: number };
   try {
     checkFormat(format, "A webhook message");
+    requireResolved(settings, ["TRIMTAB_WEBHOOK_URL"]);
   } catch (error) {
     const resend = ownMessage(QUEUES.webhook, message);
     if (resend === undefined) throw error;
