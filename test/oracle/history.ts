@@ -156,8 +156,11 @@ class History {
       .map((request) => writeOf(request, subjects));
     for (const { subject, request } of writes) if (subject) noteHidden(subject, request);
     const [after, state] = [await this.contents(), await this.trimtab.state(this.stack)];
-    // A trigger that is made anew starts out stopped.
-    for (const subject of subjects) subject.started &&= before.has(subject) && after.has(subject);
+    // A trigger that is made anew starts out stopped, and a declared state takes the place of someone else's.
+    for (const subject of subjects) {
+      const isStateDeclared = subject.tried.some(({ body }) => body.properties?.runtimeState);
+      subject.started &&= before.has(subject) && after.has(subject) && !isStateDeclared;
+    }
 
     const evidence: Evidence = { subjects, planned, run, writes, before, after, state };
     const breaches = Object.entries(RULES).flatMap(([name, rule]) => rule(evidence).map((what) => `${name}: ${what}`));

@@ -56,7 +56,7 @@ const announces = ({ steps = [] }: Change, verb: string) => steps.some((step) =>
 const show = (value: unknown) => (value === undefined ? "nothing" : JSON.stringify(value));
 
 function allows(change: Change, verb: string): boolean {
-  if (verb === "write") return WRITING.includes(change.action) || announces(change, "again");
+  if (verb === "write") return WRITING.includes(change.action);
   if (verb !== "delete") return announces(change, verb);
   const replacesAdopted = change.action === "adopt" && change.reason.includes("deleted and made again");
   return DELETING.includes(change.action) || replacesAdopted || announces(change, verb);
@@ -83,7 +83,7 @@ function unplannedContents(subject: Subject, { planned, before, after, writes }:
   if (isDeleted) return mayDelete ? [] : [`${subject.path} was deleted and made again`];
 
   const shown = changes.flatMap(({ diff }) => diff.map(({ path }) => parsePath(path).path));
-  if (changes.some((change) => announces(change, "start"))) shown.push(RUNTIME_STATE);
+  if (changes.some((change) => announces(change, "the trigger"))) shown.push(RUNTIME_STATE);
   const expected = [...shown, ...(subject.traits.generated ?? []).map(pathOf)];
   return changedPaths(was, is)
     .filter((path) => !BOOKKEEPING.test(path.at(-1)!) && !BOOKKEEPING.test(path[0]!))

@@ -120,6 +120,7 @@ const TRAITS: Record<string, Traits> = {
     hidden: ["properties.typeProperties.accountKey.value"],
     generated: ["properties.typeProperties.encryptedCredential"],
   },
+  "Synapse/workspaces/triggers": { settings: { "properties.runtimeState": ["Started", "Stopped"] } },
   "Synapse/workspaces/libraries": {
     hidden: ["content_base64"],
     view: (read) => (read.properties.provisioningStatus === "Succeeded" ? read : undefined),
