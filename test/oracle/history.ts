@@ -159,7 +159,8 @@ class History {
     // A trigger that is made anew starts out stopped, and a declared state takes the place of someone else's.
     for (const subject of subjects) {
       const isStateDeclared = subject.tried.some(({ body }) => body.properties?.runtimeState);
-      subject.started &&= before.has(subject) && after.has(subject) && !isStateDeclared;
+      if (!before.has(subject) || !after.has(subject) || isStateDeclared) subject.start = undefined;
+      else if (subject.start && run.status === "succeeded") subject.start = "seen";
     }
 
     const evidence: Evidence = { subjects, planned, run, writes, before, after, state };

@@ -67,7 +67,7 @@ const rename: Move = (subject, scene) => {
     declared: { ...declared, body: JSON.parse(JSON.stringify(declared.body).replaceAll(`"${name}"`, `"${renamed}"`)) },
     tried: [],
     sent: {},
-    started: false,
+    start: undefined,
   });
   subject.declared = undefined;
   return `gets the name ${renamed}`;
@@ -101,11 +101,15 @@ const editOutside: Move = (subject, scene) => {
 const addOutside: Move = (subject, scene) =>
   setOutside(subject, scene, scene.dice.pick(Object.entries(subject.traits.additions ?? {})));
 
-const switchOutside: Move = async (subject, scene) => {
-  if (subject.type.endsWith("workspaces/triggers")) {
-    subject.started = await actOutside(scene.simulator, subject, "POST", "/start");
-    return subject.started ? "is started by someone else" : undefined;
-  }
+const switchTrigger: Move = async (subject, { simulator }) => {
+  const action = subject.start === "seen" ? "stop" : "start";
+  if (!(await actOutside(simulator, subject, "POST", `/${action}`))) return undefined;
+  subject.start ??= "unseen";
+  return `is told to ${action} by someone else`;
+};
+
+const switchOutside: Move = (subject, scene) => {
+  if (subject.type.endsWith("workspaces/triggers")) return switchTrigger(subject, scene);
   const [dotted, values] = scene.dice.pick(Object.entries(subject.traits.switches ?? {})) ?? [];
   return setOutside(subject, scene, [dotted, scene.dice.oneIn(3) ? values?.on : values?.off]);
 };

@@ -171,6 +171,6 @@ function flaws(subject: Subject, { body, ignored }: Declaration, held: any, secr
     .filter(([dotted, { off }]) => valueAt(held, pathOf(dotted)) === off && valueAt(body, pathOf(dotted)) !== off)
     .filter(([dotted]) => counts(pathOf(dotted)))
     .map(([dotted, { off }]) => `out of service, as ${dotted} is ${show(off)}`);
-  const isStopped = subject.started && valueAt(held, RUNTIME_STATE) !== "Started";
-  return [...lacking, ...switchedOff, ...(isStopped ? ["it was left stopped"] : [])];
+  const isStopped = subject.start !== undefined && valueAt(held, RUNTIME_STATE) !== "Started";
+  return [...lacking, ...switchedOff, ...(isStopped ? ["it is stopped"] : [])];
 }

@@ -25,8 +25,8 @@ export interface Subject {
   tried: Declaration[];
   /** The hidden members, as last sent. */
   sent: Record<string, unknown>;
-  /** A trigger that someone has started. */
-  started: boolean;
+  /** Of a trigger that someone has started, and that should go on running: whether Trimtab has read it since. */
+  start?: "unseen" | "seen";
 }
 
 /** Stands for the id of the secret `db`, which has its version in it. */
@@ -81,7 +81,6 @@ export function subjectsOf({ prefix, version, cases }: Service, host: string): S
       declared: { body: origin.body, ignored: [] },
       tried: [],
       sent: {},
-      started: false,
     };
   });
 }
