@@ -164,6 +164,17 @@ describe("an operator at the dashboard", () => {
     expect(await button(page, "Apply plan").count()).toBe(0);
   });
 
+  it("sees the steps that go with a change", async ({ dashboard, deployment, page }) => {
+    const when_delete_blocked = { error_regex: "in use", update: { value: "" } };
+    await deployment.apply({
+      stack: "steps",
+      resources: { limit: setting("steps", "Limit", "20", { when_delete_blocked }) },
+    });
+    const plan = await deployment.plan({ stack: "steps" }, { destroy: true });
+    await dashboard.open(`#/plans/${plan.id}`);
+    await shows(page.getByRole("article", { name: "limit" }), "Steps: update it as when_delete_blocked says");
+  });
+
   it("is told what to do when a plan has gone stale", async ({ dashboard, deployment, page }) => {
     const plan = await deployment.plan({ stack: "stale", resources: { limit: setting("stale", "Limit", "20") } });
     await tamper(deployment, "stale", "Limit", "7");
