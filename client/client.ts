@@ -12,6 +12,7 @@ import { Transport, TrimtabError, type ApiResponse, type Connection } from "./tr
 const LONGEST_POLL_SECONDS = 20;
 /** How long a wait outlasts a deployment that is restarting, or a request that is still in the queue. */
 const PATIENCE_MS = 120_000;
+const DISCOVERY_PATIENCE_MS = 600_000;
 /** Well inside what the Functions host lets into one request. */
 const BACKUP_PART_LENGTH = 16 * 2 ** 20;
 const PASSING_STATUSES = [undefined, 429, 500, 502, 503, 504];
@@ -141,8 +142,18 @@ export class TrimtabClient {
     return this.#post(route`stacks/${stack}/restore`, { sealed: rest, parts });
   }
 
-  discover(input: DiscoverInput): Promise<Discovery> {
-    return this.#post("api/discover", input);
+  /** Waits while the endpoint asks for a pause, for up to ten minutes. */
+  async discover(input: DiscoverInput): Promise<Discovery> {
+    const deadline = Date.now() + DISCOVERY_PATIENCE_MS;
+    for (;;) {
+      try {
+        return await this.#post("api/discover", input);
+      } catch (error) {
+        const pause = error instanceof TrimtabError && error.status === 429 ? error.retryAfterMs : undefined;
+        if (pause === undefined || Date.now() + pause > deadline) throw error;
+        await sleep(pause, undefined, { signal: this.#signal });
+      }
+    }
   }
 
   doctor(): Promise<Diagnosis> {

@@ -15,11 +15,17 @@ export class TrimtabError extends Error {
   readonly status: number | undefined;
   /** The server's own account of what went wrong. */
   readonly problem: Problem | undefined;
+  /** How long the server asked the caller to wait. */
+  readonly retryAfterMs: number | undefined;
 
-  constructor(message: string, details: { status?: number; problem?: Problem; cause?: unknown } = {}) {
+  constructor(
+    message: string,
+    details: { status?: number; problem?: Problem; retryAfterMs?: number; cause?: unknown } = {},
+  ) {
     super(message, { cause: details.cause });
     this.status = details.status;
     this.problem = details.problem;
+    this.retryAfterMs = details.retryAfterMs;
   }
 }
 
@@ -113,7 +119,9 @@ function interpret<Body>(url: URL, response: IncomingMessage, content: string): 
   const body = parseJson(content);
   if (status < 300 && (isObject(body) || status === 202)) return { status, headers, body: body as Body };
   if (isObject(body) && typeof body.detail === "string") {
-    throw new TrimtabError(body.detail, { status, problem: body as Problem });
+    const seconds = Number(headers["retry-after"]);
+    const retryAfterMs = seconds >= 0 ? seconds * 1000 : undefined;
+    throw new TrimtabError(body.detail, { status, problem: body as Problem, retryAfterMs });
   }
   const kind =
     status >= 300 && status < 400 ? "a redirect, which is never followed" : "something that is not Trimtab's";

@@ -2,7 +2,8 @@
 import { STATUS_CODES } from "node:http";
 import { InputError } from "../core/problems.ts";
 import { SettingsError } from "../core/settings.ts";
-import { Conflict, NotFound, PlanFailed } from "../engine/commands/errors.ts";
+import { SECOND } from "../core/time.ts";
+import { Conflict, NotFound, PlanFailed, TryLater } from "../engine/commands/errors.ts";
 import { FormatError } from "../storage/format.ts";
 import { StorageError } from "../storage/table.ts";
 import type { Problem } from "./views.ts";
@@ -34,12 +35,19 @@ export function reply(value: unknown, status = 200, headers?: Record<string, str
   return { status, headers: { ...usual, ...headers }, body: JSON.stringify(value) };
 }
 
+function tryLater({ message, afterMs }: TryLater): Reply {
+  const seconds = String(Math.ceil(afterMs / SECOND));
+  const answer = problem(429, `${message} Try again in ${seconds} seconds.`);
+  return { ...answer, headers: { ...answer.headers, "retry-after": seconds } };
+}
+
 /** Undefined for an error that nobody foresaw, whose message may hold anything. */
 export function problemOf(error: unknown): Reply | undefined {
   if (error instanceof HttpError) return problem(error.status, error.message, { type: error.type });
   if (error instanceof NotFound) return problem(404, error.message);
   if (error instanceof Conflict) return problem(409, error.message);
   if (error instanceof PlanFailed) return problem(400, error.message);
+  if (error instanceof TryLater) return tryLater(error);
   if (error instanceof InputError) return problem(400, error.message, { type: "bad-input", problems: error.problems });
   if (error instanceof SettingsError || error instanceof FormatError)
     return problem(503, error.message, { type: "settings" });

@@ -6,27 +6,54 @@ import { unitePaths } from "../../planning/decide/applied.ts";
 import { echoPaths } from "../../planning/secrets/mask.ts";
 import { Scrubber } from "../../core/secrets/scrubber.ts";
 import { replaced } from "../../core/field-patterns.ts";
+import type { Discovered } from "../../services/catalogue/discover.ts";
+import { tidyEndpoint } from "../../services/http/hosts.ts";
+import type { EndpointSummary } from "../endpoint/connection.ts";
 import { OWNERS } from "../endpoint/owners.ts";
 import { endpointActor } from "../mail.ts";
 import type { Needs } from "../parts.ts";
 import { openInventory } from "../stack/inventory.ts";
 import { secretsOfStack } from "../stack/secrets.ts";
+import { isThrottled, WaitingSession } from "./waiting-session.ts";
 
 /** Inside the 230 seconds that an HTTP request may take. */
 const TIME_LIMIT = 3.5 * MINUTE;
+/** A vault names no wait, so these are a second apart, and its window is ten seconds long. */
+const MOST_ATTEMPTS = 20;
 
-export type DiscoveryDependencies = Needs<"catalogue" | "partitions">;
+export type DiscoveryDependencies = Needs<"catalogue" | "partitions" | "clock" | "pacerFor">;
 
 function without(body: JsonObject, path: Path): JsonObject {
   if (path.length === 0) return {};
   return valueAt(body, path) === undefined ? body : replaced(body, path, undefined);
 }
 
+/** Shares the endpoint's rate budget with plans and applies, and starts again after a refusal. */
+async function readEndpoint(parts: DiscoveryDependencies, input: DiscoverInput): Promise<Discovered[]> {
+  const { catalogue, partitions, clock } = parts;
+  const deadline = clock.now() + TIME_LIMIT;
+  // The catalogue refuses an endpoint that is not a host, before any request.
+  const endpoint = tidyEndpoint(input.endpoint.replace(/^\w+:\/\/|\/.*/gs, "")) ?? "";
+  const summary = (await partitions.head(endpointActor(endpoint))).summary as EndpointSummary | undefined;
+  const pacer = parts.pacerFor(endpoint);
+  pacer.merge(summary?.throttling);
+  for (let attempt = 1; ; attempt++) {
+    const session = new WaitingSession({ clock, pacer, deadline, memory: summary?.memory ?? {} });
+    try {
+      return await catalogue.discover(input, session);
+    } catch (error) {
+      if (!isThrottled(error) || attempt === MOST_ATTEMPTS) throw error;
+      session.noteRefusal(error);
+    } finally {
+      session.end();
+    }
+  }
+}
+
 /** What an endpoint holds, for `import live`, and who manages each resource already. */
 export async function discoverResources(parts: DiscoveryDependencies, input: DiscoverInput): Promise<Discovery> {
   const { catalogue, partitions } = parts;
-  const session = { memory: {}, admit: () => Promise.resolve(), signal: AbortSignal.timeout(TIME_LIMIT) };
-  const found = await catalogue.discover(input, session);
+  const found = await readEndpoint(parts, input);
   const claims = found[0] && (await partitions.snapshot(endpointActor(found[0].address.endpoint))).state;
   // A stack's secret may have been pasted into a neighbour of its resources as well.
   const stacks = new Set(Array.from(claims?.all(OWNERS).values() ?? [], ({ stack }) => stack));

@@ -14,3 +14,14 @@ export class Conflict extends Error {
 export class PlanFailed extends Error {
   override readonly name = "PlanFailed";
 }
+
+/** A service has asked for a longer wait than a function should sit out. */
+export class TryLater extends Error {
+  override readonly name = "TryLater";
+  readonly afterMs: number;
+
+  constructor(message: string, afterMs: number) {
+    super(message);
+    this.afterMs = afterMs;
+  }
+}
