@@ -48,6 +48,10 @@ export interface FieldRules {
   json: PathPattern[];
   /** A change here replaces the resource. */
   immutable: PathPattern[];
+  /** The service cannot take it away. Once it is no longer declared it stays, and is not compared. */
+  permanent: PathPattern[];
+  /** Returned whenever it is set, so `ignore_missing_property` does not cover it. */
+  returned: PathPattern[];
 }
 
 /** One difference between what the service has and what is wanted. Never masked; see `planning/mask.ts`. */
@@ -202,6 +206,8 @@ export interface DriverStep {
   description: string;
   /** `after` follows a change that was made, `on-failure` one that was begun and failed, and `finally` both. */
   when: "before" | "after" | "finally" | "on-failure";
+  /** A declaration with this value no longer wants it, even if it is owed. */
+  unless?: { path: Path; value: Json };
 }
 
 /** What a change really costs. */
@@ -212,6 +218,8 @@ export interface Cost {
   note?: string;
   /** The service cannot make this change at all; the text says why. */
   impossible?: string;
+  /** An update would not send these, so only a replacement can change them. */
+  unsent?: Difference[];
 }
 
 export interface ResourceType {
@@ -240,6 +248,8 @@ export interface ResourceType {
   /** Checks a declared body and puts it in the form that is sent. Throws `InputError`, with paths inside the body. */
   prepare(address: Address, body: JsonObject): JsonObject;
   rules(address: Address, body: JsonObject): FieldRules;
+  /** What a member goes back to when it is removed. Without `value`, whatever the service then shows. */
+  serviceDefaults: { field: PathPattern; value?: Json }[];
   /** Secret members of the service's own answer, for outputs. */
   secretOutputs: PathPattern[];
   /** Identities of the resources that this one names or lives under. Tolerates a partly unknown body. */

@@ -15,6 +15,8 @@ export function typeWith(rules: Partial<FieldRules> = {}, traits: Partial<Resour
     closed: [],
     json: [],
     immutable: [],
+    permanent: [],
+    returned: [],
   };
   return {
     name: "Example/things",
@@ -25,6 +27,7 @@ export function typeWith(rules: Partial<FieldRules> = {}, traits: Partial<Resour
     rates: {},
     versioned: false,
     secretOutputs: [],
+    serviceDefaults: [],
     prepare: (_, body) => body,
     rules: () => ({ ...none, ...rules }),
     references: () => [],
@@ -70,6 +73,7 @@ export function situationOf(given: Case): Situation {
   const applied = {
     spec: specOf(previous, { ...given.both, ...given.earlier }),
     baseline,
+    verified: true as const,
     version: "1",
     output: { value: {} },
   };

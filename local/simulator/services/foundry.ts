@@ -47,6 +47,7 @@ interface Agent {
   lastNumber: number;
   versions: Version[];
   routing: JsonObject;
+  workerType?: string;
 }
 
 const agentsOf = (call: SimulatedCall, project: string): SortedTable<Agent> => call.contents.table(`agents/${project}`);
@@ -84,7 +85,7 @@ function showVersion(
 }
 
 function show(call: SimulatedCall, agent: Agent): JsonObject {
-  const { name, state, routing } = agent;
+  const { name, state, routing, workerType } = agent;
   return {
     object: "agent",
     id: name,
@@ -92,6 +93,7 @@ function show(call: SimulatedCall, agent: Agent): JsonObject {
     state,
     versions: { latest: showVersion(call, agent, findVersion(agent)) },
     ...routing,
+    ...(workerType && { digital_worker_type: workerType }),
   };
 }
 
@@ -157,10 +159,19 @@ function addVersion(call: SimulatedCall, project: string, name: string, state: A
   return agent;
 }
 
+/** A create or a new version may also make the agent a digital worker, which an update cannot. */
+function release(call: SimulatedCall, project: string, name: string, state?: Agent["state"]): Agent {
+  const workerType = asText(asObject(call.body).digital_worker_type);
+  if (workerType) requireFeature(call, "DigitalWorker=V1Preview");
+  const agent = addVersion(call, project, name, state);
+  if (workerType) agent.workerType = workerType;
+  return agent;
+}
+
 /** As the specification says, a taken name gets a further version. `state` counts only for a new agent. */
 function create(call: SimulatedCall, project: string): SimulatedReply {
   const { name, state } = asObject(call.body);
-  return ok(show(call, addVersion(call, project, asText(name), state === "disabled" ? state : "enabled")));
+  return ok(show(call, release(call, project, asText(name), state === "disabled" ? state : "enabled")));
 }
 
 /** `{name}:enable` and `{name}:disable`, which may be repeated. */
@@ -238,7 +249,7 @@ const route = router({
       );
     },
     POST(call, project, name) {
-      const agent = addVersion(call, project, name);
+      const agent = release(call, project, name);
       return ok(showVersion(call, agent, findVersion(agent)));
     },
   },

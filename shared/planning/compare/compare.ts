@@ -1,11 +1,12 @@
 // The one comparison behind plan, apply and drift.
-import { formatPath, isObject, member, sameJson, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import { formatPath, isObject, member, sameJson, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import type { Difference, Present, ResourceType } from "../../model/driver.ts";
 import type { Spec } from "../../model/stack.ts";
 import type { Applied } from "../decide/applied.ts";
 import { byMagnitude, parseJsonText, withPlainNumbers } from "./json-text.ts";
 import { counterpart, leftOver, listKind, pairItems, type ListStyle, type Pairs } from "./pairing.ts";
-import { ANY_SECRET, Mark, FieldMarkIndex, type FieldMarks } from "./field-marks.ts";
+import { ANY_SECRET, Mark, FieldMarkIndex, UNLEARNT, type FieldMarks } from "./field-marks.ts";
+import { isRedaction, isRespelling } from "./respelling.ts";
 import { childrenOf, isEmpty, isHollow, isMask, isScalar, nameOf } from "./values.ts";
 
 export interface Comparison {
@@ -21,6 +22,17 @@ export interface Finding {
   place: FieldMarks;
   /** It lies inside JSON held in a string. */
   inText: boolean;
+  /** As declared at the last apply. */
+  previous: Json | undefined;
+  /** The service shows nothing here, and it is a place that a service may keep to itself. */
+  isWithheld: boolean;
+}
+
+/** Whether the live value can stand for the declared one: it is hidden, redacted or respelled. */
+export function isFaithful({ difference, place, isWithheld }: Finding, { reportMissing }: Spec): boolean {
+  const { before: live, after: declared = null } = difference;
+  if (isWithheld || isRedaction(declared, live)) return !reportMissing;
+  return !place.is(ANY_SECRET) && isRespelling(declared, live);
 }
 
 /** One field as it is declared now, was declared at the last apply, is live, and was read after that apply. */
@@ -41,7 +53,8 @@ interface ComparedValues {
 
 export function compare({ type, spec, applied, live }: Comparison): Finding[] {
   const untouched =
-    applied !== undefined &&
+    applied?.verified === true &&
+    applied.unmet === undefined &&
     !spec.reportMissing &&
     !spec.unknownPaths?.length &&
     !live.unreadable?.length &&
@@ -69,7 +82,14 @@ export function placesOf({ type, spec, applied, live }: Comparison): FieldMarkIn
     .ignored(Mark.ignored, spec)
     .paths(Mark.unknown, spec.unknownPaths)
     .paths(Mark.unreadable, live.unreadable);
-  return applied ? places.sensitive(applied.spec).ignored(Mark.wasIgnored, applied.spec) : places;
+  if (applied === undefined) return places;
+  const { spec: earlier, unmet = [] } = applied;
+  const unremoved = unmet.filter((path) => valueAt(earlier.body, path) === undefined);
+  return places
+    .sensitive(earlier)
+    .ignored(Mark.wasIgnored, earlier)
+    .inBody(Mark.unmet, earlier.body, unmet)
+    .inBody(Mark.unremoved, earlier.body, unremoved);
 }
 
 class Walk {
@@ -77,17 +97,21 @@ class Walk {
   private readonly spec: Spec;
   private readonly managed: boolean;
   private readonly sameVersion: boolean;
+  /** Without it the baseline may hold a failure, and excuses only what is plainly none. */
+  private readonly verified: boolean;
 
   constructor(spec: Spec, applied: Applied | undefined, live: Present) {
     this.spec = spec;
     this.managed = applied !== undefined;
     this.sameVersion = applied !== undefined && applied.version === live.version;
+    this.verified = applied?.verified === true;
   }
 
   visit(at: ComparedValues): void {
     const { declared, previous, live, place } = at;
     if (place.is(Mark.ignored | Mark.readOnly)) return;
-    if (place.is(Mark.wasIgnored)) at.trusted = false;
+    if (declared === undefined && place.is(Mark.permanent)) return;
+    if (place.is(UNLEARNT)) at.trusted = false;
 
     if (place.is(Mark.unknown) || (isScalar(declared) && place.leadsTo(Mark.unknown))) {
       this.report(at);
@@ -96,7 +120,7 @@ class Walk {
       if (!place.is(Mark.writeOnly)) {
         // A new version says that a secret's value changed, but rotation keeps everything else.
         if (redeclared || (!this.sameVersion && place.is(ANY_SECRET))) this.report(at);
-      } else if (this.managed && redeclared) this.report({ ...at, live: previous });
+      } else if (redeclared || place.is(Mark.unmet)) this.report({ ...at, live: previous });
     } else if (declared === live && isScalar(previous)) {
       return;
     } else if (place.is(ANY_SECRET)) {
@@ -128,10 +152,12 @@ class Walk {
   }
 
   /** Whether the live value is still what the service made of this same declaration. */
-  private excused({ declared, previous, live, baseline, trusted, place, text }: ComparedValues): boolean {
-    if (!trusted || place.leadsTo(Mark.wasIgnored | Mark.unknown) || !sameJson(declared, previous)) return false;
+  private excused(at: ComparedValues): boolean {
+    const { declared, previous, live, baseline, trusted, place, text } = at;
+    if (!trusted || place.leadsTo(UNLEARNT | Mark.unknown) || !sameJson(declared, previous)) return false;
     if (this.spec.reportMissing && (isEmpty(baseline) || isMask(baseline))) return false;
-    return sameJson(live, baseline) || (text === undefined && isEmpty(live) && isEmpty(baseline));
+    const isAsLearnt = sameJson(live, baseline) || (text === undefined && isEmpty(live) && isEmpty(baseline));
+    return isAsLearnt && (this.verified || isFaithful(findingAt(at), this.spec));
   }
 
   private comparedAsJson(at: ComparedValues): boolean {
@@ -166,11 +192,16 @@ class Walk {
     const { previous, live, place, text } = at;
     for (const key of Object.keys(declared)) this.visit(memberOf(at, key));
     for (const key of keysOf(previous)) if (!Object.hasOwn(declared, key)) this.visit(memberOf(at, key));
-    if (text === undefined && !place.is(Mark.closed)) return;
+    const isClosed = text !== undefined || place.is(Mark.closed);
+    if (!isClosed && !place.leadsTo(Mark.unremoved)) return;
 
     for (const key of keysOf(live)) {
       if (Object.hasOwn(declared, key) || member(previous, key) !== undefined) continue;
       const extra = memberOf(at, key);
+      if (!isClosed) {
+        if (extra.place.is(Mark.unremoved)) this.visit(extra);
+        continue;
+      }
       if (extra.live === null ? text !== "verbatim" : text === "document" && isHollow(extra.live)) continue;
       this.extra(extra, isObject(previous));
     }
@@ -179,7 +210,7 @@ class Walk {
   /** Something that only the live body has, in a place where that counts. */
   private extra(at: ComparedValues, serviceMayHaveAdded: boolean): void {
     if (isAllIgnored(at.live, at.place)) return;
-    const trusted = serviceMayHaveAdded && at.trusted && !at.place.touches(Mark.wasIgnored);
+    const trusted = serviceMayHaveAdded && this.verified && at.trusted && !at.place.touches(UNLEARNT);
     if (!trusted || !sameJson(at.live, at.baseline)) this.report(at);
   }
 
@@ -210,7 +241,7 @@ class Walk {
     const added = new Set(leftOver(baseline, previousInBaseline));
     const additionsRemain = leftOver(baseline, liveInBaseline).every((b) => !added.has(b));
     const droppedStillDeclared = leftOver(previous, inPrevious).every((p) => previousInBaseline[p] !== undefined);
-    const excuseDropped = additionsRemain && (!this.spec.reportMissing || added.size > 0);
+    const excuseDropped = this.verified && additionsRemain && (!this.spec.reportMissing || added.size > 0);
 
     const inBaseline = inPrevious.map((p) => (p === undefined ? undefined : previousInBaseline[p]));
     const item = (step: number, value: Json | undefined, sides: Partial<ComparedValues>): ComparedValues => ({
@@ -226,7 +257,7 @@ class Walk {
         baseline: counterpart(baseline, inBaseline[i]),
       });
       const dropped = sides.live === undefined && sides.baseline === undefined && sameJson(value, sides.previous);
-      if (!(dropped && excuseDropped && at.trusted && !sides.place.touches(Mark.wasIgnored | Mark.unknown)))
+      if (!(dropped && excuseDropped && at.trusted && !sides.place.touches(UNLEARNT | Mark.unknown)))
         this.visit(sides);
     }
     for (const j of leftOver(live, inLive)) {
@@ -235,7 +266,7 @@ class Walk {
       this.extra(item(j, live[j], { live: live[j], baseline: counterpart(baseline, b) }), serviceAdded);
     }
     if (style.kind === "named" && style.place.is(Mark.ordered) && !isAscending(inLive)) {
-      if (!(at.trusted && isAscending(inPrevious) && isAscending(liveInBaseline))) this.report(at);
+      if (!(this.verified && at.trusted && isAscending(inPrevious) && isAscending(liveInBaseline))) this.report(at);
     }
   }
 
@@ -249,18 +280,28 @@ class Walk {
   }
 
   private report(at: ComparedValues): void {
-    const path: Path = [];
-    const spelled: Path = [];
-    for (let side = at; side.parent && side.step !== undefined; side = side.parent) {
-      path.unshift(side.step);
-      spelled.unshift(side.name === undefined || side.place.child("name").is(ANY_SECRET) ? side.step : side.name);
-    }
-    const difference: Difference = { path, field: formatPath(spelled) };
-    const inText = at.text !== undefined;
-    if (at.live !== undefined) difference.before = inText ? withPlainNumbers(at.live) : at.live;
-    if (at.declared !== undefined) difference.after = inText ? withPlainNumbers(at.declared) : at.declared;
-    this.findings.push({ difference, place: at.place, inText });
+    this.findings.push(findingAt(at));
   }
+}
+
+function findingAt(at: ComparedValues): Finding {
+  const path: Path = [];
+  const spelled: Path = [];
+  for (let side = at; side.parent && side.step !== undefined; side = side.parent) {
+    path.unshift(side.step);
+    spelled.unshift(side.name === undefined || side.place.child("name").is(ANY_SECRET) ? side.step : side.name);
+  }
+  const difference: Difference = { path, field: formatPath(spelled) };
+  const inText = at.text !== undefined;
+  if (at.live !== undefined) difference.before = inText ? withPlainNumbers(at.live) : at.live;
+  if (at.declared !== undefined) difference.after = inText ? withPlainNumbers(at.declared) : at.declared;
+  return { difference, place: at.place, inText, previous: at.previous, isWithheld: isWithheld(at) };
+}
+
+/** A service that shows a list, a closed map or a JSON text shows all that is in it. */
+function isWithheld({ live, place, parent, text }: ComparedValues): boolean {
+  if (!isEmpty(live) || Array.isArray(live) || text !== undefined || place.is(Mark.returned)) return false;
+  return !Array.isArray(parent?.live) && parent?.place.is(Mark.closed) !== true;
 }
 
 function descend(parent: ComparedValues, step: string | number, item?: Json): ComparedValues {

@@ -23,11 +23,19 @@ export const Mark = {
   resent: 1 << 12,
   /** Marked secret by the stack rather than by the type. */
   sensitive: 1 << 13,
+  permanent: 1 << 14,
+  returned: 1 << 15,
+  /** The last write fell short here, so the baseline holds a failure. */
+  unmet: 1 << 16,
+  /** The last write was to remove this member, and did not. */
+  unremoved: 1 << 17,
 } as const;
 
 export const ANY_SECRET = Mark.secret | Mark.sensitive;
-/** These describe one list, map or string. The others cover everything inside the place too. */
-const LOCAL = Mark.unordered | Mark.ordered | Mark.closed | Mark.json;
+/** The baseline excuses nothing here. */
+export const UNLEARNT = Mark.wasIgnored | Mark.unmet;
+/** These describe one member, list, map or string. The others cover everything inside the place too. */
+const LOCAL = Mark.unordered | Mark.ordered | Mark.closed | Mark.json | Mark.permanent | Mark.unremoved;
 
 const ANY = Symbol("any member or item");
 const DEEP = Symbol("any depth");
@@ -131,7 +139,12 @@ export class FieldMarkIndex {
   }
 
   ignored(mark: number, { body, ignoreChanges = [] }: Spec): this {
-    for (const path of ignoreChanges) {
+    return this.inBody(mark, body, ignoreChanges);
+  }
+
+  /** Paths into `body`, which follow its named items wherever they stand in another body. */
+  inBody(mark: number, body: Json, paths: Path[]): this {
+    for (const path of paths) {
       const steps = this.followNames(body, path, (step) => (step === "*" ? ANY : String(step)));
       this.add(mark, steps);
     }

@@ -1,10 +1,11 @@
 // Reading a resource back after a write: is it ours, and what did the service do to it?
-import { sameJson, type Json, type JsonObject } from "../../core/json.ts";
+import { sameJson, type JsonObject } from "../../core/json.ts";
 import type { Observation, Present, ResourceType } from "../../model/driver.ts";
 import type { Spec } from "../../model/stack.ts";
 import type { Applied } from "../decide/applied.ts";
 import { compare, type Finding } from "./compare.ts";
 import { ANY_SECRET, Mark } from "./field-marks.ts";
+import { isCompletion, isRedaction, isRespelling } from "./respelling.ts";
 import { isEmpty, isMask } from "./values.ts";
 
 interface Written {
@@ -58,19 +59,7 @@ function isServiceHabit({ difference: { path, before: live, after: sent }, place
   if (isMask(live)) return true;
   if (sent === undefined || sent === null) return !inText;
   if (live === undefined || live === null) return !inText && typeof path.at(-1) === "string";
-  return !place.is(ANY_SECRET) && isRespelling(sent, live);
-}
-
-function isRespelling(sent: Json, live: Json): boolean {
-  if (Array.isArray(sent) && Array.isArray(live)) {
-    const kept = new Set(live.map(plainSpelling));
-    return sent.length > 0 && sent.every((item) => kept.has(plainSpelling(item)));
-  }
-  return plainSpelling(sent) === plainSpelling(live);
-}
-
-function plainSpelling(value: Json): string {
-  if (typeof value !== "string") return JSON.stringify(value);
-  const instant = /^\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)$/.test(value) ? Date.parse(value) : NaN;
-  return Number.isNaN(instant) ? value.trim().toLowerCase().replace(/\/$/, "") : `@${String(instant)}`;
+  if (isRedaction(sent, live)) return true;
+  const hasMoreItems = Array.isArray(sent) && sent.length > 0 && isCompletion(sent, live);
+  return !place.is(ANY_SECRET) && (hasMoreItems || isRespelling(sent, live));
 }

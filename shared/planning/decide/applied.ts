@@ -9,6 +9,10 @@ export interface Applied {
   spec: Spec;
   /** The read-back of our own write, in write shape. Missing when a write was accepted but never seen to finish. */
   baseline?: JsonObject;
+  /** The baseline was checked against the declaration, as those of release 0.1 were not. */
+  verified?: true;
+  /** Places that the last write failed to change or remove. They differ until a read shows otherwise. */
+  unmet?: Path[];
   /** The ETag or version that goes with the baseline. */
   version?: string;
   remoteId?: string;

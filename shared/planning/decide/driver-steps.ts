@@ -1,14 +1,23 @@
 // The steps that a driver takes around a change. A plan shows them, and an apply takes them, from this one function.
+import { sameJson, valueAt } from "../../core/json.ts";
 import type { DriverStep, Observation, ResourceType, StepOccasion } from "../../model/driver.ts";
 import type { Spec } from "../../model/stack.ts";
+import { keepIgnored } from "../compare/ignored.ts";
+import type { Applied } from "./applied.ts";
 
 export function driverStepsFor(
   type: ResourceType,
   occasion: StepOccasion,
-  { address, body }: Spec,
+  spec: Spec,
   live: Observation,
 ): DriverStep[] {
-  return type.steps({ occasion, address, body, live });
+  const body = occasion === "update" && live.state === "present" ? keepIgnored({ type, spec, live }, []) : spec.body;
+  return type.steps({ occasion, address: spec.address, body, live });
+}
+
+/** What an earlier change left to do, less what the declaration has since ruled out. */
+export function stepsOwed(applied: Applied | undefined, { body }: Spec): DriverStep[] {
+  return (applied?.owed ?? []).filter(({ unless }) => !unless || !sameJson(valueAt(body, unless.path), unless.value));
 }
 
 /** For a plan. Undefined where there are none. */

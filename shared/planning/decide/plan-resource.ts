@@ -8,7 +8,7 @@ import { secretOutputPaths, showDifferences, withFieldsMasked } from "../secrets
 import { NO_SECRETS, type Scrubber } from "../../core/secrets/scrubber.ts";
 import { forMasking, formerSecrets, lingeringSecrets, type Applied } from "./applied.ts";
 import { decide, type Decision } from "./decide.ts";
-import { describeOwed, describeSteps, driverStepsFor } from "./driver-steps.ts";
+import { describeOwed, describeSteps, driverStepsFor, stepsOwed } from "./driver-steps.ts";
 
 export interface ResourceFacts {
   stack: string;
@@ -61,7 +61,7 @@ export function planResource(facts: ResourceFacts): ResourcePlan {
   if (action === "conflict") return { verdict: { action, reason: shown, diff, data_loss: dataLoss }, decision };
 
   const own = decision.requests === "none" ? [] : driverStepsFor(type, occasionOf(decision, live), spec, live);
-  const owed = applied?.owed ?? [];
+  const owed = stepsOwed(applied, spec);
   const steps = describeSteps([...own, ...owed]);
   const isOnlyOwed = decision.requests === "none" && owed.length > 0;
   if (isOnlyOwed) return { verdict: { action: "update", reason: describeOwed(owed), diff, steps }, decision };
@@ -96,9 +96,10 @@ export function remembered(
 ): Applied {
   if (live.state !== "present") return { output: { value: {} }, ...earlier, spec };
   const otherSecrets = lingeringSecrets(earlier, spec, live.body);
-  const applied = {
+  const applied: Applied = {
     spec,
     baseline: live.body,
+    verified: true,
     version: live.version,
     remoteId: live.remoteId ?? earlier?.remoteId,
     once: earlier?.once,

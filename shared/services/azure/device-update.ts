@@ -29,6 +29,7 @@ export const DEVICE_UPDATE_TYPES = [
     list: { path: "/management/groups", name: "groupId" },
     fields: { read_only: GROUP_STATE },
     holds_data: GROUP_HISTORY,
+    service_defaults: [{ field: "groupType" }],
     notes: "The service makes groups as devices report in; only 2021-06-01-preview can write one.",
   }),
   define("groups/deployments", {

@@ -8,7 +8,9 @@ import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { family } from "./azure-type.ts";
 
 const VERSIONED = ["definition", "description", "metadata", "blueprint_reference"];
+const DECLARABLE = [...VERSIONED, "digital_worker_type"];
 const ROUTING = ["agent_endpoint", "agent_card"];
+const UNVERSIONED = ["name", "state", ...ROUTING];
 const SECRETS = ["tools.*.authorization", "tools.*.headers.*", "environment_variables.*"].map(
   (name) => `definition.${name}`,
 );
@@ -22,12 +24,16 @@ const PREVIEW_KINDS = new Map([
 /** Preview features must be asked for by name. The user's own header, if any, takes the place of this one. */
 function featuresFor(body: JsonObject): Record<string, string> {
   const kind = PREVIEW_KINDS.get(textOf(body, ["definition", "kind"]) ?? "");
-  const features = [kind ?? [], ROUTING.some((name) => name in body) ? "AgentEndpoints" : []].flat();
+  const features = [
+    kind ?? [],
+    ROUTING.some((name) => name in body) ? "AgentEndpoints" : [],
+    body.digital_worker_type ? "DigitalWorker" : [],
+  ].flat();
   return features.length > 0 ? { "foundry-features": features.map((name) => `${name}=V1Preview`).join(",") } : {};
 }
 
 function needsVersion(live: Present, differences: Difference[]): boolean {
-  return live.failed !== undefined || touches(differences, ...VERSIONED);
+  return live.failed !== undefined || differences.some(({ path }) => !UNVERSIONED.includes(String(path[0])));
 }
 
 /** The service gives each agent a blueprint of its own, named after it, which no other agent could be made with. */
@@ -38,16 +44,17 @@ function hasOwnBlueprint({ body }: Present): boolean {
 }
 
 function toDeclaration(live: Present): JsonObject {
-  const declared = only(live.body, live.body.state === "disabled" ? [...VERSIONED, "state"] : VERSIONED);
+  const declared = only(live.body, live.body.state === "disabled" ? [...DECLARABLE, "state"] : DECLARABLE);
   return hasOwnBlueprint(live) ? without(declared, ["blueprint_reference"]) : declared;
 }
 
 function agents({ rest, send, definition }: Toolkit): TypeLogic {
   async function addVersion(call: Call, request: WriteRequest): Promise<DriverAnswer> {
-    if (touches(request.differences, "definition")) return rest.write(call, request);
+    // An update takes no other members, and makes no version of an unchanged definition.
+    const content = without(withKept(request, definition.fields.kept), UNVERSIONED);
+    const suitsUpdate = Object.keys(content).every((name) => VERSIONED.includes(name));
+    if (suitsUpdate && touches(request.differences, "definition")) return rest.write(call, request);
 
-    // An update makes no version of an unchanged definition, and so may drop a new description or leave a failure.
-    const content = only(withKept(request, definition.fields.kept), VERSIONED);
     const answer = await send(call, { step: "create", method: "POST", path: "/agents/{name}/versions", body: content });
     const ready = (textOf(answer.body, ["status"]) ?? "active") === "active";
     return ready
@@ -85,8 +92,13 @@ function agents({ rest, send, definition }: Toolkit): TypeLogic {
       if (state === "enabled" || state === "disabled") return body;
       throw new InputError([{ path: ["state"], message: 'must be "enabled" or "disabled"' }]);
     },
-    cost: (_address, _body, live, differences) =>
-      live.state === "present" && needsVersion(live, differences) ? { note: "adds a new version" } : {},
+    rules: (_, body) => (body.draft === true ? { returned: [["draft"]] } : { readOnly: [["draft"]] }),
+    cost(_, body, live, differences) {
+      if (body.draft === true) {
+        return { impossible: "A draft never becomes the latest version, so it cannot be kept in sync; leave out draft" };
+      }
+      return live.state === "present" && needsVersion(live, differences) ? { note: "adds a new version" } : {};
+    },
     write(plain, request) {
       const call = { ...plain, headers: { ...featuresFor(request.body), ...plain.headers } };
       return request.live.state === "present" ? update(call, request, request.live) : rest.write(call, request);
@@ -119,7 +131,7 @@ export const FOUNDRY_TYPES = [
     },
     read: { shape: Object.fromEntries(VERSIONED.map((name) => [name, `versions.latest.${name}`])) },
     create: { method: "POST", path: "/agents" },
-    update: { method: "POST", omit: ["name", "state", ...ROUTING] },
+    update: { method: "POST", omit: UNVERSIONED },
     list: {
       path: "/agents",
       query: { limit: "100" },
@@ -158,10 +170,18 @@ export const FOUNDRY_TYPES = [
         "state_source",
         "agent_endpoint.publish_approval_status",
       ],
+      returned: ["digital_worker_type"],
       closed: ["definition.environment_variables"],
       text: ["description", "metadata.*", "definition.environment_variables.*"],
       kept: ["description", "metadata"],
     },
+    service_defaults: [
+      { field: "state", value: "enabled" },
+      { field: "definition.temperature", value: 1 },
+      { field: "definition.top_p", value: 1 },
+      { field: "agent_endpoint" },
+      { field: "blueprint_reference" },
+    ],
     holds_data: "its versions",
     notes: "Compared with its latest version. A change adds one; its number is `versions.latest.version`.",
     driver: agents,

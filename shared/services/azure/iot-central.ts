@@ -23,6 +23,7 @@ const define = family(PREFIX, {
   // For several types a PUT only creates.
   update: { method: "PATCH", send: "merge_patch", headers: { "content-type": "application/json" }, rate },
   delete: { rate },
+  service_defaults: [{ field: "enabled", value: true }],
 });
 
 function entity(name: string, readOnly: string[], own: Partial<TypeParticulars> = {}): AzureType {

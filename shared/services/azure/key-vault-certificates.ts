@@ -9,9 +9,10 @@ import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { vaultObject } from "./key-vault-objects.ts";
 import {
   amendment,
+  changesAt,
+  DATES,
   patchCurrent,
   removesAt,
-  stayingUndeclared,
   withVersion,
   type VersionChange,
 } from "./key-vault-versions.ts";
@@ -74,6 +75,21 @@ function permanentPlaces(body: JsonObject): string[][] {
   return [["value"], ["pwd"], ["preserveCertOrder"], ["policy"], ...sections.map((section) => ["policy", section])];
 }
 
+function undeclaredDates(body: JsonObject): string[][] {
+  return DATES.map((date) => ["attributes", date]).filter((place) => valueAt(body, place) == null);
+}
+
+/** The vault ignores dates in a request. Only an import can bring those that are declared. */
+function datesObjection(change: VersionChange): string | undefined {
+  const { body, live, differences } = change;
+  const isNew = live.state !== "present";
+  const date = DATES.find(
+    (name) => valueAt(body, ["attributes", name]) != null && (isNew || changesAt(differences, "attributes", name)),
+  );
+  if (date === undefined || (body.value !== undefined && (isNew || needsVersion(change)))) return undefined;
+  return `The vault ignores attributes.${date}, since a certificate carries its own dates; leave it out, and set policy.x509_props.validity_months`;
+}
+
 /** The vault reads an import as PFX unless told otherwise, and needs to be told whenever there is a policy. */
 function withContentType(body: JsonObject): JsonObject {
   const place = ["policy", "secret_props", "contentType"];
@@ -93,19 +109,25 @@ export function certificates(toolkit: Toolkit): TypeLogic {
       const policy = withRestoredSections(body, request).policy ?? {};
       await send(call, { step: "create", method: "PATCH", path: "/certificates/{name}/policy", body: policy });
     }
-    if (!touches(differences, "tags", "attributes")) return { kind: "done", version: live.version };
-    return patchCurrent(send, call, live, amendment(request, ["tags"]));
+    const patch = amendment(request, ["policy", "value", "pwd", "preserveCertOrder"]);
+    if (Object.keys(patch).length === 0) return { kind: "done", version: live.version };
+    return patchCurrent(send, call, live, patch);
   }
 
   return {
-    toDeclaration: ({ body }) => only(body, ["policy", "attributes", "tags"]),
-    rules: (_, body) => stayingUndeclared(body, permanentPlaces(body)),
+    toDeclaration: ({ body }) =>
+      DATES.reduce(
+        (declared, date) => replaced(declared, ["attributes", date], undefined),
+        only(body, ["policy", "attributes", "tags"]),
+      ),
+    rules: (_, body) => ({ permanent: permanentPlaces(body), readOnly: undeclaredDates(body) }),
     ...vaultObject(toolkit, {
       // One that was never issued reads as disabled, though nobody disabled it.
       inheritedAttributes: ({ body }) => (body.cer === undefined ? [] : ["enabled"]),
       removalNotes: (change) =>
         Object.keys(restoredSections(change)).map((section) => `policy.${section} goes back to the vault's default`),
       needsVersion,
+      objection: datesObjection,
       async get(call) {
         const found = await rest.read(call);
         if (found.state !== "present") return found;

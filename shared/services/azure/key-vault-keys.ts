@@ -7,7 +7,7 @@ import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { vaultObject } from "./key-vault-objects.ts";
 import { isDatedByRotation } from "./key-vault-rotation.ts";
 import { amendment, changesAt, clearsDate, DATES, patchCurrent, readCurrent } from "./key-vault-versions.ts";
-import { removesAt, stayingUndeclared, withVersion, type VersionChange } from "./key-vault-versions.ts";
+import { removesAt, withVersion, type VersionChange } from "./key-vault-versions.ts";
 
 const MATERIAL = ["kty", "key_size", "crv", "public_exponent", "Hsm"];
 const DATE_PLACES = DATES.map((date) => ["attributes", date]);
@@ -90,11 +90,7 @@ export function keys(toolkit: Toolkit): TypeLogic {
   return {
     toBody,
     toDeclaration: ({ body }) => (body.managed ? undefined : without(body, ["key", "kid", "public_exponent"])),
-    rules: (_, body) =>
-      stayingUndeclared(
-        body,
-        [...MATERIAL, "key"].map((name) => [name]),
-      ),
+    rules: () => ({ permanent: [...MATERIAL, "key"].map((name) => [name]) }),
     ...vaultObject(toolkit, {
       get,
       lacks(body, live) {
@@ -115,7 +111,7 @@ export function keys(toolkit: Toolkit): TypeLogic {
         return { kind: "done", version: present(objectIn(call, answer)).version };
       },
       amend(call, request) {
-        const patch = amendment(request, ["key_ops", "tags", "release_policy"]);
+        const patch = amendment(request, [...MATERIAL, "key"]);
         const operations = restoredOperations(request) ?? valueAt(request.body, ["key", "key_ops"]);
         return patchCurrent(send, call, request.live, operations ? { ...patch, key_ops: operations } : patch);
       },

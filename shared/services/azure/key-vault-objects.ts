@@ -41,6 +41,8 @@ export interface VaultObject {
   get(call: Call): Promise<Observation>;
   /** Why a new version cannot be made of this body and what the current one passes on, if so. */
   lacks?(body: JsonObject, live: Observation): string | undefined;
+  /** Why the vault would not make this change, if so. */
+  objection?(change: VersionChange): string | undefined;
   /** The attributes that a new version takes from this one unless they are declared. The vault passes none on. */
   inheritedAttributes(live: Present): string[];
   /** For the plan: what becomes of members that are no longer declared, where they do not simply go. */
@@ -167,6 +169,8 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
       return found;
     },
     cost(_, body, live, differences): Cost {
+      const impossible = object.objection?.({ body, live, differences });
+      if (impossible !== undefined) return { impossible };
       if (live.state === "soft-deleted")
         return { note: "it is soft-deleted, so it is recovered and then set, keeping what is not declared" };
       if (live.state === "absent") return { impossible: object.lacks?.(body, live) };

@@ -10,7 +10,6 @@ import {
   DATES,
   patchCurrent,
   readCurrent,
-  stayingUndeclared,
   withVersion,
 } from "./key-vault-versions.ts";
 
@@ -20,7 +19,7 @@ export function secrets(toolkit: Toolkit): TypeLogic {
 
   return {
     toDeclaration: ({ body }) => (body.managed ? undefined : body),
-    rules: (_, body) => stayingUndeclared(body, [["value"]]),
+    rules: () => ({ permanent: [["value"]] }),
     ...vaultObject(toolkit, {
       get: (call) => readCurrent(toolkit, call, present, ["value"]),
       lacks(body, live) {
@@ -42,7 +41,7 @@ export function secrets(toolkit: Toolkit): TypeLogic {
         const readable = valueAt(live.body, ["attributes", "enabled"]) !== false;
         return { kind: "done", version: live.version, ...(readable && { live }) };
       },
-      amend: (call, request) => patchCurrent(send, call, request.live, amendment(request, ["contentType", "tags"])),
+      amend: (call, request) => patchCurrent(send, call, request.live, amendment(request, ["value"])),
     }),
   };
 }

@@ -1,12 +1,11 @@
 // Reading and changing the current version of a secret, key or certificate.
-import { only, textOf, type PathPattern } from "../../core/field-patterns.ts";
+import { only, textOf, without } from "../../core/field-patterns.ts";
 import { isObject, overlaps, valueAt, type JsonObject } from "../../core/json.ts";
 import {
   ServiceError,
   type Call,
   type Difference,
   type DriverAnswer,
-  type FieldRules,
   type Observation,
   type Present,
   type WriteRequest,
@@ -43,11 +42,6 @@ export function clearsDate(change: VersionChange & { live: Present }): boolean {
   return DATES.some((date) => valueAt(change.live.body, ["attributes", date]) && removesAt(change, "attributes", date));
 }
 
-/** Members that a vault cannot take away. Once they are no longer declared they stay, and are not compared. */
-export function stayingUndeclared(body: JsonObject, places: PathPattern[]): Pick<FieldRules, "readOnly"> {
-  return { readOnly: places.filter((place) => valueAt(body, place) === undefined) };
-}
-
 /** The attributes among `names` that the current version has, and that are neither declared nor being removed. */
 export function undeclaredAttributes({ body, live, differences }: VersionChange, names: string[]): JsonObject {
   if (live.state !== "present" || !isObject(live.body.attributes)) return {};
@@ -61,12 +55,13 @@ export function withAttributes(body: JsonObject, attributes: JsonObject): JsonOb
   return { ...body, attributes: { ...(isObject(body.attributes) && body.attributes), ...attributes } };
 }
 
-/** A PATCH keeps what it omits. So only attributes that differ are sent, and what is removed is sent as its default. */
-export function amendment(change: VersionChange, members: string[]): JsonObject {
+/** A PATCH keeps what it omits. So only what differs is sent, and what is removed is sent as its default. */
+export function amendment(change: VersionChange, sentOtherwise: string[]): JsonObject {
   const { body, differences } = change;
-  const patch = only(body, members);
+  const changed = Object.keys(body).filter((name) => changesAt(differences, name));
+  const patch = without(only(body, changed), ["attributes", ...sentOtherwise]);
   if (removesAt(change, "tags")) patch.tags = {};
-  if (members.includes("contentType") && removesAt(change, "contentType")) patch.contentType = "";
+  if (change.live.state === "present" && change.live.body.contentType && removesAt(change, "contentType")) patch.contentType = "";
   const declared = Object.entries(isObject(body.attributes) ? body.attributes : {});
   const attributes = Object.fromEntries(declared.filter(([name]) => changesAt(differences, "attributes", name)));
   if (removesAt(change, "attributes", "enabled")) attributes.enabled = true;

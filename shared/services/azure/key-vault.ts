@@ -32,6 +32,8 @@ function storageAccounts(toolkit: Toolkit): TypeLogic {
   });
 }
 
+const ENABLED = { field: "attributes.enabled", value: true };
+
 const define = family(PREFIX, {
   service: "Key Vault",
   api_version: "7.4",
@@ -45,6 +47,7 @@ const define = family(PREFIX, {
   // Published for each ten seconds: 4,000 calls, 300 secrets and imports, 20 software keys and 10 HSM keys.
   rates: { read: 400, write: 400, create: 30, "create-key": 2, "create-hsm-key": 1 },
   fields: { read_only: BOOKKEEPING, closed: ["tags"], text: ["tags.*"] },
+  service_defaults: [ENABLED],
   // A vault names the kind of object that it lacks, as in SecretNotFound.
   not_found: { empty: false, code: "^(?!Resource|Vault)\\w+NotFound$" },
   errors: {
@@ -99,6 +102,7 @@ export const KEY_VAULT_TYPES = [
       unordered: ["key_ops", "key.key_ops"],
       read_only: [...BOOKKEEPING, "key.kid", "managed", "attributes.hsmPlatform"],
     },
+    service_defaults: [ENABLED, { field: "**.key_ops" }, { field: "release_policy.contentType" }],
     notes: "A new type, size or curve adds a version. A body with `key` imports it.",
     driver: keys,
   }),
@@ -132,10 +136,17 @@ export const KEY_VAULT_TYPES = [
         .concat("policy.lifetime_actions"),
       read_only: [
         ...BOOKKEEPING,
-        ...["kid", "sid", "x5t", "cer", "pending", "attributes.nbf", "attributes.exp"],
+        ...["kid", "sid", "x5t", "cer", "pending"],
         ...["policy.id", "policy.attributes.created", "policy.attributes.updated"],
       ],
     },
+    service_defaults: [
+      ENABLED,
+      { field: "policy.attributes.enabled", value: true },
+      ...["lifetime_actions", "key_props", "secret_props"].map((section) => ({ field: `policy.${section}` })),
+      ...["ekus", "key_usage", "basic_constraints"].map((name) => ({ field: `policy.x509_props.${name}` })),
+      { field: "policy.x509_props.validity_months", value: 12 },
+    ],
     references: [{ field: "policy.issuer.name", type: `${PREFIX}/certificates/issuers` }],
     notes: "A body with `value` (PFX in base64, or PEM) imports it. New content or a new policy adds a version.",
     driver: certificates,

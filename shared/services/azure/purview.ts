@@ -41,6 +41,7 @@ export const PURVIEW_TYPES = [
     polling: { style: "resource", status: "collectionProvisioningState", running: ["Creating", "Moving", "Deleting"] },
     fields: { read_only: ["systemData", "collectionProvisioningState"] },
     references: [named("parentCollection.referenceName", "Account/collections")],
+    service_defaults: [{ field: "parentCollection" }],
     holds_data: "its role assignments",
   }),
   define("Account/resourceSetRuleConfigs", {

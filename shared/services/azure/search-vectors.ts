@@ -4,10 +4,10 @@ import type { Difference } from "../../model/driver.ts";
 import { textOf } from "../../core/field-patterns.ts";
 
 /** By kind of algorithm. */
-const DEFAULT_PARAMETERS: JsonObject = {
+export const DEFAULT_PARAMETERS = {
   hnsw: { metric: "cosine", m: 4, efConstruction: 400, efSearch: 500 },
   exhaustiveKnn: { metric: "cosine" },
-};
+} satisfies JsonObject;
 
 /** A field that the index already has. */
 export interface VectorField {

@@ -15,6 +15,7 @@ import { touches, withKept } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { family, referencesIn, type AzureType, type TypeParticulars } from "./azure-type.ts";
 import { planIndexChange } from "./search-indexes.ts";
+import { DEFAULT_PARAMETERS } from "./search-vectors.ts";
 import { keyedAddresses, REDACTED, redactedIn, UNCHANGED, withSecretsKept } from "./search-secrets.ts";
 
 const PREFIX = "Microsoft.Search/searchServices";
@@ -224,6 +225,7 @@ function collection(name: string, secrets: string[], own: Partial<TypeParticular
 const { named } = referencesIn(PREFIX);
 const WEB_API_SECRETS = ["**.apiKey", "**.httpHeaders.*"];
 const MAPPINGS = ["fieldMappings", "outputFieldMappings"];
+const FILLED_ATTRIBUTES = ["searchable", "filterable", "retrievable", "sortable", "facetable", "stored"];
 const recorded = "recorded traffic";
 
 export const SEARCH_TYPES = [
@@ -240,6 +242,18 @@ export const SEARCH_TYPES = [
         unordered: ["corsOptions.allowedOrigins", "suggesters.*.sourceFields"],
         closed: ["scoringProfiles.*.text.weights"],
       },
+      service_defaults: [
+        ...FILLED_ATTRIBUTES.map((name) => ({ field: `fields.**.${name}` })),
+        ...["vectorSearch.algorithms.*.hnswParameters", "vectorSearch.algorithms.*.exhaustiveKnnParameters"].flatMap(
+          (at) => Object.entries(DEFAULT_PARAMETERS.hnsw).map(([name, value]) => ({ field: `${at}.${name}`, value })),
+        ),
+        { field: "vectorSearch.compressions.*.*" },
+        { field: ["similarity", "@odata.type"], value: "#Microsoft.Azure.Search.BM25Similarity" },
+        { field: "semantic.configurations.*.rankingOrder", value: "BoostedRerankerScore" },
+        { field: "scoringProfiles.*.functionAggregation", value: "sum" },
+        { field: "scoringProfiles.*.functions.*.interpolation", value: "linear" },
+        ...["tokenizers", "tokenFilters"].map((list) => ({ field: `${list}.*.*` })),
+      ],
       references: [named("fields.**.synonymMaps", "synonymmaps")],
       holds_data: "its documents",
       notes: "The plan tells a change in place from one that needs downtime or a rebuild.",
@@ -263,10 +277,16 @@ export const SEARCH_TYPES = [
       unordered: MAPPINGS,
       kept: [...MAPPINGS, "description", "disabled", "schedule", "parameters", "skillsetName", "cache"],
     },
+    service_defaults: [{ field: "*.*.targetFieldName" }, { field: "schedule.startTime" }],
     notes: "Reset and run after its index is rebuilt.",
     driver: indexers,
   }),
   collection("skillsets", [...WEB_API_SECRETS, "cognitiveServices.key", "knowledgeStore.storageConnectionString"], {
+    service_defaults: [
+      { field: "skills.*.context", value: "/document" },
+      { field: "skills.*.defaultLanguageCode", value: "en" },
+      ...["name", "categories", "textSplitMode", "maximumPageLength"].map((name) => ({ field: `skills.*.${name}` })),
+    ],
     references: [named("indexProjections.selectors.*.targetIndexName", "indexes")],
     fields: {
       // A function's key is often part of a web skill's address.

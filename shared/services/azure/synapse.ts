@@ -1,4 +1,4 @@
-import { valueAt } from "../../core/json.ts";
+import { sameJson, valueAt } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import { ServiceError, type Call, type DriverAnswer, type DriverStep, type Observation } from "../../model/driver.ts";
 import { findAll, replaced, textOf } from "../../core/field-patterns.ts";
@@ -10,6 +10,7 @@ import { family, GUID, type AzureType, type TypeParticulars } from "./azure-type
 
 const PREFIX = "Microsoft.Synapse/workspaces";
 const ENCRYPTED_CREDENTIAL = ["properties", "typeProperties", "encryptedCredential"];
+const RUNTIME_STATE = ["properties", "runtimeState"];
 const LIBRARY_CHUNK_BYTES = 4 * 1024 * 1024;
 
 async function begin(send: Send, call: Call, request: ServiceRequest, goal: PollHandle["goal"]): Promise<DriverAnswer> {
@@ -45,21 +46,46 @@ function linkedServices(): TypeLogic {
   };
 }
 
-/** A started trigger can be neither changed nor deleted. */
+/** A started trigger can be neither changed nor deleted, and only calls of its own start and stop it. */
 function triggers({ send, rest }: Toolkit): TypeLogic {
   const started = (live: Observation): boolean =>
-    live.state === "present" && textOf(live.body, ["properties", "runtimeState"]) === "Started";
+    live.state === "present" && textOf(live.body, RUNTIME_STATE) === "Started";
   const STOP: DriverStep = { name: "stop", description: "stop the trigger", when: "before" };
-  const START = { name: "start", description: "start the trigger again" };
+  const START = { name: "start", unless: { path: RUNTIME_STATE, value: "Stopped" } };
   return {
     ...artifacts(),
-    cost(_, _body, live) {
-      if (live.state !== "present") return { note: "it is made stopped, and Trimtab does not start it" };
-      return started(live) ? { note: "stops the trigger and starts it again" } : {};
+    prepare(_, body) {
+      const state = valueAt(body, RUNTIME_STATE) ?? "Stopped";
+      if (state === "Started" || state === "Stopped") return body;
+      throw new InputError([{ path: RUNTIME_STATE, message: 'must be "Started" or "Stopped"' }]);
     },
-    steps({ occasion, live }) {
-      if (occasion === "refill" || !started(live)) return [];
-      return [STOP, { ...START, when: occasion === "delete" ? "on-failure" : "finally" }];
+    rules(address, body) {
+      const readOnly = valueAt(body, RUNTIME_STATE) == null ? [RUNTIME_STATE] : [];
+      return { ...artifacts().rules?.(address, body), readOnly };
+    },
+    cost(_, body, live) {
+      const wanted = textOf(body, RUNTIME_STATE);
+      if (live.state !== "present" && wanted === undefined) {
+        return { note: "it is made stopped, unless you declare properties.runtimeState: Started" };
+      }
+      return started(live) && wanted !== "Stopped" ? { note: "stops the trigger and starts it again" } : {};
+    },
+    steps({ occasion, body, live }) {
+      if (occasion === "refill") return [];
+      const wanted = occasion === "delete" ? "Stopped" : textOf(body, RUNTIME_STATE);
+      if (!started(live)) {
+        return wanted === "Started" ? [{ ...START, description: "start the trigger", when: "after" }] : [];
+      }
+      if (wanted === "Stopped" && occasion !== "delete") return [STOP];
+      const when = occasion === "delete" ? "on-failure" : "finally";
+      return [STOP, { ...START, description: "start the trigger again", when }];
+    },
+    write(call, request) {
+      const { body, differences } = request;
+      const onlyStarts = differences.length > 0 && differences.every(({ path }) => sameJson(path, RUNTIME_STATE));
+      if (onlyStarts) return Promise.resolve({ kind: "done" });
+      const declaresState = valueAt(body, RUNTIME_STATE) !== undefined;
+      return rest.write(call, declaresState ? { ...request, body: replaced(body, RUNTIME_STATE, undefined) } : request);
     },
     async perform(call, step) {
       const request = { step: "update", method: "POST", path: `/triggers/{name}/${step}` } as const;
@@ -141,6 +167,8 @@ const define = family(PREFIX, {
         kind: "refused",
         next: "Adopt the existing assignment under its own GUID.",
       },
+      // Data Factory, whose engine Synapse shares, answers so while a trigger's event subscription is being made.
+      { status: 400, message: "cannot be updated during provisioning", kind: "busy" },
       { status: 409, message: "[Ii]n ?[Pp]rogress|[Aa]nother (operation|request)", kind: "busy" },
     ],
   },
@@ -202,8 +230,8 @@ export const SYNAPSE_TYPES = [
   artifact("dataflows", { verified: "recorded traffic" }),
   artifact("pipelines"),
   artifact("triggers", {
-    fields: { read_only: [...SERVER_FIELDS, "properties.runtimeState"] },
-    notes: "A started trigger is stopped for a change and started again. A new one is left stopped.",
+    fields: { permanent: [RUNTIME_STATE] },
+    notes: "Takes `properties.runtimeState`. A started trigger is stopped for a change and started again.",
     driver: triggers,
   }),
   artifact("notebooks", named),

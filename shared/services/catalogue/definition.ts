@@ -175,6 +175,7 @@ export const definitionSchema = z.strictObject({
   rates: z.record(z.string(), z.number().positive()).default({}),
 
   defaults: z.record(z.string(), z.json()).optional(),
+  service_defaults: z.array(z.strictObject({ field, value: z.json().optional() })).default([]),
   fields: z
     .strictObject({
       secret: fields,
@@ -186,6 +187,8 @@ export const definitionSchema = z.strictObject({
       closed: fields,
       json: fields,
       immutable: fields,
+      permanent: fields,
+      returned: fields,
       text: fields,
       kept: z.array(z.string()).default([]),
       once: z.array(z.string()).default([]),

@@ -2,7 +2,7 @@
 import { member, valueAt, type JsonObject, type Path } from "../../core/json.ts";
 import { InputError, type InputProblem } from "../../core/problems.ts";
 import { identityOf, placeholdersOf, segmentObjection } from "../addresses.ts";
-import type { Address, Cost, Driver, FieldRules, Observation, ResourceType } from "../../model/driver.ts";
+import type { Address, Cost, Difference, Driver, FieldRules, Observation, ResourceType } from "../../model/driver.ts";
 import type { Definition } from "./definition.ts";
 import { fieldOf, findAll, replaced } from "../../core/field-patterns.ts";
 import type { RestDriver, TypeLogic } from "../toolkit.ts";
@@ -72,6 +72,16 @@ function costOf(definition: Definition, address: Address, live: Observation): Co
   return { impossible: `The service has no call to ${live.state === "present" ? "change" : "create"} it${versions}` };
 }
 
+function omittedFromUpdate({ update }: Definition, differences: Difference[]): Difference[] {
+  const omitted = update ? update.omit : [];
+  return differences.filter(({ path, after }) => after !== undefined && omitted.includes(String(path[0])));
+}
+
+/** If one of these is missing after a create, it is because it has yet to be sent. */
+function sentOnlyInUpdates({ create, update }: Definition): string[][] {
+  return create && update ? create.omit.filter((name) => !update.omit.includes(name)).map((name) => [name]) : [];
+}
+
 export function createResourceType(
   definition: Definition,
   parts: { rest: RestDriver; logic: TypeLogic; definitionOf: (type: string) => Definition | undefined },
@@ -90,6 +100,8 @@ export function createResourceType(
     closed: fields.closed,
     json: fields.json,
     immutable: fields.immutable,
+    permanent: fields.permanent,
+    returned: [...fields.returned, ...(logic.write ? [] : sentOnlyInUpdates(definition))],
   };
   // A listing cannot stand in for a driver's own way of reading.
   const lists = definition.list?.complete && !logic.read && !definition.id_field;
@@ -118,6 +130,7 @@ export function createResourceType(
     rates: definition.rates,
     versioned: definition.versioned,
     keyHeader: definition.auth.kind === "api_key" ? definition.auth.header.toLowerCase() : undefined,
+    serviceDefaults: definition.service_defaults,
     secretOutputs: [...fields.secret, ...fields.secret_outputs],
     prepare: (address, body) => prepareBody(definition, address, logic.prepare?.(address, body) ?? body),
     rules(address, body) {
@@ -138,6 +151,7 @@ export function createResourceType(
     steps: (change) => logic.steps?.(change) ?? [],
     cost: (address, body, live, differences) => ({
       ...costOf(definition, address, live),
+      ...(!logic.write && live.state === "present" && { unsent: omittedFromUpdate(definition, differences) }),
       ...logic.cost?.(address, body, live, differences),
     }),
   };

@@ -4,6 +4,7 @@ import { QUEUES } from "../../../core/names.ts";
 import { backOff } from "../../../core/time.ts";
 import type { Observation, Present } from "../../../model/driver.ts";
 import { timeoutOf } from "../../../model/stack.ts";
+import { stepsOwed } from "../../../planning/decide/driver-steps.ts";
 import {
   outputOf,
   planResource,
@@ -126,7 +127,7 @@ function decideConvergence(context: TaskContext, read: Read): Transition {
       { ...write, differences: [] },
     ],
   };
-  const [first, ...rest] = [...main[decision.requests], ...(goal?.applied?.owed ?? []).map(asStep)];
+  const [first, ...rest] = [...main[decision.requests], ...stepsOwed(goal?.applied, spec).map(asStep)];
   if (first === undefined) {
     if (live.state === "present" && live.busy !== undefined) return awaitOtherWork(context, position, live);
     return end(context, { kind: "converged", verdict, applied: remembered(type, spec, goal?.applied, live) });
@@ -188,7 +189,7 @@ function resumeWrite(context: TaskContext, operation: Operation, write: WriteSte
   if (doubt === "prepared" || mayHaveRecovered) return writeOverPrepared(context, operation, read);
   if (isUnchanged(expected, live)) return sendAgain(write);
   if (live.state === "present") {
-    if (mayHaveLanded && isOurWrite(context, write, expected, live)) {
+    if (mayHaveLanded && isOurWrite(context, expected, live)) {
       return afterWrite(context, operation, { write, version: live.version }, live);
     }
     if (expected.state === "present" && sameJson(expected.body, live.body)) return sendAgain(write);

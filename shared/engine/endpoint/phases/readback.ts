@@ -5,10 +5,13 @@ import { ServiceError, type Observation, type Present } from "../../../model/dri
 import type { Verdict } from "../../../model/plan.ts";
 import { timeoutOf } from "../../../model/stack.ts";
 import { alterations, matchesIntent } from "../../../planning/compare/intent.ts";
+import { shortfallsOf, type Shortfall } from "../../../planning/compare/shortfalls.ts";
+import { forMasking } from "../../../planning/decide/applied.ts";
+import { nameSome } from "../../../planning/decide/destruction.ts";
 import { remembered } from "../../../planning/decide/plan-resource.ts";
 import { describeFailure } from "../describe-failure.ts";
 import { fail } from "../giving-up.ts";
-import type { ReadBackPosition, WriteStep, Written } from "../progress.ts";
+import type { ReadBackPosition, Written } from "../progress.ts";
 import { isUnchanged, type ReadRequest } from "../requests.ts";
 import { end, wait, type TaskContext, type Transition } from "../transitions.ts";
 
@@ -17,16 +20,29 @@ export const READBACK_PHASE = { name: "readback", queue: QUEUES.readback } as co
 
 /** Reads after which a lagging replica is no longer the likely reason for a surprise. */
 const PATIENT_READS = 3;
+const REMEDY =
+  "A plan shows what the service holds. Declare that, list the field in ignore_changes, or apply with --replace.";
 
 export function readBackRequest({ task, type, progress }: TaskContext): ReadRequest {
   return { type, spec: task.spec, remoteId: progress.remoteId, readOnly: true };
 }
 
-/** Whether `live` is what sending `write` over `before` would have left. */
-export function isOurWrite({ task, type }: TaskContext, write: WriteStep, before: Observation, live: Present): boolean {
+/** Whether `live` is what our write over `before` would have left. */
+export function isOurWrite({ task, type }: TaskContext, before: Observation, live: Present): boolean {
   const { spec, goal } = task;
   const applied = goal.kind === "converge" ? goal.applied : undefined;
-  return matchesIntent({ type, spec, applied, body: write.body ?? spec.body, before, live });
+  return matchesIntent({ type, spec, applied, body: spec.body, before, live });
+}
+
+function shortfallsIn({ task, type }: TaskContext, { write, over }: Written, live: Present): Shortfall[] {
+  const { spec, goal } = task;
+  const applied = goal.kind === "converge" ? goal.applied : undefined;
+  return shortfallsOf({ type, spec, applied, before: over, planned: write.differences, live });
+}
+
+function describeShortfalls(shortfalls: Shortfall[]): string {
+  const named = nameSome(shortfalls.map(({ field, kind }) => `${field} was ${kind}`));
+  return `The service accepted the write, but a read shows that ${named}.`;
 }
 
 export function onReadBack(context: TaskContext, position: ReadBackPosition, live: Observation): Transition {
@@ -43,10 +59,14 @@ export function onReadBack(context: TaskContext, position: ReadBackPosition, liv
     const message = "The service accepted the write, but a read does not find the resource. Its record is kept.";
     return fail(context, position, { message, code: "ReadBackMissing", next: "Apply again." });
   }
+  const isAsBefore = isUnchanged(over, live);
+  if (isAsBefore && shortfallsIn(context, written, live).length > 0) {
+    return reads < PATIENT_READS ? readAgain() : confirm(context, verdict, written, live);
+  }
   if (version !== undefined && version === live.version) return confirm(context, verdict, written, live);
 
-  const isLagging = isUnchanged(over, live) && (version !== undefined || write.differences.length > 0);
-  const isOurs = isOurWrite(context, write, over, live);
+  const isLagging = isAsBefore && (version !== undefined || write.differences.length > 0);
+  const isOurs = isOurWrite(context, over, live);
   if (isOurs && !(isLagging && live.version !== undefined)) return confirm(context, verdict, written, live);
   if (reads < PATIENT_READS && (isLagging || version !== undefined)) return readAgain();
   if (isOurs || version === undefined) return confirm(context, verdict, written, live);
@@ -71,11 +91,19 @@ export function confirm(
   const earlier = goal.kind === "converge" ? goal.applied : undefined;
   const once = written.once ?? (written.over.state === "present" ? earlier?.once : undefined);
   const known = { spec, output: { value: {} }, ...earlier, once, remoteId: progress.remoteId };
-  const notes = alterations({ type, spec, body: written.write.body ?? spec.body, live });
+  const applied = remembered(type, spec, known, live);
+  const shortfalls = shortfallsIn(context, written, live);
+  if (shortfalls.length > 0) {
+    const refusal = new ServiceError("refused", describeShortfalls(shortfalls), { code: "NotApplied", next: REMEDY });
+    const error = describeFailure(refusal, type, earlier ? [spec, forMasking(earlier)] : [spec], live);
+    const unmet = shortfalls.map(({ path }) => path);
+    return end(context, { kind: "failed", verdict, error, left: "unknown", applied: { ...applied, unmet } });
+  }
+  const notes = alterations({ type, spec, body: spec.body, live });
   return end(context, {
     kind: "converged",
     verdict,
-    applied: remembered(type, spec, known, live),
+    applied,
     rebuilt: written.rebuilt || undefined,
     notes: notes.length > 0 ? notes : undefined,
   });
