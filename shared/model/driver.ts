@@ -210,6 +210,17 @@ export interface DriverStep {
   unless?: { path: Path; value: Json };
 }
 
+/** Why a resource that exists does not do its work. */
+export interface Outage {
+  /** `stopped` is how it is made, so that counts only once it has run. */
+  kind: "off" | "stopped" | "expired";
+  /** For people: "disabled", "decommissioned". */
+  state: string;
+  /** The member that says so. */
+  path: Path;
+  value: Json;
+}
+
 /** What a change really costs. */
 export interface Cost {
   /** It cannot be made in place. */
@@ -250,6 +261,11 @@ export interface ResourceType {
   rules(address: Address, body: JsonObject): FieldRules;
   /** What a member goes back to when it is removed. Without `value`, whatever the service then shows. */
   serviceDefaults: { field: PathPattern; value?: Json }[];
+  outages(live: Present): Outage[];
+  /** It is made in an outage of the kind `stopped`. */
+  startsStopped?: boolean;
+  /** Members that change what it does, so that they are drift when someone adds them, though none is declared. */
+  watched: PathPattern[];
   /** Secret members of the service's own answer, for outputs. */
   secretOutputs: PathPattern[];
   /** Identities of the resources that this one names or lives under. Tolerates a partly unknown body. */

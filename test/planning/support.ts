@@ -28,6 +28,8 @@ export function typeWith(rules: Partial<FieldRules> = {}, traits: Partial<Resour
     versioned: false,
     secretOutputs: [],
     serviceDefaults: [],
+    outages: () => [],
+    watched: [],
     prepare: (_, body) => body,
     rules: () => ({ ...none, ...rules }),
     references: () => [],

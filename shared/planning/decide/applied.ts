@@ -1,5 +1,6 @@
 import { sameJson, valueAt, type JsonObject, type Path } from "../../core/json.ts";
 import type { DriverStep, ResourceType } from "../../model/driver.ts";
+import type { FieldDiff } from "../../model/plan.ts";
 import type { Output, Spec } from "../../model/stack.ts";
 import { secretsOfOutput, secretsOfResource, secretsOfValues } from "../secrets/mask.ts";
 
@@ -13,6 +14,10 @@ export interface Applied {
   verified?: true;
   /** Places that the last write failed to change or remove. They differ until a read shows otherwise. */
   unmet?: Path[];
+  /** Drift that the read behind this record showed, and that no write mends. Safe to show. */
+  unmended?: { reason: string; diff: FieldDiff[] };
+  /** It is of a kind that is made stopped, and has been seen running. */
+  hasRun?: true;
   /** The ETag or version that goes with the baseline. */
   version?: string;
   remoteId?: string;

@@ -9,6 +9,7 @@ import { NO_SECRETS, type Scrubber } from "../../core/secrets/scrubber.ts";
 import { forMasking, formerSecrets, lingeringSecrets, type Applied } from "./applied.ts";
 import { decide, type Decision } from "./decide.ts";
 import { describeOwed, describeSteps, driverStepsFor, stepsOwed } from "./driver-steps.ts";
+import { hasRun, unmendedIn } from "./unmended.ts";
 
 export interface ResourceFacts {
   stack: string;
@@ -53,8 +54,9 @@ export function planResource(facts: ResourceFacts): ResourcePlan {
   const { action, differences, dataLoss } = decision;
   const reason = broken && action === "replace" ? "Its creation failed part of the way" : decision.reason;
   const diff = showDifferences(type, applied ? [spec, forMasking(applied)] : [spec], differences, secrets);
+  const causes = live.state === "present" ? unmendedIn({ type, spec, applied, live }, differences).causes : [];
   const shown = withFieldsMasked(
-    reason,
+    withCauses(decision, reason, causes),
     differences.map(({ field }) => field),
     diff,
   );
@@ -66,6 +68,15 @@ export function planResource(facts: ResourceFacts): ResourcePlan {
   const isOnlyOwed = decision.requests === "none" && owed.length > 0;
   if (isOnlyOwed) return { verdict: { action: "update", reason: describeOwed(owed), diff, steps }, decision };
   return { verdict: { action, reason: shown, diff, steps, data_loss: dataLoss }, decision };
+}
+
+function withCauses({ action, requests }: Decision, reason: string, causes: string[]): string {
+  if (causes.length === 0 || requests === "delete-then-write") return reason;
+  return action === "none" ? sentenceOf(causes) : [reason, ...causes].join("; ");
+}
+
+function sentenceOf(clauses: string[]): string {
+  return clauses.join("; ").replace(/^./, (first) => first.toUpperCase());
 }
 
 function occasionOf({ requests }: Decision, live: Observation): StepOccasion {
@@ -96,10 +107,15 @@ export function remembered(
 ): Applied {
   if (live.state !== "present") return { output: { value: {} }, ...earlier, spec };
   const otherSecrets = lingeringSecrets(earlier, spec, live.body);
+  const comparison = { type, spec, applied: earlier, live };
+  const { causes, differences } = unmendedIn(comparison);
+  const diff = showDifferences(type, earlier ? [spec, forMasking(earlier)] : [spec], differences, secrets);
   const applied: Applied = {
     spec,
     baseline: live.body,
     verified: true,
+    unmended: causes.length > 0 ? { reason: sentenceOf(causes), diff } : undefined,
+    hasRun: hasRun(comparison) || undefined,
     version: live.version,
     remoteId: live.remoteId ?? earlier?.remoteId,
     once: earlier?.once,

@@ -38,4 +38,11 @@ export function referencesIn(prefix: string): Record<"named" | "under", (where: 
   };
 }
 
+/** A private endpoint that its target's owner has turned away. One that waits for approval is as it was made. */
+export const UNCONNECTED = ["Rejected", "Disconnected"].map((status) => ({
+  field: "properties.connectionState.status",
+  is: status,
+  state: status.toLowerCase(),
+}));
+
 export const GUID = { pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", rule: "be a GUID" };

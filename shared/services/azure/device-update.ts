@@ -18,6 +18,7 @@ const firstPreview = {
   notes: "Only in the first preview, which may no longer be served.",
 } as const;
 const DEPLOYMENT_STATE = ["isCanceled", "isRetried", "isCompleted", "isCloudInitiatedRollback", "deviceClassSubgroups"];
+const CANCELLED = [{ field: "isCanceled", is: true, state: "cancelled" }];
 const GROUP_STATE = ["createdDateTime", "deviceCount", "deployments"];
 const GROUP_HISTORY = "its deployment history";
 
@@ -43,6 +44,7 @@ export const DEVICE_UPDATE_TYPES = [
     list: { path: "/deployments", name: "deploymentId" },
     fields: { read_only: DEPLOYMENT_STATE },
     references: [{ parameter: "group", type: `${PREFIX}/groups` }],
+    out_of_service: CANCELLED,
     notes: "Done once it is stored; the rollout to devices is not awaited.",
     driver: ({ placeholders }) => ({
       prepare: (address, body) => ({ groupId: placeholders(address).group ?? null, ...body }),
@@ -58,6 +60,7 @@ export const DEVICE_UPDATE_TYPES = [
     ...firstPreview,
     path: "/v2/management/deployments/{name}",
     fields: { read_only: DEPLOYMENT_STATE },
+    out_of_service: CANCELLED,
     references: [{ field: "groupId", type: `${PREFIX}/v2/groups` }],
   }),
 ];

@@ -72,6 +72,7 @@ export const DIGITAL_TWINS_TYPES = [
       { field: "**.schema", where: { "@type": "Component" }, type: MODELS },
     ],
     blocks_rebuild: true,
+    out_of_service: [{ field: "decommissioned", is: true, state: "decommissioned" }],
     notes: "The body is the DTDL interface, and `name` its `@id`.",
     driver: () => ({ toBody: (raw) => (isObject(raw.model) ? raw.model : raw) }),
     verified: "recorded traffic",

@@ -24,6 +24,7 @@ const define = family(PREFIX, {
   update: { method: "PATCH", send: "merge_patch", headers: { "content-type": "application/json" }, rate },
   delete: { rate },
   service_defaults: [{ field: "enabled", value: true }],
+  out_of_service: [{ field: "enabled", is: false }],
 });
 
 function entity(name: string, readOnly: string[], own: Partial<TypeParticulars> = {}): AzureType {
@@ -46,6 +47,7 @@ export const IOT_CENTRAL_TYPES = [
     update: false,
     fields: { secret_outputs: ["token"], once: ["token"] },
     references: [named("roles.*.organization", "organizations")],
+    valid_until: "expiry",
     notes: "Only the answer to the create holds `token`; it is kept, sealed, for outputs.",
   }),
   entity("scheduledJobs", ["completed"], { ...tagged, references: [named("group", "deviceGroups"), IN_ORGANIZATIONS] }),

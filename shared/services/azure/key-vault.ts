@@ -48,6 +48,7 @@ const define = family(PREFIX, {
   rates: { read: 400, write: 400, create: 30, "create-key": 2, "create-hsm-key": 1 },
   fields: { read_only: BOOKKEEPING, closed: ["tags"], text: ["tags.*"] },
   service_defaults: [ENABLED],
+  out_of_service: [{ field: "attributes.enabled", is: false }],
   // A vault names the kind of object that it lacks, as in SecretNotFound.
   not_found: { empty: false, code: "^(?!Resource|Vault)\\w+NotFound$" },
   errors: {
@@ -70,6 +71,8 @@ const define = family(PREFIX, {
 const versioned = {
   soft_deletes: true,
   versioned: true,
+  valid_from: "attributes.nbf",
+  valid_until: "attributes.exp",
   update: { method: "PATCH" },
   verified: "recorded traffic",
 } as const;

@@ -1,4 +1,4 @@
-import { family, referencesIn, GUID, type AzureType, type TypeParticulars } from "./azure-type.ts";
+import { family, referencesIn, GUID, UNCONNECTED, type AzureType, type TypeParticulars } from "./azure-type.ts";
 
 const PREFIX = "Microsoft.Purview/accounts";
 const as = (role: string) => ({ kind: "entra", audience: "https://purview.azure.net", role }) as const;
@@ -55,6 +55,8 @@ export const PURVIEW_TYPES = [
   scanning("classificationrules", {
     update: { note: "adds a new version" },
     fields: { read_only: [...BOOKKEEPING, "properties.version", "properties.classificationAction"] },
+    service_defaults: [{ field: "properties.ruleStatus", value: "Enabled" }],
+    out_of_service: [{ field: "properties.ruleStatus", is: "Disabled" }],
     holds_data: "its versions",
   }),
   scanning("credentials", { references: [named("**.store.referenceName", "Scanning/azureKeyVaults")] }),
@@ -79,6 +81,8 @@ export const PURVIEW_TYPES = [
     names: { fixed: "default" },
     list: undefined,
     fields: { read_only: [...BOOKKEEPING, "properties.lastScheduled"] },
+    service_defaults: [{ field: "properties.state", value: "Enabled" }],
+    out_of_service: [{ field: "properties.state", is: "Disabled" }],
     references: [under("scan", "Scanning/datasources/scans")],
   }),
   scanning("integrationruntimes", {
@@ -106,6 +110,7 @@ export const PURVIEW_TYPES = [
       ],
     },
     references: [under("network", "Scanning/managedvirtualnetworks")],
+    out_of_service: UNCONNECTED,
     notes: "Waits until it is provisioned, not until it is approved.",
   }),
   define("Workflow/workflows", {
@@ -117,6 +122,7 @@ export const PURVIEW_TYPES = [
     names: GUID,
     list: { path: "/workflows", name: "id" },
     fields: { read_only: ["id", "createdTime", "createdBy", "lastUpdateTime", "updatedBy"] },
+    out_of_service: [{ field: "isEnabled", is: false }],
     notes: "`name` is a GUID; the body's `name` is what people see.",
   }),
 ];

@@ -278,6 +278,7 @@ export const SEARCH_TYPES = [
       kept: [...MAPPINGS, "description", "disabled", "schedule", "parameters", "skillsetName", "cache"],
     },
     service_defaults: [{ field: "*.*.targetFieldName" }, { field: "schedule.startTime" }],
+    out_of_service: [{ field: "disabled", is: true }],
     notes: "Reset and run after its index is rebuilt.",
     driver: indexers,
   }),

@@ -6,7 +6,7 @@ import type { Send, ServiceRequest } from "../http/transport.ts";
 import { operationIn, pending, type PollHandle } from "../rest/polling.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
-import { family, GUID, type AzureType, type TypeParticulars } from "./azure-type.ts";
+import { family, GUID, UNCONNECTED, type AzureType, type TypeParticulars } from "./azure-type.ts";
 
 const PREFIX = "Microsoft.Synapse/workspaces";
 const ENCRYPTED_CREDENTIAL = ["properties", "typeProperties", "encryptedCredential"];
@@ -231,6 +231,10 @@ export const SYNAPSE_TYPES = [
   artifact("pipelines"),
   artifact("triggers", {
     fields: { permanent: [RUNTIME_STATE] },
+    out_of_service: [
+      { field: RUNTIME_STATE, is: "Stopped", state: "stopped", at_first: true },
+      { field: RUNTIME_STATE, is: "Disabled" },
+    ],
     notes: "Takes `properties.runtimeState`. A started trigger is stopped for a change and started again.",
     driver: triggers,
   }),
@@ -282,6 +286,7 @@ export const SYNAPSE_TYPES = [
       immutable: ["properties.privateLinkResourceId", "properties.groupId"],
       read_only: ["id", "type", "properties.provisioningState", "properties.connectionState", "properties.isReserved"],
     },
+    out_of_service: UNCONNECTED,
     notes: "Waits until it is provisioned, not until it is approved.",
   }),
   define("roleAssignments", {

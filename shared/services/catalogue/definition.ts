@@ -121,6 +121,13 @@ const reference = z
   })
   .refine(({ field, parameter }) => (field === undefined) !== (parameter === undefined), "needs field or parameter");
 
+const offState = z.strictObject({
+  field,
+  is: z.union([z.string(), z.number(), z.boolean()]),
+  state: z.string().default("disabled"),
+  at_first: z.boolean().default(false),
+});
+
 export const definitionSchema = z.strictObject({
   name: z.string().regex(/^[\w.-]+(\/[\w.-]+)*$/, "must be like Vendor.Product/things, without @version"),
   service: z.string().optional(),
@@ -189,12 +196,16 @@ export const definitionSchema = z.strictObject({
       immutable: fields,
       permanent: fields,
       returned: fields,
+      watched: fields,
       text: fields,
       kept: z.array(z.string()).default([]),
       once: z.array(z.string()).default([]),
     })
     .prefault({}),
   references: z.array(reference).default([]),
+  out_of_service: z.array(offState).default([]),
+  valid_from: field.optional(),
+  valid_until: field.optional(),
   holds_data: z.string().optional(),
   soft_deletes: z.boolean().default(false),
   versioned: z.boolean().default(false),

@@ -4,6 +4,7 @@ import { InputError, type InputProblem } from "../../core/problems.ts";
 import { identityOf, placeholdersOf, segmentObjection } from "../addresses.ts";
 import type { Address, Cost, Difference, Driver, FieldRules, Observation, ResourceType } from "../../model/driver.ts";
 import type { Definition } from "./definition.ts";
+import { outagesOf } from "./outages.ts";
 import { fieldOf, findAll, replaced } from "../../core/field-patterns.ts";
 import type { RestDriver, TypeLogic } from "../toolkit.ts";
 
@@ -131,6 +132,9 @@ export function createResourceType(
     versioned: definition.versioned,
     keyHeader: definition.auth.kind === "api_key" ? definition.auth.header.toLowerCase() : undefined,
     serviceDefaults: definition.service_defaults,
+    outages: (live) => outagesOf(definition, live, Date.now()),
+    startsStopped: definition.out_of_service.some(({ at_first: atFirst }) => atFirst),
+    watched: fields.watched,
     secretOutputs: [...fields.secret, ...fields.secret_outputs],
     prepare: (address, body) => prepareBody(definition, address, logic.prepare?.(address, body) ?? body),
     rules(address, body) {
