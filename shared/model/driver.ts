@@ -52,6 +52,8 @@ export interface FieldRules {
   permanent: PathPattern[];
   /** Returned whenever it is set, so `ignore_missing_property` does not cover it. */
   returned: PathPattern[];
+  /** An update erases what it leaves out here, so undeclared members are sent back. */
+  kept: PathPattern[];
 }
 
 /** One difference between what the service has and what is wanted. Never masked; see `planning/mask.ts`. */
@@ -156,7 +158,7 @@ export interface Call {
 }
 
 export interface WriteRequest {
-  /** The whole body to send, with ignored fields already set to their live values. */
+  /** The whole body to send, with ignored and undeclared members already set to their live values. */
   body: JsonObject;
   /** The latest read. The write is conditional on it wherever the service allows. */
   live: Observation;
@@ -261,6 +263,8 @@ export interface ResourceType {
   rules(address: Address, body: JsonObject): FieldRules;
   /** What a member goes back to when it is removed. Without `value`, whatever the service then shows. */
   serviceDefaults: { field: PathPattern; value?: Json }[];
+  /** Its driver can have the service keep a secret that reads as a mask, so the mask is left in an update. */
+  keepsHidden?: boolean;
   outages(live: Present): Outage[];
   /** It is made in an outage of the kind `stopped`. */
   startsStopped?: boolean;
@@ -272,7 +276,7 @@ export interface ResourceType {
   references(address: Address, body: JsonObject): string[];
   /** In order. Pure, since a plan asks too. */
   steps(change: { occasion: StepOccasion; address: Address; body: JsonObject; live: Observation }): DriverStep[];
-  /** `live` is absent or soft-deleted on create, when `differences` is empty. */
+  /** `body` is what would be sent. `live` is absent or soft-deleted on create, when `differences` is empty. */
   cost(address: Address, body: JsonObject, live: Observation, differences: Difference[]): Cost;
 }
 

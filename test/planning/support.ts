@@ -17,6 +17,7 @@ export function typeWith(rules: Partial<FieldRules> = {}, traits: Partial<Resour
     immutable: [],
     permanent: [],
     returned: [],
+    kept: [],
   };
   return {
     name: "Example/things",

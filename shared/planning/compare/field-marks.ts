@@ -29,6 +29,7 @@ export const Mark = {
   unmet: 1 << 16,
   /** The last write was to remove this member, and did not. */
   unremoved: 1 << 17,
+  kept: 1 << 18,
 } as const;
 
 export const ANY_SECRET = Mark.secret | Mark.sensitive;

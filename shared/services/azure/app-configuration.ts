@@ -3,7 +3,6 @@ import { InputError, type InputProblem } from "../../core/problems.ts";
 import { ServiceError, type Address, type Call, type Observation } from "../../model/driver.ts";
 import { only, textOf, without } from "../../core/field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
-import { withKept } from "../rest/patches.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import type { Send, ServiceRequest } from "../http/transport.ts";
@@ -85,7 +84,7 @@ function keyValues({ send: plainSend, rest }: Toolkit): TypeLogic {
       return answer.outcome === "absent" ? ABSENT : rest.present(objectIn(call, answer));
     },
     async write(call, request) {
-      const body = withKept(request, WRITABLE);
+      const { body } = request;
       const headers = conditionOn(request.live);
       const answer = await send(call, { step: "create", method: "PUT", query: labelOf(call), headers, body });
       const item = objectIn(call, answer);

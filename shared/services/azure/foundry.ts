@@ -2,7 +2,7 @@ import type { JsonObject } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import type { Call, Difference, Present, DriverAnswer, WriteRequest } from "../../model/driver.ts";
 import { only, textOf, without } from "../../core/field-patterns.ts";
-import { mergePatchFor, touches, withKept } from "../rest/patches.ts";
+import { mergePatchFor, touches } from "../rest/patches.ts";
 import { pending } from "../rest/polling.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { family } from "./azure-type.ts";
@@ -48,10 +48,10 @@ function toDeclaration(live: Present): JsonObject {
   return hasOwnBlueprint(live) ? without(declared, ["blueprint_reference"]) : declared;
 }
 
-function agents({ rest, send, definition }: Toolkit): TypeLogic {
+function agents({ rest, send }: Toolkit): TypeLogic {
   async function addVersion(call: Call, request: WriteRequest): Promise<DriverAnswer> {
     // An update takes no other members, and makes no version of an unchanged definition.
-    const content = without(withKept(request, definition.fields.kept), UNVERSIONED);
+    const content = without(request.body, UNVERSIONED);
     const suitsUpdate = Object.keys(content).every((name) => VERSIONED.includes(name));
     if (suitsUpdate && touches(request.differences, "definition")) return rest.write(call, request);
 
@@ -174,7 +174,7 @@ export const FOUNDRY_TYPES = [
       watched: ["definition.tools"],
       closed: ["definition.environment_variables"],
       text: ["description", "metadata.*", "definition.environment_variables.*"],
-      kept: ["description", "metadata"],
+      kept: DECLARABLE,
     },
     service_defaults: [
       { field: "state", value: "enabled" },

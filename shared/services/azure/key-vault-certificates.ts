@@ -3,7 +3,7 @@ import type { Answer } from "../http/answers.ts";
 import { ServiceError, type Call, type Present, type DriverAnswer, type WriteRequest } from "../../model/driver.ts";
 import { only, replaced, textOf } from "../../core/field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
-import { touches, withKept } from "../rest/patches.ts";
+import { touches } from "../rest/patches.ts";
 import { pending } from "../rest/polling.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { vaultObject } from "./key-vault-objects.ts";
@@ -13,7 +13,7 @@ import {
   DATES,
   patchCurrent,
   removesAt,
-  withVersion,
+  withInherited, withVersion,
   type VersionChange,
 } from "./key-vault-versions.ts";
 
@@ -75,6 +75,15 @@ function permanentPlaces(body: JsonObject): string[][] {
   return [["value"], ["pwd"], ["preserveCertOrder"], ["policy"], ...sections.map((section) => ["policy", section])];
 }
 
+/** An elliptic key cannot encipher, so it does not take that usage over from the key that it follows. */
+function withSuitableUsage(body: JsonObject, { differences }: VersionChange): JsonObject {
+  const place = ["policy", "x509_props", "key_usage"];
+  const usage = valueAt(body, place);
+  const isElliptic = textOf(body, ["policy", "key_props", "kty"])?.startsWith("EC");
+  if (!isElliptic || !Array.isArray(usage) || !changesAt(differences, "policy", "key_props", "kty")) return body;
+  return replaced(body, place, usage.filter((one) => one !== "keyEncipherment" && one !== "dataEncipherment"));
+}
+
 function undeclaredDates(body: JsonObject): string[][] {
   return DATES.map((date) => ["attributes", date]).filter((place) => valueAt(body, place) == null);
 }
@@ -120,7 +129,9 @@ export function certificates(toolkit: Toolkit): TypeLogic {
         (declared, date) => replaced(declared, ["attributes", date], undefined),
         only(body, ["policy", "attributes", "tags"]),
       ),
-    rules: (_, body) => ({ permanent: permanentPlaces(body), readOnly: undeclaredDates(body) }),
+    rules: (_, body) => ({ permanent: permanentPlaces(body), readOnly: undeclaredDates(body),
+ // A section that is sent replaces the stored one. An import brings a policy of its own.
+ kept: "value" in body ? [] : [["policy"]] }),
     ...vaultObject(toolkit, {
       // One that was never issued reads as disabled, though nobody disabled it.
       inheritedAttributes: ({ body }) => (body.cer === undefined ? [] : ["enabled"]),
@@ -149,7 +160,7 @@ export function certificates(toolkit: Toolkit): TypeLogic {
         return issued && !unfulfilled ? live : { ...live, failed: whyNotIssued(operation) };
       },
       async addVersion(call, request) {
-        const body = withRestoredSections(withKept(request, ["tags"]), request);
+        const body = withSuitableUsage(withRestoredSections(withInherited(request, ["tags"]), request), request);
         const { live } = request;
         if (live.state === "present" && live.failed !== undefined) {
           const operation = await operationOf(call);

@@ -2,12 +2,11 @@ import { isObject, sameJson, valueAt, type JsonObject } from "../../core/json.ts
 import type { Call, Observation, Present } from "../../model/driver.ts";
 import { only, textOf, without } from "../../core/field-patterns.ts";
 import { objectIn } from "../rest/listing.ts";
-import { withKept } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { vaultObject } from "./key-vault-objects.ts";
 import { isDatedByRotation } from "./key-vault-rotation.ts";
 import { amendment, changesAt, clearsDate, DATES, patchCurrent, readCurrent } from "./key-vault-versions.ts";
-import { removesAt, withVersion, type VersionChange } from "./key-vault-versions.ts";
+import { removesAt, withInherited, withVersion, type VersionChange } from "./key-vault-versions.ts";
 
 const MATERIAL = ["kty", "key_size", "crv", "public_exponent", "Hsm"];
 const DATE_PLACES = DATES.map((date) => ["attributes", date]);
@@ -102,7 +101,7 @@ export function keys(toolkit: Toolkit): TypeLogic {
       removalNotes,
       async addVersion(call, request) {
         const imports = isObject(request.body.key);
-        const body = withKept(request, inherited(request));
+        const body = withInherited(request, inherited(request));
         const inHsm = textOf(body, ["kty"])?.endsWith("-HSM");
         const how = imports
           ? ({ method: "PUT", rate: "create" } as const)

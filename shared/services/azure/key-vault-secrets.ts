@@ -1,7 +1,7 @@
 import { valueAt, type JsonObject } from "../../core/json.ts";
 import { ServiceError, type Present } from "../../model/driver.ts";
 import { objectIn } from "../rest/listing.ts";
-import { touches, withKept } from "../rest/patches.ts";
+import { touches } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { vaultObject } from "./key-vault-objects.ts";
 import {
@@ -10,7 +10,7 @@ import {
   DATES,
   patchCurrent,
   readCurrent,
-  withVersion,
+  withInherited, withVersion,
 } from "./key-vault-versions.ts";
 
 export function secrets(toolkit: Toolkit): TypeLogic {
@@ -30,7 +30,7 @@ export function secrets(toolkit: Toolkit): TypeLogic {
       inheritedAttributes: () => ["enabled", ...DATES],
       needsVersion: (change) => touches(change.differences, "value") || clearsDate(change),
       async addVersion(call, request) {
-        const body = withKept(request, ["value", "contentType", "tags"]);
+        const body = withInherited(request, ["value", "contentType", "tags"]);
         if (typeof body.value !== "string") {
           throw new ServiceError("refused", "a new version of a secret needs a value", {
             next: "Set sensitive_body.value.",

@@ -42,6 +42,13 @@ export function clearsDate(change: VersionChange & { live: Present }): boolean {
   return DATES.some((date) => valueAt(change.live.body, ["attributes", date]) && removesAt(change, "attributes", date));
 }
 
+/** A new version starts from nothing, so these members are taken from the current one unless declared or removed. */
+export function withInherited({ body, live, differences }: VersionChange, members: string[]): JsonObject {
+  if (live.state !== "present") return body;
+  const inherited = members.filter((name) => live.body[name] != null && !changesAt(differences, name));
+  return { ...only(live.body, inherited), ...body };
+}
+
 /** The attributes among `names` that the current version has, and that are neither declared nor being removed. */
 export function undeclaredAttributes({ body, live, differences }: VersionChange, names: string[]): JsonObject {
   if (live.state !== "present" || !isObject(live.body.attributes)) return {};

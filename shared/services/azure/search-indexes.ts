@@ -2,28 +2,14 @@
 import { isObject, member, sameJson, startsWith, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import type { Difference } from "../../model/driver.ts";
 import { findAll, textOf } from "../../core/field-patterns.ts";
-import { touches, withKept } from "../rest/patches.ts";
-import { byName, planVectorChange, type VectorField } from "./search-vectors.ts";
+import { touches } from "../rest/patches.ts";
+import { byName, vectorRebuildCauses, type VectorField } from "./search-vectors.ts";
 
 const FIXED_ATTRIBUTES = [
   ...["type", "key", "searchable", "filterable", "sortable", "facetable", "stored"],
   ...["analyzer", "indexAnalyzer", "normalizer", "dimensions", "vectorEncoding"],
 ];
 const ANALYSIS = ["analyzers", "tokenizers", "tokenFilters", "charFilters", "normalizers"];
-/** The service keeps `encryptionKey` by itself. */
-const KEPT = [
-  ...ANALYSIS,
-  "description",
-  "permissionFilterOption",
-  "purviewEnabled",
-  "suggesters",
-  "similarity",
-  "scoringProfiles",
-  "defaultScoringProfile",
-  "corsOptions",
-  "semantic",
-  "vectorSearch",
-];
 
 function sourceFieldsOf(suggester: JsonObject | undefined): Set<string> {
   const names = findAll(suggester ?? {}, ["sourceFields", "*"]).map(({ value }) => value);
@@ -54,14 +40,13 @@ function covers(live: Json | undefined, declared: Json): boolean {
 }
 
 export interface IndexChange {
-  /** What to send: attributes that were never declared keep their live values, or a hidden field would be shown. */
-  body: JsonObject;
   /** Why it must be rebuilt. */
   rebuild: string[];
   downtime: boolean;
 }
 
-export function planIndexChange(declared: JsonObject, live: JsonObject, differences: Difference[]): IndexChange {
+/** `body` is what the update would send. */
+export function planIndexChange(body: JsonObject, live: JsonObject, differences: Difference[]): IndexChange {
   const rebuild: string[] = [];
   const changed = new Set(differences.map(({ path }) => JSON.stringify(path)));
   const existing = new Set<string>();
@@ -78,28 +63,22 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
       (name) => !after.has(name) && (differsAt(path) || extras.has(JSON.stringify([...path, name]))),
     );
 
-  function reconcile(
+  function compareFields(
     fields: Json[],
     liveFields: Json | undefined,
     path: Path,
     above: string,
     inCollection: boolean,
-  ): Json[] {
+  ): void {
     const before = byName(liveFields);
     for (const name of removedFrom(path, before, byName(fields))) rebuild.push(`the field ${above}${name} is removed`);
-    return fields.map((field, i) => {
+    for (const [i, field] of fields.entries()) {
       const name = textOf(field, ["name"]) ?? "";
       const old = before.get(name);
-      if (!old || !isObject(field)) return field;
+      if (!old || !isObject(field)) continue;
       existing.add(above + name);
-      const sent = { ...field };
-      for (const attribute of new Set([...FIXED_ATTRIBUTES, ...Object.keys(old)])) {
+      for (const attribute of FIXED_ATTRIBUTES) {
         const was = old[attribute] ?? null;
-        if (field[attribute] === undefined && !changed.has(JSON.stringify([...path, i, attribute]))) {
-          if (was !== null) sent[attribute] = was;
-          continue;
-        }
-        if (!FIXED_ATTRIBUTES.includes(attribute)) continue;
         const fallback = defaultOf(attribute, old, inCollection);
         if (differsAt([...path, i, attribute]) && !sameJson(field[attribute] ?? fallback, was ?? fallback))
           rebuild.push(`${attribute} of the field ${above}${name} changes`);
@@ -110,19 +89,15 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
       else if (profile !== wanted) rebuild.push(`vectorSearchProfile of the field ${above}${name} changes`);
       if (Array.isArray(field.fields)) {
         const nested = inCollection || (textOf(old, ["type"]) ?? "").startsWith("Collection(");
-        sent.fields = reconcile(field.fields, old.fields, [...path, i, "fields"], `${above}${name}/`, nested);
+        compareFields(field.fields, old.fields, [...path, i, "fields"], `${above}${name}/`, nested);
       }
-      return sent;
-    });
+    }
   }
 
-  const body = { ...withKept({ body: declared, live: { state: "present", body: live }, differences }, KEPT) };
-  if (Array.isArray(body.fields)) body.fields = reconcile(body.fields, live.fields, ["fields"], "", false);
+  if (Array.isArray(body.fields)) compareFields(body.fields, live.fields, ["fields"], "", false);
 
   if (isObject(body.vectorSearch) && isObject(live.vectorSearch) && vectorFields.length > 0) {
-    const vectors = planVectorChange(body.vectorSearch, live.vectorSearch, vectorFields, differences);
-    body.vectorSearch = vectors.vectorSearch;
-    rebuild.push(...vectors.rebuild);
+    rebuild.push(...vectorRebuildCauses(body.vectorSearch, live.vectorSearch, vectorFields, differences));
   }
 
   let downtime = false;
@@ -162,5 +137,5 @@ export function planIndexChange(declared: JsonObject, live: JsonObject, differen
     if (wanted !== undefined && current !== undefined && wanted !== current)
       rebuild.push("the kind of similarity changes");
   }
-  return { body, rebuild, downtime };
+  return { rebuild, downtime };
 }

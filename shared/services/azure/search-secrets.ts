@@ -1,7 +1,6 @@
 // Search hides secrets on read and replaces the whole definition on write, so a careless update erases them.
-import { findAll, replaced, textOf, type PathPattern } from "../../core/field-patterns.ts";
-import { isObject, member, sameJson, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import type { WriteRequest } from "../../model/driver.ts";
+import { findAll, replaced, type PathPattern } from "../../core/field-patterns.ts";
+import type { Json, JsonObject, Path } from "../../core/json.ts";
 
 export const REDACTED = "<redacted>";
 export const UNCHANGED = "<unchanged>";
@@ -27,25 +26,7 @@ export function redactedIn(body: JsonObject, secrets: PathPattern[]): Path[] {
     .flatMap(({ path, value }) => (typeof value === "string" && value.includes(REDACTED) ? [path] : []));
 }
 
-/** Where a place of the live body lies in the declared one, whose lists may be in another order. */
-function counterpart([step, ...rest]: Path, live: Json | undefined, declared: Json | undefined): Path | undefined {
-  if (step === undefined) return [];
-  let own = step;
-  if (Array.isArray(declared)) {
-    const name = textOf(member(live, step), ["name"]);
-    own = declared.findIndex((item, i) => (textOf(item, ["name"]) ?? (i === step && name)) === name);
-  } else if (!isObject(declared) || member(declared, "@odata.type") !== member(live, "@odata.type")) return undefined;
-  const inner = own === -1 ? undefined : counterpart(rest, member(live, step), member(declared, own));
-  return inner && [own, ...inner];
-}
-
-/** Asks the service to keep each secret that is given as it was read, or that nobody declared or took away. */
-export function withSecretsKept({ body, live, differences }: WriteRequest, secrets: PathPattern[]): JsonObject {
-  if (live.state !== "present") return body;
-  const undeclared = redactedIn(live.body, secrets).flatMap((hidden) => {
-    const path = counterpart(hidden, live.body, body);
-    if (!path || valueAt(body, path) !== undefined) return [];
-    return differences.some((difference) => sameJson(difference.path, path)) ? [] : [path];
-  });
-  return [...redactedIn(body, secrets), ...undeclared].reduce((sent, path) => replaced(sent, path, UNCHANGED), body);
+/** Asks the service to keep each secret that is given as it was read. */
+export function withSecretsKept(body: JsonObject, secrets: PathPattern[]): JsonObject {
+  return redactedIn(body, secrets).reduce((sent, path) => replaced(sent, path, UNCHANGED), body);
 }

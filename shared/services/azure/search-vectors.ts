@@ -17,13 +17,6 @@ export interface VectorField {
   wanted: string;
 }
 
-export interface VectorChange {
-  /** What to send. */
-  vectorSearch: JsonObject;
-  /** Why the index must be rebuilt. */
-  rebuild: string[];
-}
-
 export function byName(list: Json | undefined): Map<string, JsonObject> {
   const items = Array.isArray(list) ? list.filter(isObject) : [];
   return new Map(items.map((item) => [textOf(item, ["name"]) ?? "", item]));
@@ -37,64 +30,38 @@ function settingsOf(algorithm: JsonObject): JsonObject {
   return { kind, ...Object.fromEntries(parameters) };
 }
 
-export function planVectorChange(
-  declared: JsonObject,
+/** Only what the comparison found counts, since the rest is as the service has it or is not known yet. */
+export function vectorRebuildCauses(
+  wanted: JsonObject,
   live: JsonObject,
   fields: VectorField[],
   differences: Difference[],
-): VectorChange {
-  const inVectorSearch = differences.filter(({ path }) => overlaps(path, ["vectorSearch"]));
-  const listDiffers = (list: string): boolean => inVectorSearch.some(({ path }) => overlaps(path.slice(1), [list]));
+): string[] {
   // The path of a removed item holds its live position, which another item has in the declaration.
-  const inKeptItems = inVectorSearch.filter(
-    ({ path, after }) => after !== undefined || typeof path.at(-1) !== "number",
-  );
-  const differsAt = (at: Path): boolean => inKeptItems.some(({ path }) => overlaps(path.slice(1), at));
-
-  /** What the comparison found no difference in is undeclared, ignored or not yet known, and stays as it is. */
-  function overLive(wanted: JsonObject, old: JsonObject, path: Path): JsonObject {
-    const merged = { ...wanted };
-    for (const [key, was] of Object.entries(old)) {
-      const value = member(wanted, key);
-      if (!differsAt([...path, key])) merged[key] = was;
-      else if (isObject(value) && isObject(was)) merged[key] = overLive(value, was, [...path, key]);
-    }
-    return merged;
-  }
-
-  function itemsToSend(list: "profiles" | "algorithms", inUse: Set<string | undefined>): JsonObject[] {
-    const before = byName(live[list]);
-    if (!listDiffers(list)) return [...before.values()];
-    return [...byName(member(declared, list))].map(([name, item], i) => {
-      const old = before.get(name);
-      return old && inUse.has(name) ? overLive(item, old, [list, i]) : item;
-    });
-  }
-
+  const inKeptItems = differences.filter(({ path, after }) => after !== undefined || typeof path.at(-1) !== "number");
+  const differsAt = (...at: Path): boolean => inKeptItems.some(({ path }) => overlaps(path, ["vectorSearch", ...at]));
   const oldProfiles = byName(live.profiles);
-  const oldAlgorithms = byName(live.algorithms);
-  const usedAlgorithms = new Set(fields.map(({ profile }) => textOf(oldProfiles.get(profile), ["algorithm"])));
-  const profiles = itemsToSend("profiles", new Set(fields.map(({ profile }) => profile)));
-  const algorithms = itemsToSend("algorithms", usedAlgorithms);
+  const newProfiles = byName(wanted.profiles);
+  const positions = new Map([...newProfiles.keys()].map((name, i) => [name, i]));
 
-  const rebuild: string[] = [];
-  const newProfiles = byName(profiles);
-  for (const { name, profile, wanted } of fields) {
-    const before = oldProfiles.get(profile);
-    const after = newProfiles.get(wanted);
+  const causes: string[] = [];
+  for (const { name, profile, wanted: next } of fields) {
+    const after = newProfiles.get(next);
     // Without an algorithm, the profile is not known yet or is a mistake that a rebuild would not mend.
     if (textOf(after, ["algorithm"]) === undefined) continue;
     for (const part of ["algorithm", "compression"]) {
-      if (textOf(before, [part]) !== textOf(after, [part])) rebuild.push(`the field ${name} gets another ${part}`);
+      const mayDiffer = next !== profile || differsAt("profiles", positions.get(next) ?? -1, part);
+      if (mayDiffer && textOf(oldProfiles.get(profile), [part]) !== textOf(after, [part]))
+        causes.push(`the field ${name} gets another ${part}`);
     }
   }
-  for (const [name, algorithm] of byName(algorithms)) {
+  const oldAlgorithms = byName(live.algorithms);
+  const inUse = new Set(fields.map(({ profile }) => textOf(oldProfiles.get(profile), ["algorithm"])));
+  for (const [i, [name, algorithm]] of [...byName(wanted.algorithms)].entries()) {
     const old = oldAlgorithms.get(name);
-    if (old && usedAlgorithms.has(name) && !sameJson(settingsOf(old), settingsOf(algorithm))) {
-      rebuild.push(`the vector algorithm ${name} is in use and changes`);
+    if (old && inUse.has(name) && differsAt("algorithms", i) && !sameJson(settingsOf(old), settingsOf(algorithm))) {
+      causes.push(`the vector algorithm ${name} is in use and changes`);
     }
   }
-
-  const undeclared = Object.entries(live).filter(([list]) => !listDiffers(list));
-  return { vectorSearch: { ...Object.fromEntries(undeclared), ...declared, profiles, algorithms }, rebuild };
+  return causes;
 }

@@ -10,8 +10,8 @@ import {
   type WriteRequest,
 } from "../../model/driver.ts";
 import type { DefinitionInput } from "../catalogue/definition.ts";
-import { replaced } from "../../core/field-patterns.ts";
-import { touches, withKept } from "../rest/patches.ts";
+import { findAll, replaced } from "../../core/field-patterns.ts";
+import { touches } from "../rest/patches.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { family, referencesIn, type AzureType, type TypeParticulars } from "./azure-type.ts";
 import { planIndexChange } from "./search-indexes.ts";
@@ -34,11 +34,11 @@ function searchObject({
   rest,
   send,
 }: Toolkit): TypeLogic & Required<Pick<TypeLogic, "cost">> & { put: typeof put } {
-  const { secret, kept } = definition.fields;
+  const { secret } = definition.fields;
 
   async function put(call: Call, request: WriteRequest, query?: Record<string, string>): Promise<DriverAnswer> {
     const { live } = request;
-    const body = withSecretsKept({ ...request, body: withKept(request, kept) }, secret);
+    const body = withSecretsKept(request.body, secret);
     const condition: Record<string, string> =
       live.state === "present" ? { "if-match": live.version ?? "*" } : { "if-none-match": "*" };
     const step = live.state === "present" ? "update" : "create";
@@ -53,6 +53,7 @@ function searchObject({
 
   return {
     put,
+    keepsHidden: true,
     write: (call, request) => put(call, request),
     cost(_, body, live, differences) {
       const note = encryptionChange(body, live, differences);
@@ -103,8 +104,8 @@ function indexes(toolkit: Toolkit): TypeLogic {
     },
     write(call, request) {
       if (request.live.state !== "present") return common.put(call, request);
-      const { body, downtime } = planIndexChange(request.body, request.live.body, request.differences);
-      return common.put(call, { ...request, body }, downtime ? { allowIndexDowntime: "true" } : undefined);
+      const { downtime } = planIndexChange(request.body, request.live.body, request.differences);
+      return common.put(call, request, downtime ? { allowIndexDowntime: "true" } : undefined);
     },
   };
 }
@@ -119,6 +120,21 @@ function dataSources(toolkit: Toolkit): TypeLogic {
         call,
         keeps ? { ...request, body: replaced(request.body, CONNECTION_STRING, UNCHANGED) } : request,
       );
+    },
+  };
+}
+
+/** The service names a skill `#1` after its position, so that name does not move with the skill. */
+function skillsets(toolkit: Toolkit): TypeLogic {
+  const common = searchObject(toolkit);
+  return {
+    ...common,
+    write(call, request) {
+      const moved = findAll(request.body, ["skills", "*", "name"]).filter(
+        ({ path, value }) => typeof value === "string" && /^#\d+$/.test(value) && value !== `#${String(Number(path[1]) + 1)}`,
+      );
+      const body = moved.reduce((sent, { path }) => replaced(sent, path, undefined), request.body);
+      return common.put(call, { ...request, body });
     },
   };
 }
@@ -262,7 +278,7 @@ export const SEARCH_TYPES = [
     },
   ),
   collection("datasources", ["credentials.connectionString"], {
-    fields: { immutable: ["type"], kept: ["description", "dataChangeDetectionPolicy", "dataDeletionDetectionPolicy"] },
+    fields: { immutable: ["type"] },
     notes: "An update without a connection string keeps the present one.",
     driver: dataSources,
     verified: recorded,
@@ -273,10 +289,7 @@ export const SEARCH_TYPES = [
       named("targetIndexName", "indexes"),
       named("skillsetName", "skillsets"),
     ],
-    fields: {
-      unordered: MAPPINGS,
-      kept: [...MAPPINGS, "description", "disabled", "schedule", "parameters", "skillsetName", "cache"],
-    },
+    fields: { unordered: MAPPINGS },
     service_defaults: [{ field: "*.*.targetFieldName" }, { field: "schedule.startTime" }],
     out_of_service: [{ field: "disabled", is: true }],
     notes: "Reset and run after its index is rebuilt.",
@@ -288,11 +301,11 @@ export const SEARCH_TYPES = [
       { field: "skills.*.defaultLanguageCode", value: "en" },
       ...["name", "categories", "textSplitMode", "maximumPageLength"].map((name) => ({ field: `skills.*.${name}` })),
     ],
+    driver: skillsets,
     references: [named("indexProjections.selectors.*.targetIndexName", "indexes")],
     fields: {
       // A function's key is often part of a web skill's address.
       secret_outputs: ["skills.*.uri"],
-      kept: ["description", "cognitiveServices", "knowledgeStore", "indexProjections"],
     },
   }),
   collection("synonymmaps", [], { defaults: { format: "solr" }, fields: { text: ["synonyms"] }, verified: recorded }),

@@ -1,4 +1,4 @@
-import { sameJson, valueAt } from "../../core/json.ts";
+import { sameJson, valueAt, type Json } from "../../core/json.ts";
 import { InputError } from "../../core/problems.ts";
 import { ServiceError, type Call, type DriverAnswer, type DriverStep, type Observation } from "../../model/driver.ts";
 import { findAll, replaced, textOf } from "../../core/field-patterns.ts";
@@ -33,13 +33,28 @@ function artifacts(): TypeLogic {
   };
 }
 
+function holdsSecureString(value: Json): boolean {
+  return findAll(value, ["**", "type"]).some((found) => found.value === "SecureString");
+}
+
 /** `encryptedCredential` may be declared, but the service makes its own from any secret that it is sent. */
-function linkedServices(): TypeLogic {
+function linkedServices({ rest }: Toolkit): TypeLogic {
   const common = artifacts();
   return {
     rules(address, body) {
       const rules = common.rules?.(address, body);
-      return rules && { ...rules, writeOnly: [...(rules.writeOnly ?? []), ENCRYPTED_CREDENTIAL] };
+      if (rules === undefined) return undefined;
+      if (valueAt(body, ENCRYPTED_CREDENTIAL) === undefined) return { ...rules, readOnly: [ENCRYPTED_CREDENTIAL] };
+      return { ...rules, writeOnly: [...(rules.writeOnly ?? []), ENCRYPTED_CREDENTIAL] };
+    },
+    write(call, request) {
+      // The credential that the service made of a secret holds that secret, so it goes when the secret does.
+      const { body, live, differences } = request;
+      const credential = valueAt(body, ENCRYPTED_CREDENTIAL);
+      const isKept = live.state === "present" && credential === valueAt(live.body, ENCRYPTED_CREDENTIAL);
+      const dropsSecret = differences.some(({ before, after }) => after == null && holdsSecureString(before ?? null));
+      const isOutdated = credential !== undefined && isKept && dropsSecret;
+      return rest.write(call, isOutdated ? { ...request, body: replaced(body, ENCRYPTED_CREDENTIAL, undefined) } : request);
     },
     toDeclaration: ({ body }) =>
       valueAt(body, ENCRYPTED_CREDENTIAL) === undefined ? body : replaced(body, ENCRYPTED_CREDENTIAL, undefined),

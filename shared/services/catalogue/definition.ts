@@ -198,7 +198,7 @@ export const definitionSchema = z.strictObject({
       returned: fields,
       watched: fields,
       text: fields,
-      kept: z.array(z.string()).default([]),
+      kept: z.array(z.string()).optional(),
       once: z.array(z.string()).default([]),
     })
     .prefault({}),

@@ -73,6 +73,12 @@ function costOf(definition: Definition, address: Address, live: Observation): Co
   return { impossible: `The service has no call to ${live.state === "present" ? "change" : "create"} it${versions}` };
 }
 
+/** A patch leaves alone what it does not name. Any other update replaces the whole resource. */
+function keptIn({ update, fields }: Definition): string[][] {
+  if (fields.kept) return fields.kept.map((name) => [name]);
+  return !update || update.method === "PATCH" || update.send.endsWith("_patch") ? [] : [[]];
+}
+
 function omittedFromUpdate({ update }: Definition, differences: Difference[]): Difference[] {
   const omitted = update ? update.omit : [];
   return differences.filter(({ path, after }) => after !== undefined && omitted.includes(String(path[0])));
@@ -102,6 +108,7 @@ export function createResourceType(
     json: fields.json,
     immutable: fields.immutable,
     permanent: fields.permanent,
+    kept: keptIn(definition),
     returned: [...fields.returned, ...(logic.write ? [] : sentOnlyInUpdates(definition))],
   };
   // A listing cannot stand in for a driver's own way of reading.
@@ -134,6 +141,7 @@ export function createResourceType(
     serviceDefaults: definition.service_defaults,
     outages: (live) => outagesOf(definition, live, Date.now()),
     startsStopped: definition.out_of_service.some(({ at_first: atFirst }) => atFirst),
+    keepsHidden: logic.keepsHidden,
     watched: fields.watched,
     secretOutputs: [...fields.secret, ...fields.secret_outputs],
     prepare: (address, body) => prepareBody(definition, address, logic.prepare?.(address, body) ?? body),

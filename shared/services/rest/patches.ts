@@ -1,19 +1,10 @@
 // What an update sends, given what differs.
 import { isObject, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
-import type { Difference, WriteRequest } from "../../model/driver.ts";
+import type { Difference } from "../../model/driver.ts";
 import { replaced } from "../../core/field-patterns.ts";
 
 export function touches(differences: Difference[], ...members: string[]): boolean {
   return differences.some(({ path }) => path.length === 0 || members.includes(String(path[0])));
-}
-
-/** A write replaces the whole resource, so members that nobody declared or took away keep their live values. */
-export function withKept({ body, live, differences }: Omit<WriteRequest, "token">, members: string[]): JsonObject {
-  if (live.state !== "present") return body;
-  const kept = Object.entries(live.body).filter(
-    ([name, value]) => members.includes(name) && value !== null && !(name in body) && !touches(differences, name),
-  );
-  return kept.length > 0 ? { ...body, ...Object.fromEntries(kept) } : body;
 }
 
 /** The places to set or remove: a list goes whole, and so does a map that the service does not have yet. */

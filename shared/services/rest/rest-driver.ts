@@ -8,7 +8,7 @@ import { fieldOf, only, replaced, textOf, without } from "../../core/field-patte
 import type { Page, RestDriver, TypeLogic } from "../toolkit.ts";
 import type { Send } from "../http/transport.ts";
 import { ignoreRefusal, listable, listPages, objectIn } from "./listing.ts";
-import { jsonPatchFor, mergePatchFor, withKept } from "./patches.ts";
+import { jsonPatchFor, mergePatchFor } from "./patches.ts";
 import { AFTER_FAILURE, operationFailure, operationIn, pending, stateOf, type PollHandle } from "./polling.ts";
 
 export const ABSENT: Observation = { state: "absent" };
@@ -16,8 +16,8 @@ const FEWEST_TO_LIST = 3;
 
 type Write = Exclude<Definition["create"], false>;
 
-function payloadFor(definition: Definition, write: Write, request: WriteRequest): Json {
-  const body = without(withKept(request, definition.fields.kept), write.omit);
+function payloadFor(write: Write, request: WriteRequest): Json {
+  const body = without(request.body, write.omit);
   if (write.send === "list") return [body];
   if (write.send === "body" || request.live.state !== "present") return body;
   return (write.send === "merge_patch" ? mergePatchFor : jsonPatchFor)(body, request.live.body, request.differences);
@@ -123,7 +123,7 @@ export function createRestDriver(definition: Definition, send: Send, logic: () =
     const step = request.live.state === "present" ? "update" : "create";
     const how = definition[step];
     if (!how) throw new ServiceError("refused", `the service has no call to ${step} a ${definition.name}`);
-    const body = payloadFor(definition, how, request);
+    const body = payloadFor(how, request);
     if (how.send === "json_patch" && Array.isArray(body) && body.length === 0) return { kind: "done" };
 
     const headers = {
