@@ -188,7 +188,11 @@ const cases: Record<string, [string, Case, string[]][]> = {
       { declared: {}, previous: { auth: { key: "k" } }, baseline: {}, rules: hidden },
       ["auth.key"],
     ],
-    ["write-only on adoption", { declared: { auth: { key: "k" } }, live: {}, rules: hidden, adopting: true }, ["auth.key"]],
+    [
+      "write-only on adoption",
+      { declared: { auth: { key: "k" } }, live: {}, rules: hidden, adopting: true },
+      ["auth.key"],
+    ],
     ["unreadable at the same version", { declared: { v: "k" }, live: {}, seen: { unreadable: [["v"]] } }, []],
     [
       "an unreadable secret at another version",

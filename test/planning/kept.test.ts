@@ -10,13 +10,27 @@ const edited = (given: Case) => ({
 });
 
 it.each<[string, Case, JsonObject, string[]]>([
-  ["members at any depth", { declared: { m: { a: 1 } }, live: { m: { a: 1, b: 2 }, c: [3] } }, { m: { a: 1, b: 2 }, c: [3] }, []],
+  [
+    "members at any depth",
+    { declared: { m: { a: 1 } }, live: { m: { a: 1, b: 2 }, c: [3] } },
+    { m: { a: 1, b: 2 }, c: [3] },
+    [],
+  ],
   ["not what is removed", { declared: {}, previous: { a: 1 }, live: { a: 1, b: 2 } }, { b: 2 }, []],
-  ["not what the service sets", { declared: {}, live: { m: { id: 1 }, n: null }, rules: { readOnly: [["m", "id"]] } }, {}, []],
+  [
+    "not what the service sets",
+    { declared: {}, live: { m: { id: 1 }, n: null }, rules: { readOnly: [["m", "id"]] } },
+    {},
+    [],
+  ],
   ["nothing in a patch", { declared: {}, live: { a: 1 }, rules: { kept: [] } }, {}, []],
   [
     "the members of an unnamed item, with that item",
-    { declared: { l: [{ at: "new" }, { at: "old" }] }, previous: { l: [{ at: "old" }] }, live: { l: [{ at: "old", x: 1 }] } },
+    {
+      declared: { l: [{ at: "new" }, { at: "old" }] },
+      previous: { l: [{ at: "old" }] },
+      live: { l: [{ at: "old", x: 1 }] },
+    },
     { l: [{ at: "new" }, { at: "old", x: 1 }] },
     [],
   ],
@@ -31,7 +45,12 @@ it.each<[string, Case, JsonObject, string[]]>([
     { l: [{ at: "new", x: 1 }] },
     ["l[0].key"],
   ],
-  ["nothing of another kind", { declared: { kind: "b" }, previous: { kind: "a" }, live: { kind: "a", x: 1 } }, { kind: "b" }, ["x"]],
+  [
+    "nothing of another kind",
+    { declared: { kind: "b" }, previous: { kind: "a" }, live: { kind: "a", x: 1 } },
+    { kind: "b" },
+    ["x"],
+  ],
   ["no mask", { declared: {}, live: { m: { user: "u", pw: "****" } } }, { m: { user: "u" } }, ["m.pw"]],
   [
     "no credential that is never returned",

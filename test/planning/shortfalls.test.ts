@@ -36,7 +36,12 @@ describe("a write has failed, and stays out of sync, after", () => {
     ["an item that a create dropped", { declared: { l: [a, b] }, ...created }, { l: [a] }, "l.b dropped"],
     ["a dropped tag", { declared: { t: { k: "v" } }, rules: { closed: [["t"]] }, ...created }, {}, "t.k dropped"],
     ["a member that used to come back", { declared: { x: 2 }, previous: { x: 1 } }, {}, "x dropped"],
-    ["a member still shown unset", { declared: { x: 1 }, previous: {}, baseline: { x: null } }, { x: null }, "x dropped"],
+    [
+      "a member still shown unset",
+      { declared: { x: 1 }, previous: {}, baseline: { x: null } },
+      { x: null },
+      "x dropped",
+    ],
     ["a write without any effect", { declared: { x: 1 }, previous: {} }, {}, "x dropped", "1"],
     ["a dropped member, if strict", { declared: { x: 1 }, both: { reportMissing: true }, ...created }, {}, "x dropped"],
     [

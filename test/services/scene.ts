@@ -41,7 +41,8 @@ export function scenesOf(trimtab: () => Deployment) {
     vault: (kind: string) => at(`KeyVault/vaults/${kind}@7.4`, "vault.azure.net", `/${kind}/it`),
     search: (kind: string) => at(`Search/searchServices/${kind}@2026-04-01`, "search.windows.net", `/${kind}/it`),
     synapse: (kind: string) => at(`Synapse/workspaces/${kind}@2020-12-01`, "dev.azuresynapse.net", `/${kind}/it`),
-    central: (kind: string) => at(`IoTCentral/iotApps/${kind}@2022-07-31`, "azureiotcentral.com", `/${kind}/it`, "/api"),
+    central: (kind: string) =>
+      at(`IoTCentral/iotApps/${kind}@2022-07-31`, "azureiotcentral.com", `/${kind}/it`, "/api"),
     agent: () => at("Foundry/agents@v1", "services.ai.azure.com", "/agents/it", "/api/projects/p"),
   };
 }

@@ -1,5 +1,14 @@
 // The one comparison behind plan, apply and drift.
-import { formatPath, isObject, member, sameJson, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
+import {
+  formatPath,
+  isObject,
+  member,
+  sameJson,
+  valueAt,
+  type Json,
+  type JsonObject,
+  type Path,
+} from "../../core/json.ts";
 import type { Difference, Present, ResourceType } from "../../model/driver.ts";
 import type { Spec } from "../../model/stack.ts";
 import type { Applied } from "../decide/applied.ts";
@@ -257,8 +266,7 @@ class Walk {
         baseline: counterpart(baseline, inBaseline[i]),
       });
       const dropped = sides.live === undefined && sides.baseline === undefined && sameJson(value, sides.previous);
-      if (!(dropped && excuseDropped && at.trusted && !sides.place.touches(UNLEARNT | Mark.unknown)))
-        this.visit(sides);
+      if (!(dropped && excuseDropped && at.trusted && !sides.place.touches(UNLEARNT | Mark.unknown))) this.visit(sides);
     }
     for (const j of leftOver(live, inLive)) {
       const b = liveInBaseline[j];

@@ -146,7 +146,8 @@ class Keeper {
   }
 
   private lose(live: Json, { path, spelled, place }: Spot): undefined {
-    if (!isEmpty(live) && !place.is(Mark.readOnly)) this.losses.push({ path, field: formatPath(spelled), before: live });
+    if (!isEmpty(live) && !place.is(Mark.readOnly))
+      this.losses.push({ path, field: formatPath(spelled), before: live });
     return undefined;
   }
 }

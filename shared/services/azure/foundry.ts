@@ -95,7 +95,9 @@ function agents({ rest, send }: Toolkit): TypeLogic {
     rules: (_, body) => (body.draft === true ? { returned: [["draft"]] } : { readOnly: [["draft"]] }),
     cost(_, body, live, differences) {
       if (body.draft === true) {
-        return { impossible: "A draft never becomes the latest version, so it cannot be kept in sync; leave out draft" };
+        return {
+          impossible: "A draft never becomes the latest version, so it cannot be kept in sync; leave out draft",
+        };
       }
       return live.state === "present" && needsVersion(live, differences) ? { note: "adds a new version" } : {};
     },

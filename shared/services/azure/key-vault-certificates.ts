@@ -13,7 +13,8 @@ import {
   DATES,
   patchCurrent,
   removesAt,
-  withInherited, withVersion,
+  withInherited,
+  withVersion,
   type VersionChange,
 } from "./key-vault-versions.ts";
 
@@ -81,7 +82,11 @@ function withSuitableUsage(body: JsonObject, { differences }: VersionChange): Js
   const usage = valueAt(body, place);
   const isElliptic = textOf(body, ["policy", "key_props", "kty"])?.startsWith("EC");
   if (!isElliptic || !Array.isArray(usage) || !changesAt(differences, "policy", "key_props", "kty")) return body;
-  return replaced(body, place, usage.filter((one) => one !== "keyEncipherment" && one !== "dataEncipherment"));
+  return replaced(
+    body,
+    place,
+    usage.filter((one) => one !== "keyEncipherment" && one !== "dataEncipherment"),
+  );
 }
 
 function undeclaredDates(body: JsonObject): string[][] {
@@ -129,9 +134,12 @@ export function certificates(toolkit: Toolkit): TypeLogic {
         (declared, date) => replaced(declared, ["attributes", date], undefined),
         only(body, ["policy", "attributes", "tags"]),
       ),
-    rules: (_, body) => ({ permanent: permanentPlaces(body), readOnly: undeclaredDates(body),
- // A section that is sent replaces the stored one. An import brings a policy of its own.
- kept: "value" in body ? [] : [["policy"]] }),
+    rules: (_, body) => ({
+      permanent: permanentPlaces(body),
+      readOnly: undeclaredDates(body),
+      // A section that is sent replaces the stored one. An import brings a policy of its own.
+      kept: "value" in body ? [] : [["policy"]],
+    }),
     ...vaultObject(toolkit, {
       // One that was never issued reads as disabled, though nobody disabled it.
       inheritedAttributes: ({ body }) => (body.cer === undefined ? [] : ["enabled"]),

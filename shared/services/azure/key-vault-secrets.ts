@@ -10,7 +10,8 @@ import {
   DATES,
   patchCurrent,
   readCurrent,
-  withInherited, withVersion,
+  withInherited,
+  withVersion,
 } from "./key-vault-versions.ts";
 
 export function secrets(toolkit: Toolkit): TypeLogic {

@@ -68,7 +68,8 @@ export function amendment(change: VersionChange, sentOtherwise: string[]): JsonO
   const changed = Object.keys(body).filter((name) => changesAt(differences, name));
   const patch = without(only(body, changed), ["attributes", ...sentOtherwise]);
   if (removesAt(change, "tags")) patch.tags = {};
-  if (change.live.state === "present" && change.live.body.contentType && removesAt(change, "contentType")) patch.contentType = "";
+  if (change.live.state === "present" && change.live.body.contentType && removesAt(change, "contentType"))
+    patch.contentType = "";
   const declared = Object.entries(isObject(body.attributes) ? body.attributes : {});
   const attributes = Object.fromEntries(declared.filter(([name]) => changesAt(differences, "attributes", name)));
   if (removesAt(change, "attributes", "enabled")) attributes.enabled = true;

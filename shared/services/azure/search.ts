@@ -131,7 +131,8 @@ function skillsets(toolkit: Toolkit): TypeLogic {
     ...common,
     write(call, request) {
       const moved = findAll(request.body, ["skills", "*", "name"]).filter(
-        ({ path, value }) => typeof value === "string" && /^#\d+$/.test(value) && value !== `#${String(Number(path[1]) + 1)}`,
+        ({ path, value }) =>
+          typeof value === "string" && /^#\d+$/.test(value) && value !== `#${String(Number(path[1]) + 1)}`,
       );
       const body = moved.reduce((sent, { path }) => replaced(sent, path, undefined), request.body);
       return common.put(call, { ...request, body });

@@ -54,7 +54,10 @@ function linkedServices({ rest }: Toolkit): TypeLogic {
       const isKept = live.state === "present" && credential === valueAt(live.body, ENCRYPTED_CREDENTIAL);
       const dropsSecret = differences.some(({ before, after }) => after == null && holdsSecureString(before ?? null));
       const isOutdated = credential !== undefined && isKept && dropsSecret;
-      return rest.write(call, isOutdated ? { ...request, body: replaced(body, ENCRYPTED_CREDENTIAL, undefined) } : request);
+      return rest.write(
+        call,
+        isOutdated ? { ...request, body: replaced(body, ENCRYPTED_CREDENTIAL, undefined) } : request,
+      );
     },
     toDeclaration: ({ body }) =>
       valueAt(body, ENCRYPTED_CREDENTIAL) === undefined ? body : replaced(body, ENCRYPTED_CREDENTIAL, undefined),
