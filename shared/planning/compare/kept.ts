@@ -62,8 +62,9 @@ class Keeper {
       const ours = member(declared, key);
       if (inner.place.is(Mark.readOnly) || !inner.place.touches(Mark.kept)) continue;
       if (ours !== undefined) setMember(merged, key, this.merge(ours, theirs, inner, changesKind));
+      else if (changesKind) this.lose(theirs, inner);
       else if (!this.isChanged(inner.path)) {
-        const kept = changesKind ? this.lose(theirs, inner) : this.copy(theirs, inner);
+        const kept = this.copy(theirs, inner);
         if (kept !== undefined) setMember(merged, key, kept);
       }
     }
@@ -121,8 +122,7 @@ class Keeper {
 
   private loseUndeclared(declared: JsonObject, live: JsonObject, at: Spot): void {
     for (const [key, theirs] of Object.entries(live)) {
-      const inner = enter(at, key);
-      if (member(declared, key) === undefined && !this.isChanged(inner.path)) this.lose(theirs, inner);
+      if (member(declared, key) === undefined) this.lose(theirs, enter(at, key));
     }
   }
 
@@ -131,10 +131,12 @@ class Keeper {
     const { place, inDoubt } = at;
     if (live === null || place.is(Mark.readOnly) || !place.touches(Mark.kept)) return undefined;
     if (isEmpty(live)) return place.is(ANY_SECRET | Mark.writeOnly) ? undefined : live;
+    const isHidden = isMask(live) || isMask(member(live, "value"));
     // A credential must not be handed on to what may be another party.
-    if (inDoubt && place.is(ANY_SECRET)) return this.lose(live, at);
-    const isHidden = isMask(live) || childrenOf(live).some(([key, child]) => key === "value" && isMask(child));
-    if (isHidden && !this.comparison.type.keepsHidden) return this.lose(live, at);
+    if ((inDoubt && place.is(ANY_SECRET)) || (isHidden && !this.comparison.type.keepsHidden)) {
+      this.lose(live, at);
+      return undefined;
+    }
     if (typeof live !== "object") return live;
 
     const children = childrenOf(live).flatMap(([step, child]): [string | number, Json][] => {
@@ -145,10 +147,9 @@ class Keeper {
     return children.length > 0 ? Object.fromEntries(children) : undefined;
   }
 
-  private lose(live: Json, { path, spelled, place }: Spot): undefined {
-    if (!isEmpty(live) && !place.is(Mark.readOnly))
-      this.losses.push({ path, field: formatPath(spelled), before: live });
-    return undefined;
+  private lose(live: Json, { path, spelled, place }: Spot): void {
+    if (isEmpty(live) || place.is(Mark.readOnly) || this.isChanged(path)) return;
+    this.losses.push({ path, field: formatPath(spelled), before: live });
   }
 }
 

@@ -73,6 +73,8 @@ function keyValues({ send: plainSend, rest }: Toolkit): TypeLogic {
   return {
     ...createKeyLister(send, rest),
     prepare,
+    // A store hides nothing, so what looks like a mask is the value.
+    keepsHidden: true,
     rules: (address, body) => (holdsJson(address, body) ? { json: [["value"]] } : undefined),
     references: (_, body) => vaultObjectsIn(body.value),
     toDeclaration({ body }) {
