@@ -46,13 +46,16 @@ describe.concurrent("AzAPI's arguments", () => {
   });
 
   it("ignore_missing_property decides about a property that the service never returns", async () => {
-    const { apply, plan, key } = fresh();
+    const { attempt, plan, key } = fresh();
     const body = { value: "1", remark: "dropped by the service" };
     const resources = {
       lax: key("lax", "", { body, schema_validation_enabled: false }),
       strict: key("strict", "", { body, schema_validation_enabled: false, ignore_missing_property: false }),
     };
-    await apply(resources);
+    expect((await attempt(resources)).resources).toMatchObject([
+      { key: "lax", status: "succeeded" },
+      { key: "strict", error: { code: "NotApplied" } },
+    ]);
     expect(await plan(resources)).toEqual({ strict: "update" });
   });
 

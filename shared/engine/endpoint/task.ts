@@ -50,8 +50,8 @@ export interface TaskFailure {
   kind: "failed";
   verdict?: Verdict;
   error: Failure;
-  /** What the service holds now: what it had, nothing (a replacement got no further than its delete), or either. */
-  left: "unchanged" | "gone" | "unknown";
+  /** What the service holds now: what it had, nothing (a replacement got no further than its delete), less than was sent, or any of these. */
+  left: "unchanged" | "gone" | "short" | "unknown";
   /** A write that was, or may have been, accepted. */
   applied?: Applied;
   /** Steps still to take. Missing if the task did not get as far as to know. */

@@ -1,5 +1,6 @@
 // What to do about one resource. Reasons name fields and expressions, never values.
 import { append } from "../../core/collections.ts";
+import { findAll } from "../../core/field-patterns.ts";
 import {
   formatPath,
   isObject,
@@ -15,6 +16,7 @@ import type { Cost, Difference, Observation, Present, ResourceType } from "../..
 import type { Spec } from "../../model/stack.ts";
 import { compare, type Finding } from "../compare/compare.ts";
 import { keepIgnored } from "../compare/ignored.ts";
+import { keepUndeclared, type Update } from "../compare/kept.ts";
 import { Mark, type FieldMarks } from "../compare/field-marks.ts";
 import { childrenOf, isScalar } from "../compare/values.ts";
 import { scrub } from "../secrets/mask.ts";
@@ -68,9 +70,25 @@ export function decide(situation: Situation): Decision {
       after: valueAt(spec.body, path),
     });
   }
-  const verdict = judge(comparison, findings, differences);
+  const writes = differences.length > 0 || live.failed !== undefined;
+  const declared = writes ? keepIgnored(comparison, resent) : spec.body;
+  const update = writes ? keepUndeclared(comparison, declared, differences) : { body: declared, losses: [] };
+  const verdict = judge(comparison, findings, differences, update.body);
   const updates = verdict.requests === "write" && verdict.action !== "replace";
-  return { ...verdict, differences, body: updates ? keepIgnored(comparison, resent) : spec.body };
+  const reason = clauses(
+    verdict.reason,
+    verdict.requests === "delete-then-write" ? undefined : stayingNote(comparison),
+  );
+  const decision = { ...verdict, reason, differences, body: spec.body };
+  return updates ? asUpdate(situation, decision, update) : decision;
+}
+
+function asUpdate({ repairing }: Situation, decision: Decision, { body, losses }: Update): Decision {
+  if (losses.length === 0) return { ...decision, body };
+  const differences = [...decision.differences, ...losses];
+  const reason = clauses(decision.reason, `it removes ${nameFields(losses)}, which is not declared and cannot be kept`);
+  const verdict = repairing ? refuse(clauses(reason, "drift repair never does that")) : { ...decision, reason };
+  return { ...verdict, differences, body };
 }
 
 function decideMissing(situation: Situation): Decision {
@@ -97,7 +115,13 @@ function decideMissing(situation: Situation): Decision {
   return { action: "create", requests: "write", reason, differences, body };
 }
 
-function judge(situation: Situation & { live: Present }, findings: Finding[], differences: Difference[]): Verdict {
+/** `body` is what an update would send. */
+function judge(
+  situation: Situation & { live: Present },
+  findings: Finding[],
+  differences: Difference[],
+  body: JsonObject,
+): Verdict {
   const { type, spec, applied, live } = situation;
   if (!applied && !spec.adopt)
     return refuse("Already exists and is not managed by Trimtab; set adopt: true to take it over");
@@ -113,7 +137,7 @@ function judge(situation: Situation & { live: Present }, findings: Finding[], di
   const costOf = (some: Difference[]): Cost =>
     (some.length === 0 && live.failed === undefined) || isWhollyUnknown(spec)
       ? {}
-      : type.cost(spec.address, spec.body, live, some);
+      : type.cost(spec.address, body, live, some);
   const cost = costOf(known);
   const fixed = findings.filter(changesImmutable).map(({ difference }) => difference);
   const fixedKnown = fixed.filter((difference) => !open.has(difference));
@@ -131,6 +155,7 @@ function judge(situation: Situation & { live: Present }, findings: Finding[], di
     return replace(situation, clauses(cause, cost.note));
   }
   if (requested !== undefined) return replace(situation, requested);
+  if (cost.unsent?.length) return refuse(`An update does not send ${nameFields(cost.unsent)}; apply with --replace`);
 
   const fullCost = open.size > 0 ? costOf(differences) : cost;
   const changes = applied ? "Changes" : "Already exists; adopting it changes";
@@ -186,6 +211,17 @@ function unchanged(spec: Spec, applied: Applied, reason: string): Verdict {
     requests: "none",
     reason: clauses("Only Trimtab's record of it changes", unknownTriggerNote(spec)),
   };
+}
+
+function stayingNote({ type, spec, applied }: Situation): string | undefined {
+  if (applied === undefined || isWhollyUnknown(spec)) return undefined;
+  const staying = type
+    .rules(spec.address, spec.body)
+    .permanent.flatMap((pattern) => findAll(applied.spec.body, pattern))
+    .filter(({ path, value }) => value !== null && valueAt(spec.body, path) === undefined);
+  if (staying.length === 0) return undefined;
+  const fields = staying.map(({ path }) => ({ path, field: formatPath(path) }));
+  return `${nameFields(fields)} stays as it is, since the service cannot remove it`;
 }
 
 function raisedVersions(spec: Spec, old: Spec): Path[] {

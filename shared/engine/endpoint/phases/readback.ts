@@ -97,7 +97,7 @@ export function confirm(
     const refusal = new ServiceError("refused", describeShortfalls(shortfalls), { code: "NotApplied", next: REMEDY });
     const error = describeFailure(refusal, type, earlier ? [spec, forMasking(earlier)] : [spec], live);
     const unmet = shortfalls.map(({ path }) => path);
-    return end(context, { kind: "failed", verdict, error, left: "unknown", applied: { ...applied, unmet } });
+    return end(context, { kind: "failed", verdict, error, left: "short", applied: { ...applied, unmet } });
   }
   const notes = alterations({ type, spec, body: spec.body, live });
   return end(context, {

@@ -12,7 +12,7 @@ import { addressOf, declarationOf } from "../inventory.ts";
 import { changeAt, protectionOfSpec, refusal, removalName, type ProtectionOf } from "../planner/rules.ts";
 import { comesBackEmpty, rebuildRefusal } from "../planner/side-effects.ts";
 import type { RunContext } from "../run-context.ts";
-import { LOOKUPS, type Drift, type Entry } from "../state.ts";
+import { LOOKUPS, unmendedDrift, type Drift, type Entry } from "../state.ts";
 import { isDispatched, isOpen, newItem, type Converge, type Lookup, type OpenItem, type Remake } from "../work-item.ts";
 import { originOfRun } from "./launch-declared.ts";
 import { clearTheWay, refillFeeders } from "./rebuild.ts";
@@ -87,6 +87,7 @@ function takeLookup(context: RunContext, name: string, item: OpenItem<Lookup>, r
 
 const LEFT_AS: Record<TaskFailure["left"], Drift | undefined> = {
   unchanged: undefined,
+  short: { status: "drifted", reason: "The service did not carry out a change", diff: [] },
   gone: { status: "drifted", reason: "Deleted for a rebuild, and not made again", diff: [], live: null },
   unknown: { status: "unknown", reason: "A change was sent, and was not seen to finish", diff: [], live: null },
 };
@@ -171,6 +172,7 @@ function writtenEntry(
     declaration: declared.declaration,
     fixed: declared.fixed,
     applied,
+    drift: unmendedDrift(applied),
     references: declared.references,
     generation: repairing || work.goal === "remake" ? before.generation : run.generation,
     edits: before.edits + 1,

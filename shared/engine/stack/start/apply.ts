@@ -7,6 +7,7 @@ import { itemName, type PlanItem } from "../planner/plan-item.ts";
 import type { Planned } from "../planner/plan.ts";
 import { protectionOfSpec, referencesOf } from "../planner/rules.ts";
 import type { RunContext } from "../run-context.ts";
+import { unmendedDrift } from "../state.ts";
 import { newItem, type OpenItem } from "../work-item.ts";
 import { changesToFile, rememberLookup, undeclaredIn } from "./file-records.ts";
 import { notePrecedence } from "./precedence.ts";
@@ -41,7 +42,7 @@ function settle(context: RunContext, { declaration, applied, change }: PlanItem)
     applied,
     references,
     error: undefined,
-    drift: undefined,
+    drift: unmendedDrift(applied),
     repairs: undefined,
     restored: undefined,
   };
@@ -58,7 +59,11 @@ function settle(context: RunContext, { declaration, applied, change }: PlanItem)
   } else if (
     entry.error ??
     entry.drift ??
-    !sameJson([entry.applied?.output, entry.references] as Json, [applied.output, references] as Json)
+    cleared.drift ??
+    !sameJson(
+      [entry.applied?.output, entry.applied?.hasRun, entry.references] as Json,
+      [applied.output, applied.hasRun, references] as Json,
+    )
   ) {
     context.inventory.put(cleared);
   }

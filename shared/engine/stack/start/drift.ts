@@ -15,7 +15,7 @@ import { Planner } from "../planner/planner.ts";
 import { changeAt, referencesOf } from "../planner/rules.ts";
 import type { RunContext } from "../run-context.ts";
 import type { Workload } from "../run/workload.ts";
-import { LOOKUPS, type Drift, type Entry } from "../state.ts";
+import { LOOKUPS, unmendedDrift, type Drift, type Entry } from "../state.ts";
 import { newItem, type Converge } from "../work-item.ts";
 import { workItemFor } from "./apply.ts";
 import { rememberLookup } from "./file-records.ts";
@@ -70,9 +70,9 @@ export async function checkDrift(
 
 const UNREAD_SINCE = "; it could not be read since: ";
 
-function driftIn({ change, seen }: PlanItem, known: Drift | undefined): Drift | undefined {
+function driftIn({ change, seen, applied }: PlanItem, known: Drift | undefined): Drift | undefined {
   const { action, reason, diff } = change;
-  if (action === "none" || action === "record") return undefined;
+  if (action === "none" || action === "record") return applied && unmendedDrift(applied);
   if (action === "unknown" && known?.status === "drifted")
     return { ...known, reason: String(known.reason.split(UNREAD_SINCE)[0]) + UNREAD_SINCE + reason };
   if (action === "unknown") return { status: "unknown", reason, diff };
@@ -129,11 +129,17 @@ export function startDrift(
     }
     const found = driftIn(item, entry.drift);
     const isUnread = change.action === "unknown";
+    const isMendable = change.action !== "none" && change.action !== "record";
     const left =
-      found && !isUnread ? (isTarget(declaration) ? reasonToLeave(entry, found, instruction, now) : "") : undefined;
+      found && !isUnread
+        ? isTarget(declaration) && isMendable
+          ? reasonToLeave(entry, found, instruction, now)
+          : ""
+        : undefined;
     const drift = found && { ...found, reason: found.reason + (left ?? "") };
     const sameIdentity = item.spec?.address.identity === addressOf(entry).identity;
     const output = (sameIdentity ? item.applied?.output : undefined) ?? entry.applied.output;
+    const hasRun = sameIdentity && item.applied ? item.applied.hasRun : entry.applied.hasRun;
     const fresh =
       drift !== undefined &&
       !sameJson([drift.status, drift.diff] as Json, [entry.drift?.status, entry.drift?.diff] as Json);
@@ -143,11 +149,19 @@ export function startDrift(
     const error = drift === undefined && entry.error?.code === CANCELLED ? undefined : entry.error;
     const references = referencesOf(context.catalogue, entry.applied.spec);
     const [was, is] = [
-      [entry.drift, entry.applied.output, entry.repairs, entry.references, entry.error],
-      [drift, output, repairs, references, error],
+      [entry.drift, entry.applied.output, entry.applied.hasRun, entry.repairs, entry.references, entry.error],
+      [drift, output, hasRun, repairs, references, error],
     ] as unknown as Json[];
     if (!sameJson(was, is)) {
-      const noted = { ...entry, drift, error, repairs, restored, references, applied: { ...entry.applied, output } };
+      const noted = {
+        ...entry,
+        drift,
+        error,
+        repairs,
+        restored,
+        references,
+        applied: { ...entry.applied, output, hasRun },
+      };
       inventory.put(fresh && drift.status === "drifted" ? context.withHistory(noted, "drift", drift.diff) : noted);
     }
     news ||= fresh;
