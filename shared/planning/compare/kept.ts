@@ -38,7 +38,7 @@ interface Spot {
 /** `body` is the declaration, with live values where it ignores changes. */
 export function keepUndeclared(comparison: Comparison, body: JsonObject, differences: Difference[]): Update {
   const place = placesOf(comparison).root();
-  if (!place.touches(Mark.kept)) return { body, losses: [] };
+  if (!place.touches(Mark.kept) || place.is(Mark.unknown)) return { body, losses: [] };
   const keeper = new Keeper(comparison, differences);
   const merged = keeper.map(body, comparison.live.body, { path: [], spelled: [], place });
   return { body: merged, losses: [...keeper.losses, ...keeper.unseenSecrets(merged)] };

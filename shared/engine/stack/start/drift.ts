@@ -93,6 +93,9 @@ function reasonToLeave(entry: Entry, drift: Drift, instruction: DriftInstruction
   if (entry.error !== undefined && !isOnlyOwed && (instruction.repair === undefined || instruction.identities)) {
     return "; not repaired, since a newer declaration of it failed to apply";
   }
+  if (entry.applied?.unmet && entry.drift && (instruction.repair === undefined || instruction.identities)) {
+    return "; not repaired, since the service did not carry out the last write";
+  }
   const { count = 0, at = 0 } = entry.repairs ?? {};
   const until = at + Math.min(HOUR * 2 ** (count - REPAIRS_BEFORE_BACKING_OFF), DAY);
   if (!instruction.scheduled || count < REPAIRS_BEFORE_BACKING_OFF || now >= until) return undefined;
@@ -129,13 +132,8 @@ export function startDrift(
     }
     const found = driftIn(item, entry.drift);
     const isUnread = change.action === "unknown";
-    const isMendable = change.action !== "none" && change.action !== "record";
-    const left =
-      found && !isUnread
-        ? isTarget(declaration) && isMendable
-          ? reasonToLeave(entry, found, instruction, now)
-          : ""
-        : undefined;
+    const mayRepair = isTarget(declaration) && change.action !== "none" && change.action !== "record";
+    const left = found && !isUnread ? (mayRepair ? reasonToLeave(entry, found, instruction, now) : "") : undefined;
     const drift = found && { ...found, reason: found.reason + (left ?? "") };
     const sameIdentity = item.spec?.address.identity === addressOf(entry).identity;
     const output = (sameIdentity ? item.applied?.output : undefined) ?? entry.applied.output;
