@@ -13,6 +13,8 @@ names:
   rule: start with a letter and have at most 255 letters, digits, hyphens and underscores
 
 holds_data: the cloud resources that it made
+# A parameter that is left out takes the template's default, which may be the value that it had.
+service_defaults: [{ field: Parameters.* }]
 fields:
   text: [TemplateBody, Parameters.*]
   # They steer one operation and are no part of the stack's content.

@@ -41,7 +41,17 @@ export function keepUndeclared(comparison: Comparison, body: JsonObject, differe
   if (!place.touches(Mark.kept) || place.is(Mark.unknown)) return { body, losses: [] };
   const keeper = new Keeper(comparison, differences);
   const merged = keeper.map(body, comparison.live.body, { path: [], spelled: [], place });
-  return { body: merged, losses: [...keeper.losses, ...keeper.unseenSecrets(merged)] };
+  const own = new Set(comparison.applied?.ownMasks);
+  const losses = keeper.losses.filter(({ field, before }) => !(own.has(field) && isMask(before)));
+  return { body: merged, losses: [...losses, ...keeper.unseenSecrets(merged)] };
+}
+
+/** The undeclared masks in the read-back of a write. None was sent, so the service puts them there by itself. */
+export function ownMasksIn(comparison: Comparison): string[] | undefined {
+  const keeper = new Keeper(comparison, []);
+  keeper.map(comparison.spec.body, comparison.live.body, { path: [], spelled: [], place: placesOf(comparison).root() });
+  const fields = keeper.losses.filter(({ before }) => isMask(before)).map(({ field }) => field);
+  return fields.length > 0 ? fields : undefined;
 }
 
 class Keeper {

@@ -18,6 +18,8 @@ export interface Applied {
   unmended?: { reason: string; diff: FieldDiff[] };
   /** It is of a kind that is made stopped, and has been seen running. */
   hasRun?: true;
+  /** Hidden members that the service fills in by itself, so that an update does not lose them. */
+  ownMasks?: string[];
   /** The ETag or version that goes with the baseline. */
   version?: string;
   remoteId?: string;

@@ -114,6 +114,7 @@ export function remembered(
     spec,
     baseline: live.body,
     verified: true,
+    ownMasks: earlier?.ownMasks,
     unmended: causes.length > 0 ? { reason: sentenceOf(causes), diff } : undefined,
     hasRun: hasRun(comparison) || undefined,
     version: live.version,

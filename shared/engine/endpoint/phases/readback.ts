@@ -5,6 +5,7 @@ import { ServiceError, type Observation, type Present } from "../../../model/dri
 import type { Verdict } from "../../../model/plan.ts";
 import { timeoutOf } from "../../../model/stack.ts";
 import { alterations, matchesIntent } from "../../../planning/compare/intent.ts";
+import { ownMasksIn } from "../../../planning/compare/kept.ts";
 import { shortfallsOf, type Shortfall } from "../../../planning/compare/shortfalls.ts";
 import { forMasking } from "../../../planning/decide/applied.ts";
 import { nameSome } from "../../../planning/decide/destruction.ts";
@@ -90,7 +91,9 @@ export function confirm(
   }
   const earlier = goal.kind === "converge" ? goal.applied : undefined;
   const once = written.once ?? (written.over.state === "present" ? earlier?.once : undefined);
-  const known = { spec, output: { value: {} }, ...earlier, once, remoteId: progress.remoteId };
+  const wasSent = written.over.state === "absent" || written.write.differences.length > 0;
+  const ownMasks = wasSent ? ownMasksIn({ type, spec, live }) : earlier?.ownMasks;
+  const known = { spec, output: { value: {} }, ...earlier, once, ownMasks, remoteId: progress.remoteId };
   const applied = remembered(type, spec, known, live);
   const shortfalls = shortfallsIn(context, written, live);
   if (shortfalls.length > 0) {
