@@ -69,11 +69,11 @@ export async function apply(file: string, options: ChangeOptions): Promise<numbe
   return withSession(options, async (session) => {
     const { client } = session;
     // The API answers a repeat with the first run, whose report would read as if the changes had just been made.
-    const { applied_by: earlier, missing_values: missing = [] } = await client.savedPlan(planId);
+    const { applied_by: earlier, sensitive_values: sensitive = [] } = await client.savedPlan(planId);
     const run = earlier === undefined ? undefined : await client.run(earlier);
     if (run?.done) throw new Error(`This plan was already applied, by run ${run.id} (${run.status}). Plan again.`);
     const { var: vars = [], varFile: varFiles = [] } = options;
-    const values = await loadValues(missing, { vars, varFiles, environment: process.env });
+    const values = await loadValues(sensitive, { vars, varFiles, environment: process.env });
     return follow(session, client.applyPlan(planId, { allow_data_loss: options.allowDataLoss, values }), options);
   });
 }

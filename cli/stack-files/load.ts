@@ -129,7 +129,7 @@ export async function loadStack(path: string, options: LoadOptions): Promise<Loa
   return { document: assembly.document, place: assembly.place };
 }
 
-/** For a saved plan: those that are given of the sensitive values that it lacks. Throws `InputError`. */
+/** For a saved plan: those of its sensitive values that are given. Throws `InputError`. */
 export async function loadValues(names: string[], variables: Variables): Promise<JsonObject> {
   const assembly = new Assembly();
   const { document, problems } = assembly;

@@ -54,6 +54,7 @@ export const planSchema = z.object({
   outputs: outputsSchema.describe("A value that is pending reads (known after apply)"),
   skipped: z.array(z.string()).describe("Keys that target left out"),
   destroy: z.boolean(),
+  sensitive_values: z.array(z.string()).optional().describe("The names of its sensitive values"),
   missing_values: z
     .array(z.string())
     .optional()

@@ -53,3 +53,29 @@ test("a saved plan takes from apply the sensitive value that it was made without
   expect(await folder.run("apply plan.json --var-file values.yaml")).toMatchObject({ code: 0 });
   expect(await live("saved")).toBe("second");
 });
+
+test("a saved plan that holds the file's default is refused where the real secret is given at apply", async () => {
+  const folder = await openFolder(deployment);
+  const more = { sensitive_values: ["pw", "pin"], values: { pw: "dev-password", pin: 1 } };
+  await folder.write("stack.yaml", settings("default", { a: "${{ values.pw }}" }, more));
+  const environment = { TRIMTAB_VAR_pw: "real", TRIMTAB_VAR_pin: "4711" };
+  await folder.run("plan stack.yaml --out plan.json");
+  const refused = await folder.run("apply plan.json", { environment });
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("not the value that the plan was made") });
+  expect(await live("default")).toBeUndefined();
+
+  await folder.run("plan stack.yaml --out plan.json", { environment });
+  expect(await folder.run("apply plan.json", { environment })).toMatchObject({ code: 0 });
+  expect(await live("default")).toBe("real");
+});
+
+test.each(["pw:canary: x\n", "pw:canary: 010\n", "pw:canary:\n", "{pw:canary}\n"])(
+  "the error for the values file %j does not quote it",
+  async (text) => {
+    const folder = await folderFor("slip");
+    await folder.write("values.yaml", text);
+    const { code, stderr } = await folder.run("validate stack.yaml --var-file values.yaml");
+    expect([code, stderr]).toEqual([1, expect.stringContaining("values.yaml:1")]);
+    expect(stderr).not.toContain("canary");
+  },
+);

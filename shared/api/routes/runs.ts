@@ -1,7 +1,9 @@
 import { SECOND } from "../../core/time.ts";
 import { runIdOfRequest, takeDirectRequest, type IntakeDependencies } from "../../engine/commands/intake.ts";
+import { rereadRun, type RereadDependencies } from "../../engine/commands/rereading.ts";
 import { cancelRun, followRun, type FollowDependencies } from "../../engine/commands/runs.ts";
 import type { Run } from "../../model/run.ts";
+import type { Role } from "../access.ts";
 import { messageBody } from "../bodies.ts";
 import { HttpError } from "../http.ts";
 import { followQuery, requestQuery, type FollowQuery } from "../inputs.ts";
@@ -13,15 +15,22 @@ export function acceptedRun(run: Run): Accepted<Run> {
   return accepted(run, `/api/runs/${run.id}`);
 }
 
-async function follow(parts: FollowDependencies, id: string, query: FollowQuery, what = "run"): Promise<Run> {
+type Dependencies = FollowDependencies & RereadDependencies;
+
+interface Asked {
+  query: FollowQuery;
+  role?: Role;
+}
+
+async function follow(parts: Dependencies, id: string, { query, role }: Asked, what = "run"): Promise<Run> {
   const { wait = 0, after } = query;
   const found = await followRun(parts, id, Math.min(wait, LONGEST_WAIT_SECONDS) * SECOND, after);
   if (found === undefined) throw new HttpError(404, `There is no such ${what}. Outcomes are kept for 30 days.`);
-  return found;
+  return rereadRun(parts, found, { maySeeSecrets: role === "operator" });
 }
 
-function followRequest(parts: FollowDependencies, requestId: string, query: FollowQuery): Promise<Run> {
-  return follow(parts, runIdOfRequest(requestId), query, "request, or it is still in the queue");
+function followRequest(parts: Dependencies, requestId: string, asked: Asked): Promise<Run> {
+  return follow(parts, runIdOfRequest(requestId), asked, "request, or it is still in the queue");
 }
 
 /** Azure decodes a path and tidies its slashes before it is routed, so some ids would arrive as others. */
@@ -37,7 +46,7 @@ export const run = defineRoute({
   role: "reader",
   query: followQuery,
   answers: { ok: "Run" },
-  handle: async (parts: FollowDependencies, { params, query }) => ok(await follow(parts, params.id, query)),
+  handle: async (parts: Dependencies, { params, ...asked }) => ok(await follow(parts, params.id, asked)),
 });
 
 export const cancel = defineRoute({
@@ -48,9 +57,9 @@ export const cancel = defineRoute({
   role: "operator",
   query: followQuery,
   answers: { accepted: "Run" },
-  async handle(parts: FollowDependencies, { params, query }) {
+  async handle(parts: Dependencies, { params, ...asked }) {
     await cancelRun(parts, params.id);
-    return acceptedRun(await follow(parts, params.id, query));
+    return acceptedRun(await follow(parts, params.id, asked));
   },
 });
 
@@ -77,8 +86,7 @@ export const requestOutcome = defineRoute({
   role: "reader",
   query: followQuery,
   answers: { ok: "Run" },
-  handle: async (parts: FollowDependencies, { params, query }) =>
-    ok(await followRequest(parts, params.request_id, query)),
+  handle: async (parts: Dependencies, { params, ...asked }) => ok(await followRequest(parts, params.request_id, asked)),
 });
 
 export const findRequest = defineRoute({
@@ -89,5 +97,5 @@ export const findRequest = defineRoute({
   role: "reader",
   query: requestQuery,
   answers: { ok: "Run" },
-  handle: async (parts: FollowDependencies, { query }) => ok(await followRequest(parts, query.request_id, query)),
+  handle: async (parts: Dependencies, asked) => ok(await followRequest(parts, asked.query.request_id, asked)),
 });

@@ -27,6 +27,10 @@ export class Scrubber {
 
   readonly holds = (text: string): boolean => text !== "" && this.#find(text).next().done !== true;
 
+  /** Which of the secrets that it was told of stand whole in the text. */
+  readonly secretsIn = (text: string): string[] =>
+    [...this.#find(text)].flatMap((span) => this.#index.secretsSpelled(text.slice(...span)));
+
   /** Replaces each secret with "(sensitive)". */
   readonly clean = (text: string): string => {
     const fragments = this.#reach === "resource" ? findFragments(text, this.#secrets()) : [];

@@ -32,10 +32,13 @@ export class SpellingIndex {
     }
   }
 
+  secretsSpelled(spelling: string): string[] {
+    return this.#secretsBySpelling.get(spelling) ?? [];
+  }
+
   /** Each place where one of `wanted` stands whole, or is cut short by an ellipsis. */
   *find(text: string, wanted: ReadonlySet<string>): Generator<Span> {
-    const isWanted = (spelling: string): boolean =>
-      this.#secretsBySpelling.get(spelling)?.some((secret) => wanted.has(secret)) === true;
+    const isWanted = (spelling: string): boolean => this.secretsSpelled(spelling).some((secret) => wanted.has(secret));
     for (const openingLength of this.#openingLengths) {
       let cut = -1;
       for (let start = 0; start + openingLength <= text.length; start++) {

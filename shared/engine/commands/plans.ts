@@ -139,7 +139,7 @@ export async function applySavedPlan(parts: ApplyDependencies, request: SavedPla
   refuseEditedAnswer(echoed, record.view);
   if (Date.parse(record.view.expires_at) > parts.clock.now()) {
     const { awaiting, ...saved } = record.instruction;
-    const stack = completeStack(awaiting, values, parts.catalogue);
+    const stack = completeStack({ awaiting, stack: saved.stack }, values, parts.catalogue);
     return applyPlan(parts, record.view, stack ? { ...saved, stack, planned: saved.stack } : saved, allow_data_loss);
   }
   const first = await runOfPlan(parts, id);

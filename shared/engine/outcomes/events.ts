@@ -3,6 +3,7 @@ import { QUEUES } from "../../core/names.ts";
 import type { Run } from "../../model/run.ts";
 import { FORMAT } from "../../storage/format.ts";
 import type { Needs } from "../parts.ts";
+import { withoutUnmanaged } from "../stack/report/reread.ts";
 import { runSummaryOf } from "../stack/report/runs.ts";
 
 // These keep an event well inside a queue message's 64 KiB.
@@ -32,7 +33,8 @@ export async function announce(
 ): Promise<void> {
   const cut = (text: string): string => text.slice(0, LONGEST_TEXT);
   const troubleFirst = [...run.resources].sort((a, b) => Number(b.status === "failed") - Number(a.status === "failed"));
-  const resources = troubleFirst.slice(0, RESOURCES_NAMED).map(({ key, action, status, error, reason }) => {
+  const resources = troubleFirst.slice(0, RESOURCES_NAMED).map((resource) => {
+    const { key, action, status, error, reason } = withoutUnmanaged(resource);
     return { key: cut(key), action, status, reason: cut(error?.message ?? reason) };
   });
   const error = run.error && { ...run.error, message: run.error.message.slice(0, 10 * LONGEST_TEXT) };

@@ -25,12 +25,17 @@ export function needsOf(entry: Entry): string[] {
   return [...(entry.declaration.dependsOn ?? []), ...(entry.references ?? [])];
 }
 
+/** Told of each entry that is about to be replaced, or with no `after`, removed. */
+type OnReplace = (before: Entry, after?: Entry) => void;
+
 /** A stack's state, with its entries found by key as well as by identity. */
 export class Inventory implements Scope {
   readonly name: string;
   readonly state: State;
   /** Identities by key, and by what their bodies name. Made on first use, and may hold some that no longer belong. */
   #index: Map<string, Set<string>> | undefined;
+
+  onReplace: OnReplace | undefined;
 
   constructor(name: string, state: State) {
     this.name = name;
@@ -74,11 +79,14 @@ export class Inventory implements Scope {
   }
 
   put(entry: Entry): void {
+    const before = this.at(addressOf(entry).identity);
+    if (before !== undefined) this.onReplace?.(before, entry);
     this.#addToIndex(entry);
     this.state.set(ENTRIES, addressOf(entry).identity, entry);
   }
 
   remove(entry: Entry): void {
+    this.onReplace?.(entry);
     this.state.delete(ENTRIES, addressOf(entry).identity);
   }
 

@@ -1,10 +1,12 @@
 import { RETENTION } from "../../core/time.ts";
 import type { Inventory } from "./inventory.ts";
+import { forgetOldSecrets } from "./remembered-secrets.ts";
 import { DECIDED, RECENT, STAMPS } from "./state.ts";
 
 /** Drops what a stack remembers only for a time. */
 export function dropExpired(inventory: Inventory, now: number): void {
   const { state } = inventory;
+  forgetOldSecrets(state, now);
   for (const [key, { insertedAt }] of [...state.all(STAMPS)]) {
     if (insertedAt < now - RETENTION.tombstone && inventory.allUnder(key).length === 0) state.delete(STAMPS, key);
   }

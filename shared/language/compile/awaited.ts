@@ -1,11 +1,12 @@
-// A plan may be made without its sensitive values. Whoever applies it gives those, and no others.
-import { isObject, member, type Json, type JsonObject } from "../../core/json.ts";
+// A plan may be made without its sensitive values. Whoever applies it gives those, and changes no others.
+import { isObject, member, sameJson, type Json, type JsonObject } from "../../core/json.ts";
 import { suggestion } from "../../core/suggestions.ts";
 import type { Catalogue } from "../../model/driver.ts";
 import type { Stack } from "../../model/stack.ts";
 import { reporting } from "../report.ts";
 import { isBlank } from "../resolve/blanks.ts";
-import { compileStack } from "./compile.ts";
+import { compileStack, type Context } from "./compile.ts";
+import { parseText } from "../parse/text.ts";
 
 export interface Awaiting {
   names: string[];
@@ -17,17 +18,32 @@ function howToGive(name: string): string {
   return `give it with --var, --var-file or TRIMTAB_VAR_${name}, or in values beside plan_id`;
 }
 
-/** Undefined for a plan that awaits nothing. Throws `InputError`, as for any stack that is wrong. */
+const GIVEN_ANOTHER =
+  "is not the value that the plan was made with, which may be the file's default; plan again with it, or with it empty to give it at apply";
+
+/** The command line has only text for a variable, whatever its type in the stack. */
+function isSameValue(given: Json, planned: Json | undefined): boolean {
+  const isStillText = typeof given === "string" && typeof planned !== "string";
+  return sameJson(isStillText ? parseText(given) : given, planned);
+}
+
+/**
+ * Undefined for a plan that awaits nothing. A sensitive value that it has may be given again, but never ignored.
+ * Throws `InputError`, as for any stack that is wrong.
+ */
 export function completeStack(
-  awaiting: Awaiting | undefined,
+  { awaiting, stack }: { awaiting?: Awaiting; stack?: Stack },
   values: Record<string, Json>,
   catalogue: Catalogue,
 ): Stack | undefined {
   const names = new Set(awaiting?.names);
+  const { sensitive = [], values: had = {} } = (stack?.context ?? {}) as Partial<Context>;
   reporting((reportProblem) => {
-    for (const name of Object.keys(values)) {
+    for (const [name, value] of Object.entries(values)) {
       if (names.has(name)) continue;
-      reportProblem(["values", name], `is not a sensitive value that the plan lacks${suggestion(name, names)}`);
+      if (!sensitive.includes(name))
+        reportProblem(["values", name], `is not a sensitive value that the plan lacks${suggestion(name, names)}`);
+      else if (!isSameValue(value, member(had, name))) reportProblem(["values", name], GIVEN_ANOTHER);
     }
     for (const name of names) {
       const value = member(values, name);
@@ -38,5 +54,6 @@ export function completeStack(
   if (awaiting === undefined) return undefined;
   const { document } = awaiting;
   const planned = isObject(document.values) ? document.values : {};
-  return compileStack({ ...document, values: { ...planned, ...values } }, catalogue);
+  const awaited = Object.entries(values).filter(([name]) => names.has(name));
+  return compileStack({ ...document, values: { ...planned, ...Object.fromEntries(awaited) } }, catalogue);
 }

@@ -10,7 +10,7 @@ import type { ApplyInstruction } from "../active-run.ts";
 import { addressOf, type Inventory } from "../inventory.ts";
 import { showOutputs } from "../report/outputs.ts";
 import { summarize } from "../report/runs.ts";
-import { sensitiveValuesIn } from "../secrets.ts";
+import { sensitiveNamesIn, sensitiveValuesIn } from "../secrets.ts";
 import type { Entry } from "../state.ts";
 import type { LiveReads } from "./live-reads.ts";
 import type { PlanItem } from "./plan-item.ts";
@@ -123,6 +123,7 @@ export function showPlan(
   now: number,
 ): Plan {
   const shown = items.filter(({ declaration, change }) => !declaration.lookup || change.action !== "none");
+  const sensitive = sensitiveNamesIn(instruction.stack?.context);
   const changes = shown.flatMap(({ change, sideEffects = [] }) => [change, ...sideEffects]);
   return {
     id,
@@ -132,6 +133,7 @@ export function showPlan(
     outputs: showOutputs(instruction.stack?.outputs ?? {}, scope).outputs,
     skipped,
     destroy: instruction.options.destroy === true,
+    sensitive_values: sensitive.length > 0 ? sensitive : undefined,
     missing_values: instruction.awaiting?.names,
     created_at: iso(now),
     expires_at: iso(now + RETENTION.plan),

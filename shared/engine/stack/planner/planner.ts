@@ -18,6 +18,7 @@ import { storedDeclaration, type Inventory } from "../inventory.ts";
 import { secretsOfStack, stackScrubber } from "../secrets.ts";
 import type { Entry } from "../state.ts";
 import type { KeyedRead, LiveReads } from "./live-reads.ts";
+import { liveSecrets, readOtherSecrets } from "./live-secrets.ts";
 import type { PlanItem } from "./plan-item.ts";
 import {
   asReplacement,
@@ -80,7 +81,7 @@ export class Planner implements Scope {
     this.#catalogue = catalogue;
     this.#reads = reads;
     this.#options = options;
-    this.#secrets = stackScrubber(inventory, catalogue);
+    this.#secrets = stackScrubber(inventory, catalogue, () => liveSecrets(inventory, catalogue, reads));
     this.hideSecrets = options.hideSecrets;
     this.#levels = inLevels(declarations);
     for (const { key, group } of declarations) if (group !== undefined) append(this.#groups, group, key);
@@ -115,6 +116,7 @@ export class Planner implements Scope {
       independent.map((declaration) => [declaration, this.#early.get(declaration) as Resolution]),
       alongside,
     );
+    if (this.#options.withhold) await readOtherSecrets(this.#inventory, this.#catalogue, this.#reads);
     const items: PlanItem[] = [];
     for (const level of levels) {
       const resolved = level.map((declaration): [Declaration, Resolution] => [declaration, this.#resolve(declaration)]);

@@ -9,7 +9,7 @@ import type { Inventory } from "../inventory.ts";
 import { stackOutputs } from "../report/outputs.ts";
 import { isOnRecord, newestFirst, runSummaryOf, showRun } from "../report/runs.ts";
 import type { RunContext } from "../run-context.ts";
-import { RUN_SECRETS, stackScrubber } from "../secrets.ts";
+import { REMEMBERED_SECRETS, RUN_SECRETS, stackScrubber } from "../secrets.ts";
 import { forget } from "../start/file-records.ts";
 import { FILE, ONLY, RECENT } from "../state.ts";
 import type { WorkItem } from "../work-item.ts";
@@ -45,6 +45,7 @@ export function conclude(context: RunContext): void {
   if (run.kind === "destroy" && inventory.entries().length === 0) {
     inventory.note({ exists: false });
     inventory.state.delete(FILE, ONLY);
+    inventory.state.clear(REMEMBERED_SECRETS);
   }
   context.end(stopped ?? (error ? "failed" : "succeeded"), error, outputs);
 }

@@ -5,8 +5,10 @@ import { createRun } from "../../outcomes/run-records.ts";
 import type { Needs } from "../../parts.ts";
 import { seenBy, type ApplyInstruction, type AwaitingReads, type Instruction } from "../active-run.ts";
 import { LiveReads, type ReadDependencies } from "../planner/live-reads.ts";
+import { liveSecrets } from "../planner/live-secrets.ts";
 import { planStack, type Planned } from "../planner/plan.ts";
 import { noteRunSecrets } from "../planner/scrub-plan.ts";
+import { rememberSecrets, secretsLookedUp, valuesLeaving } from "../remembered-secrets.ts";
 import { queuedRun } from "../report/runs.ts";
 import type { RunContext } from "../run-context.ts";
 import type { Workload } from "../run/workload.ts";
@@ -74,12 +76,17 @@ export async function startByReading(
   const round = new Round(parts, context, instruction);
   const plan = (asked: ApplyInstruction): Promise<Planned> =>
     planStack(inventory, catalogue, round.reads, asked, workload);
+  const remember = (leaving: string[] = []): void => {
+    const met = [...liveSecrets(inventory, catalogue, round.reads), ...secretsLookedUp(inventory.state), ...leaving];
+    rememberSecrets(inventory.state, met, context.clock.now());
+  };
 
   switch (instruction.kind) {
     case "drift":
     case "repair": {
       const checked = await checkDrift(context, round.reads, instruction, workload);
       if (round.waitIfUnfinished()) return;
+      remember();
       startDrift(context, instruction, checked);
       // A sweep gets a record, by which it can be followed, only once it has something to show.
       if (run.scheduled && context.run.news)
@@ -99,6 +106,7 @@ export async function startByReading(
       const knewLess = instruction.planned !== undefined || instruction.withhold === true;
       const actual = knewLess ? await plan({ ...instruction, hideSecrets: false, withhold: false }) : asPlanned;
       if (instruction.fingerprints !== undefined && round.waitIfUnfinished()) return;
+      remember(valuesLeaving(inventory.state, instruction.stack?.context));
       noteRunSecrets(context, actual.items);
       startApply(context, instruction, actual, asPlanned.items);
     }
