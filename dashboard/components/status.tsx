@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import type { Action } from "../../shared/model/plan.ts";
 import type { Failure, RunSummary } from "../../shared/model/run.ts";
 import { formatCount, visible } from "../model/format.ts";
-import { ACTION, checksDrift, stepLooks, type Look } from "../model/status.ts";
+import { ACTION, checksDrift, resourceLooks, type Look } from "../model/status.ts";
 import { Icon } from "./icon.tsx";
 import { Notice } from "./page.tsx";
 
@@ -68,7 +68,10 @@ export function ActionSummary({ summary }: { summary: Record<Action, number> }):
 export function RunChanges({ run }: { run: RunSummary }): VNode {
   if (!checksDrift(run)) return <ActionSummary summary={run.summary} />;
   return (
-    <Counts shares={sharesOf(run.counts, stepLooks(run))} otherwise={run.status === "succeeded" ? "No drift" : ""} />
+    <Counts
+      shares={sharesOf(run.counts, resourceLooks(run))}
+      otherwise={run.status === "succeeded" ? "No drift" : ""}
+    />
   );
 }
 

@@ -65,7 +65,7 @@ export const PHASE: Record<Phase, string> = {
   delete: "Delete",
 };
 
-const STEP_STATUS: Record<RunResource["status"], Look> = {
+const STATUS_IN_RUN: Record<RunResource["status"], Look> = {
   failed: { label: "Failed", tone: "bad" },
   waiting: { label: "Waiting", tone: "warn" },
   running: { label: "Running", tone: "busy" },
@@ -79,9 +79,9 @@ export function checksDrift({ kind }: RunSummary): boolean {
 }
 
 /** The statuses of a run's resources, most urgent first. A drift run skips what it only reports. */
-export function stepLooks(run: RunSummary): Record<RunResource["status"], Look> {
-  if (!checksDrift(run)) return STEP_STATUS;
-  return { ...STEP_STATUS, skipped: RESOURCE_STATUS.drifted, succeeded: { label: "Repaired", tone: "good" } };
+export function resourceLooks(run: RunSummary): Record<RunResource["status"], Look> {
+  if (!checksDrift(run)) return STATUS_IN_RUN;
+  return { ...STATUS_IN_RUN, skipped: RESOURCE_STATUS.drifted, succeeded: { label: "Repaired", tone: "good" } };
 }
 
 /** A check that ran to its end and left drift behind is not good news. */

@@ -10,9 +10,9 @@ import { FailureNotice, RunChanges, ShareBar, sharesOf, Status } from "../compon
 import { Elapsed, Time } from "../components/time.tsx";
 import { formatCount, matcher, plural, shortId, sum, visible } from "../model/format.ts";
 import { links } from "../model/routes.ts";
-import { ACTION, checksDrift, RUN_KIND, runLook, stepLooks } from "../model/status.ts";
+import { ACTION, checksDrift, RUN_KIND, runLook, resourceLooks } from "../model/status.ts";
 import { param } from "../navigation.ts";
-import { PhaseLegend, Step } from "./run-step.tsx";
+import { PhaseLegend, ResourceRow } from "./run-resource.tsx";
 
 /** The server holds each call until the run has moved on. A large run is asked less often, as its answer is large. */
 const follow: Refresh<Run> = ({ id, done, revision, resources }) =>
@@ -32,7 +32,7 @@ function Progress({ run }: { run: Run }): VNode {
         {run.summary.none > 0 && <span class="muted">{formatCount(run.summary.none)} needed nothing</span>}
         {run.skipped.length > 0 && <span class="muted">{formatCount(run.skipped.length)} not targeted</span>}
       </div>
-      <ShareBar shares={sharesOf(run.counts, stepLooks(run))} />
+      <ShareBar shares={sharesOf(run.counts, resourceLooks(run))} />
     </section>
   );
 }
@@ -40,11 +40,13 @@ function Progress({ run }: { run: Run }): VNode {
 function Resources({ run }: { run: Run }): VNode {
   const counts = { failed: 0, waiting: 0, running: 0, pending: 0, skipped: 0, succeeded: 0 };
   for (const { status } of run.resources) counts[status]++;
-  const shares = sharesOf(counts, stepLooks(run));
+  const shares = sharesOf(counts, resourceLooks(run));
   const rank = ({ status }: RunResource): number => shares.findIndex(({ value }) => value === status);
   const [status, matches] = [param("status"), matcher(param("q"))];
   const found = run.resources
-    .filter((step) => (status === "" || step.status === status) && matches(step.key, step.id, step.type))
+    .filter(
+      (resource) => (status === "" || resource.status === status) && matches(resource.key, resource.id, resource.type),
+    )
     .sort((a, b) => rank(a) - rank(b));
   return (
     <section class="card" aria-label="Resources">
@@ -56,8 +58,8 @@ function Resources({ run }: { run: Run }): VNode {
       <Paged items={found} size={50}>
         {(page) => (
           <ul>
-            {page.map((step) => (
-              <Step key={step.key} run={run} step={step} />
+            {page.map((resource) => (
+              <ResourceRow key={resource.key} run={run} resource={resource} />
             ))}
           </ul>
         )}

@@ -1,4 +1,4 @@
-// The actors, and the mail that each of them takes.
+// The actors, and the mail that each of them takes. `runtime/behaviour.ts` says what an actor is.
 import type { Cancellation, EndpointMail, Task, TaskReport } from "./endpoint/task.ts";
 import { actorName, type Mailbox } from "./runtime/actor-names.ts";
 import type { Instruction, Submission } from "./stack/active-run.ts";

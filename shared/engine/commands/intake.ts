@@ -38,7 +38,7 @@ function decode(content: unknown, textOf: (bytes: Buffer) => string = decodeText
 }
 
 /** As much as can be made out of a message that will not be applied, so that its sender finds the outcome by its id. */
-function glimpse(content: unknown): Json | undefined {
+function decodeLeniently(content: unknown): Json | undefined {
   try {
     return decode(content, (bytes) => bytes.toString());
   } catch {
@@ -94,21 +94,21 @@ async function acceptRequest(
   invocation?: Invocation,
 ): Promise<Run> {
   const { messageId, insertedAt, direct } = arrival;
-  const place = {
+  const timing = {
     sequence: request.sequence,
     insertedAt,
     messageId,
     direct,
     sentAt: direct ? parts.clock.now() : sentAt,
   };
-  const alone = await isAlone(parts, place);
+  const alone = await isAlone(parts, timing);
   const requestId = request.requestId ?? messageId;
   const fingerprint = digest(JSON.stringify(request));
   const submission = newSubmission(parts.clock, { id: runIdOfRequest(requestId), requestId, fingerprint });
   const record = {
     view: queuedRun(request.stack, "request", submission),
     fingerprint,
-    stamp: { ...place, alone },
+    stamp: { ...timing, alone },
   };
   const { view, stamp, fingerprint: first } = (await createRun(parts, record)) ?? record;
   if (first !== fingerprint)
@@ -124,7 +124,7 @@ async function acceptRequest(
   return view;
 }
 
-async function record(parts: IntakeDependencies, delivery: Delivery, invocation: Invocation): Promise<void> {
+async function acceptOrReject(parts: IntakeDependencies, delivery: Delivery, invocation: Invocation): Promise<void> {
   const { content, messageId, insertedAt } = delivery;
   try {
     const request = parseRequest(decode(content), parts.catalogue);
@@ -137,7 +137,7 @@ async function record(parts: IntakeDependencies, delivery: Delivery, invocation:
     await acceptRequest(parts, request, delivery, invocation);
   } catch (error) {
     if (!(error instanceof InputError || error instanceof Conflict)) throw error;
-    await rejectRequest(parts, glimpse(content), messageId, { message: error.message, code: "BadRequest" });
+    await rejectRequest(parts, decodeLeniently(content), messageId, { message: error.message, code: "BadRequest" });
   }
 }
 
@@ -149,7 +149,7 @@ async function recordPoisoned(parts: ArchiveDependencies, { content, messageId }
     code: "Poison",
     next: "See the function app's logs, then send it again with a new request_id.",
   };
-  await rejectRequest(parts, glimpse(content), messageId, error, "failed");
+  await rejectRequest(parts, decodeLeniently(content), messageId, error, "failed");
 }
 
 /** While the tables are away or the state key is wrong, the message goes back on its queue with its place in the order. */
@@ -161,7 +161,7 @@ export async function takeRequest(
   const delivery = firstDelivery(arrival);
   try {
     await parts.ready();
-    await (delivery.poisoned ? recordPoisoned(parts, delivery) : record(parts, delivery, invocation));
+    await (delivery.poisoned ? recordPoisoned(parts, delivery) : acceptOrReject(parts, delivery, invocation));
   } catch (error) {
     if (!isRetryable(error)) throw error;
     await postpone(parts, inEnvelope(delivery), error);

@@ -1,4 +1,5 @@
-// What a worker does with one of Trimtab's own queue messages, and the sweep that sends some of them.
+// What a worker does with a signal, which is one of Trimtab's own queue messages. The usual one wakes an actor:
+// `runtime/runner.ts` then gives that actor a turn. The sweep sends the others.
 import { channel } from "node:diagnostics_channel";
 import pLimit from "p-limit";
 import { QUEUES, type QueueName } from "../../core/names.ts";
@@ -34,7 +35,7 @@ export async function invoke(
   }
 }
 
-async function obey(
+async function actOnSignal(
   parts: SignalDependencies,
   queue: QueueName,
   signal: Signal,
@@ -68,7 +69,7 @@ export function handleSignal(parts: SignalDependencies, queue: QueueName, messag
     try {
       checkFormat((message as { format?: unknown } | null)?.format, `A message on ${queue}`);
       await parts.ready();
-      await obey(parts, queue, message as Signal, invocation);
+      await actOnSignal(parts, queue, message as Signal, invocation);
     } catch (error) {
       const resend = ownMessage(queue, message);
       if (resend === undefined || !isRetryable(error)) throw error;

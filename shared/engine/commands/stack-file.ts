@@ -16,8 +16,10 @@ const BODY_TRIGGER = "body.";
 
 const isSimpleKey = (key: string): boolean => /^[\w-]+$/.test(key);
 
+/** A name of letters, digits and underscores that is not yet in `taken`, to which it is added. */
 function plainKey(key: string, taken: Set<string>): string {
-  const base = key.replace(/\W+/g, "_").replace(/^(?=\d)|_$/g, (match) => (match === "" ? "_" : "")) || "resource";
+  const word = key.replace(/\W+/g, "_").replace(/_$/, "") || "resource";
+  const base = /^\d/.test(word) ? `_${word}` : word;
   let name = base;
   for (let n = 2; taken.has(name); n++) name = `${base}_${String(n)}`;
   taken.add(name);
@@ -81,7 +83,7 @@ export function stackFileOf(inventory: Inventory, catalogue: Catalogue): JsonObj
     const type = catalogue.find(spec.address.type);
     const secrets = (type ? secretPathsOf(type, spec, spec.body, scrubber) : [[]]).map((path) => ["body", ...path]);
     const isSecret = (path: Path, value: Json): boolean => {
-      if (!MAY_HOLD_SECRETS.test(String(path[0]))) return secrets.some((place) => sameJson(place, path));
+      if (!MAY_HOLD_SECRETS.test(String(path[0]))) return secrets.some((secret) => sameJson(secret, path));
       if (typeof value === "object") return false;
       const named = { [String(path.at(-1))]: value };
       return (

@@ -1,4 +1,5 @@
-// One resource has one owner. The claim is made in the same commit as the intent, and lasts as long as the record.
+// One resource belongs to one stack. The stack claims it in the commit that precedes its first write, and keeps it for
+// as long as its inventory has an entry for the resource.
 import { sameJson, type Path } from "../../core/json.ts";
 import { forMasking, unitePaths } from "../../planning/decide/applied.ts";
 import type { State } from "../../storage/state.ts";

@@ -13,7 +13,7 @@ const UNSENT = collection<UnsentReport>("report");
 const LONGEST_HOLD_MS = 250;
 const WORTH_A_LETTER = 100;
 
-/** Each letter costs its stack a turn, so while results trickle in, as they do under a lock, they go out together. */
+/** Mails tasks' results to their stacks. Each mailing wakes a stack, so results that trickle in are held and sent together. */
 export class Reporter {
   readonly #turn: Turn;
   readonly #clock: Clock;

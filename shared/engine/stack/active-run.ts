@@ -70,7 +70,10 @@ export interface RunTerms {
   insertedAt?: number;
 }
 
-/** Its reads are tried again at `at`. `fruitless` rounds of them have got nowhere since the stack had `edits`. */
+/**
+ * Its reads are tried again at `at`. `fruitless` counts the rounds in a row that read nothing new. What was read is kept
+ * only while the stack's count of changes is still `edits`.
+ */
 export interface AwaitingReads {
   name: "reading";
   at: number;

@@ -16,7 +16,7 @@ export interface PlannedRead {
 export interface Converge extends PlannedRead {
   goal: "converge";
   declaration: Declaration;
-  /** The declaration had a `spec`, which went with its task. */
+  /** The declaration refers to no other resource, so it had a ready `spec`. That went with the task, and is not stored twice. */
   fixed?: boolean;
   /** Identities that its body names. */
   references?: string[];
@@ -35,7 +35,7 @@ export interface Remove extends PlannedRead {
   goal: "remove" | "remove-replaced";
   /** What the file or message in hand says about deleting it. */
   written?: Protection;
-  /** Why it may be an accident. */
+  /** Why the removal may be an accident, such as a file that was cut short. It then needs consent. */
   doubt?: string;
 }
 

@@ -1,4 +1,5 @@
 // The delete phase: removes a resource, for good or as the first half of a replacement.
+// It has no read-back, since a driver answers `done` only once the resource is gone.
 import { QUEUES } from "../../../core/names.ts";
 import { SECOND } from "../../../core/time.ts";
 import type { Failure } from "../../../model/run.ts";
@@ -20,6 +21,7 @@ export async function callDelete(
   caller: Caller,
 ): Promise<CallOutcome> {
   const { task, type, progress } = context;
+  // A saved plan or a replacement may delete only what it saw. Where the service takes no condition, a read checks that.
   const isUnguarded = !type.conditional.delete && (task.pinned === true || isReplacement(operation));
   const changed = isUnguarded ? await changeSinceRead(context, operation, caller) : undefined;
   if (changed !== undefined) return changed;

@@ -31,7 +31,7 @@ export function callOf(context: TaskContext): PhaseCall {
   }
 }
 
-/** `readAt` is zero for what a plan read. */
+/** What follows from a read. `readAt` is zero for one that a plan made, which is therefore never taken for fresh. */
 export function onRead(before: TaskContext, live: Observation, readAt = before.now): Transition {
   const { position, setbacks, remoteId } = before.progress;
   const context = withProgress(before, {

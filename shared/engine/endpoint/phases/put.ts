@@ -33,6 +33,7 @@ export async function callPut(context: TaskContext, { operation }: PutPosition, 
   const { task, type, progress } = context;
   const { step, basis } = operation;
   const kind = basis.state === "present" ? "update" : "create";
+  // Where the service takes no condition, a read just before the write has to do.
   const isUnguarded = step.kind === "write" && !type.conditional[kind];
   const changed = isUnguarded ? await changeSinceRead(context, operation, caller) : undefined;
   if (changed !== undefined) return changed;

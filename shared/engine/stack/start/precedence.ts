@@ -23,7 +23,7 @@ function precedenceOf({ generation, cutoff = 0 }: ActiveRun): Precedence {
   return { generation, cutoff };
 }
 
-/** Remembers what an apply or destroy has had its say about. */
+/** Records which keys an apply or destroy has decided, so that an older request for one of them is superseded. */
 export function notePrecedence(
   { inventory, run }: RunContext,
   { destroy, target }: RunOptions,
@@ -38,7 +38,7 @@ export function notePrecedence(
   }
 }
 
-export interface RequestPlace {
+export interface ArrivedRequest {
   key: string;
   identity: string | undefined;
   generation: number;
@@ -46,7 +46,7 @@ export interface RequestPlace {
 }
 
 /** Whether an apply or destroy that was asked for after this request has decided about its resource. */
-export function isOvertaken(inventory: Inventory, { key, identity, generation, insertedAt }: RequestPlace): boolean {
+export function isOvertaken(inventory: Inventory, { key, identity, generation, insertedAt }: ArrivedRequest): boolean {
   const isLater = (other: Precedence | undefined): boolean =>
     other !== undefined && (other.generation > generation || other.cutoff > insertedAt);
   const { lastApply, lastDestroy } = inventory.meta;

@@ -10,15 +10,18 @@ import { FailureNotice, Status, Tag } from "../components/status.tsx";
 import { elapsedMs, Time } from "../components/time.tsx";
 import { formatDuration, sum, visible } from "../model/format.ts";
 import { links } from "../model/routes.ts";
-import { ACTION, checksDrift, PHASE, RESOURCE_STATUS, stepLooks } from "../model/status.ts";
+import { ACTION, checksDrift, PHASE, RESOURCE_STATUS, resourceLooks } from "../model/status.ts";
 
-interface StepProps {
+interface RowProps {
   run: Run;
-  step: RunResource;
+  resource: RunResource;
 }
 
 /** Times are milliseconds from the start of the run. */
-function spansOf({ run, step: { timeline, ended_at } }: StepProps): { phase: Phase; start: number; length: number }[] {
+function spansOf({
+  run,
+  resource: { timeline, ended_at },
+}: RowProps): { phase: Phase; start: number; length: number }[] {
   const offset = (at: string): number => Date.parse(at) - Date.parse(run.created_at);
   return timeline.map(({ phase, at }, i) => {
     const end = timeline[i + 1]?.at ?? ended_at;
@@ -39,13 +42,13 @@ export function PhaseLegend(): VNode {
   );
 }
 
-function reasonForNoPhases({ step: { status, reason, waiting, timeline } }: StepProps): string {
+function reasonForNoPhases({ resource: { status, reason, waiting, timeline } }: RowProps): string {
   if (timeline.length > 0) return "";
   if (status === "pending" && !waiting) return "Waits for what must come first";
   return status === "skipped" ? visible(reason) : "";
 }
 
-function Timeline(props: StepProps): VNode {
+function Timeline(props: RowProps): VNode {
   const spans = spansOf(props);
   const [first] = spans;
   if (!first) return <span class="reason">{reasonForNoPhases(props)}</span>;
@@ -67,39 +70,45 @@ function Timeline(props: StepProps): VNode {
   );
 }
 
-function StepDetails({ run, step }: StepProps): VNode {
+function RowDetails({ run, resource }: RowProps): VNode {
   const lengths: Record<string, number> = {};
-  for (const { phase, length } of spansOf({ run, step })) lengths[PHASE[phase]] = (lengths[PHASE[phase]] ?? 0) + length;
-  const gone = step.status === "succeeded" && (step.action === "delete" || step.action === "release");
+  for (const { phase, length } of spansOf({ run, resource }))
+    lengths[PHASE[phase]] = (lengths[PHASE[phase]] ?? 0) + length;
+  const gone = resource.status === "succeeded" && (resource.action === "delete" || resource.action === "release");
   return (
-    <div class="step-details">
+    <div class="run-resource-details">
       <p>
-        <Identity of={step} /> {!gone && <a href={links.resource(run.stack, step.key)}>Open resource</a>}
+        <Identity of={resource} /> {!gone && <a href={links.resource(run.stack, resource.key)}>Open resource</a>}
       </p>
-      {reasonForNoPhases({ run, step }) !== visible(step.reason) && <p class="reason">{visible(step.reason)}</p>}
-      <ChangeSteps steps={step.steps} />
+      {reasonForNoPhases({ run, resource }) !== visible(resource.reason) && (
+        <p class="reason">{visible(resource.reason)}</p>
+      )}
+      <ChangeSteps steps={resource.steps} />
       <Facts facts={Object.fromEntries(Object.entries(lengths).map(([name, ms]) => [name, formatDuration(ms)]))} />
-      {step.diff.length > 0 && (
+      {resource.diff.length > 0 && (
         <div class="card">
-          <DiffTable diff={step.diff} reading={checksDrift(run) && step.status === "skipped" ? "drift" : "change"} />
+          <DiffTable
+            diff={resource.diff}
+            reading={checksDrift(run) && resource.status === "skipped" ? "drift" : "change"}
+          />
         </div>
       )}
     </div>
   );
 }
 
-export function Step({ run, step }: StepProps): VNode {
-  const { key, action, status, phase, waiting, error, notes = [] } = step;
+export function ResourceRow({ run, resource }: RowProps): VNode {
+  const { key, action, status, phase, waiting, error, notes = [] } = resource;
   const [open, setOpen] = useState(checksDrift(run) && run.resources.length <= 5);
-  const look = checksDrift(run) && action === "unknown" ? RESOURCE_STATUS.unknown : stepLooks(run)[status];
+  const look = checksDrift(run) && action === "unknown" ? RESOURCE_STATUS.unknown : resourceLooks(run)[status];
   return (
-    <li class="step">
-      <button type="button" class="step-line" aria-expanded={open} data-row onClick={() => setOpen(!open)}>
+    <li class="run-resource">
+      <button type="button" class="run-resource-line" aria-expanded={open} data-row onClick={() => setOpen(!open)}>
         <Icon name="chevron" />
         <span class="name">{visible(key)}</span>
         <Tag look={ACTION[action]} />
         <Status look={status === "running" && phase ? { ...look, label: PHASE[phase] } : look} />
-        <Timeline run={run} step={step} />
+        <Timeline run={run} resource={resource} />
       </button>
       {waiting && (
         <Notice tone={look.tone}>
@@ -117,7 +126,7 @@ export function Step({ run, step }: StepProps): VNode {
           <p>{visible(note)}</p>
         </Notice>
       ))}
-      {open && <StepDetails run={run} step={step} />}
+      {open && <RowDetails run={run} resource={resource} />}
     </li>
   );
 }
