@@ -23,8 +23,10 @@ it("masks the value of a key whose name is a credential's", async () => {
   await app.simulator.request("PUT", urls.key("named", "Db:Password"), { body: { value: "canary-c" } });
   const drift = await app.drift("named");
   const { declarations, state } = await app.get("/api/stacks/named/export");
+  const found = await (await app.post("/api/discover", { endpoint: "named.azconfig.io" })).json();
+  expect(found.resources.map(({ secret_paths }: any) => secret_paths)).toEqual([[["value"]], [["value"]]]);
   expect([run.summary.create, drift.summary.update]).toEqual([2, 1]);
-  expect(JSON.stringify([run, drift, declarations, state])).not.toContain("canary");
+  expect(JSON.stringify([run, drift, declarations, state, found])).not.toContain("canary");
 });
 
 it("masks a credential in a line of YAML, a header, or at the start of a connection string", async () => {

@@ -1,4 +1,5 @@
 // Lists what an endpoint holds, in the form in which a stack would declare it.
+import { secretByName } from "../../core/secrets/credentials.ts";
 import pLimit from "p-limit";
 import { matchesGlob } from "../../core/glob.ts";
 import { isObject, sameJson, type Json, type JsonObject, type Path } from "../../core/json.ts";
@@ -48,6 +49,7 @@ function declare({ type, logic }: Candidate, address: Address, live: Present): D
     patterns.flatMap((one) => findAll(declared, one).map(({ path }) => path));
   const secretPaths = [
     ...places(secret),
+    ...secretByName(address.name, declared),
     ...(live.unreadable ?? []).filter((path) => secret.some((one) => sameJson(one, path))),
   ];
   // Deepest first, so that taking out a member does not bring back the one around it.
