@@ -91,8 +91,9 @@ it("withholds from the plan key, and from events, what a resource held before it
   await put(urls.key("taken", "copy"), "canary-before", { tags: { "canary-name": "canary-tag" } });
   const body = { value: "ours", tags: {} };
   const stack = { stack: "taken", resources: { copy: key("taken", "copy", "", { adopt: true, body }) } };
+  const plan = await app.plan(stack);
   const run = await app.apply(stack);
-  for (const path of [`/api/runs/${run.id}`]) {
+  for (const path of [`/api/plans/${plan.id}`, `/api/runs/${run.id}`]) {
     expect(JSON.stringify(await app.get(path))).toContain("canary-before");
     const shown = JSON.stringify(await withPlanKey(path));
     expect(shown).toContain("ours");
@@ -103,9 +104,10 @@ it("withholds from the plan key, and from events, what a resource held before it
 
 it("masks a value in earlier runs and plans once it is secret, but not a guess in the plan key's own plan", async () => {
   const stack = (copy: object) => ({ stack: "moved", resources: { copy } });
+  const plan = await app.plan(stack(key("moved", "copy", "canary-moved")));
   const run = await app.apply(stack(key("moved", "copy", "canary-moved")));
   await app.apply(stack(key("moved", "copy", "", { body: {}, sensitive_body: { value: "canary-moved" } })));
-  for (const path of [`/api/runs/${run.id}`]) {
+  for (const path of [`/api/plans/${plan.id}`, `/api/runs/${run.id}`]) {
     expect(JSON.stringify([await app.get(path), await withPlanKey(path)])).not.toContain("canary");
   }
   const guess = await withPlanKey("/api/plan", { stack: "moved", resources: { n: key("moved", "n", "canary-moved") } });

@@ -36,7 +36,8 @@ export const savedPlan = defineRoute({
   path: "api/plans/{id}",
   role: "reader",
   answers: { ok: "Plan", accepted: "unspecified" },
-  handle: async (parts: Needs<"records">, { params }) => planAnswer(await showSavedPlan(parts, params.id)),
+  handle: async (parts: Needs<"records" | "partitions" | "catalogue">, { params, role }) =>
+    planAnswer(await showSavedPlan(parts, params.id, { maySeeSecrets: role === "operator" })),
 });
 
 const applyRoute = defineRoute({

@@ -17,6 +17,7 @@ import { LiveReads } from "../stack/planner/live-reads.ts";
 import { planStack } from "../stack/planner/plan.ts";
 import type { StartDependencies } from "../stack/start/by-reading.ts";
 import { Conflict, NotFound, PlanFailed } from "./errors.ts";
+import { rereadPlan, type RereadDependencies, type Viewer } from "./rereading.ts";
 import { newSubmission, submitRun, type SubmitDependencies } from "./runs.ts";
 import { requireKnownStack } from "./stack-queries.ts";
 
@@ -109,10 +110,15 @@ async function existingPlan(parts: Needs<"records">, id: string): Promise<Exclud
 }
 
 /** Returns only the id while the plan is still being made. */
-export async function showSavedPlan(parts: Needs<"records">, id: string): Promise<Plan | string> {
+export async function showSavedPlan(
+  parts: Needs<"records"> & RereadDependencies,
+  id: string,
+  viewer: Viewer,
+): Promise<Plan | string> {
   const record = await existingPlan(parts, id);
   if (record.state === "pending") return id;
-  return { ...record.view, applied_by: (await runOfPlan(parts, id))?.id };
+  const plan = await rereadPlan(parts, record.view, viewer, record.instruction.hideSecrets === true);
+  return { ...plan, applied_by: (await runOfPlan(parts, id))?.id };
 }
 
 /** The stored plan is what gets applied, so whoever edits the answer to narrow it would get more than they meant. */
