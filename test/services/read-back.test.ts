@@ -27,6 +27,14 @@ describe.concurrent("a write", () => {
     expect((await status()).status).toBe("in_sync");
   });
 
+  test("that is refused for an ETag which does not change ends", async () => {
+    const { host, apply, errorOf } = scenes.search("synonymmaps");
+    await apply({ synonyms: "a, b" });
+    const fault = trimtab.simulator.fault({ kind: "status", status: 412, host, method: "PUT" });
+    expect((await errorOf({ synonyms: "a, c" }))!.message).toMatch(/has not changed/);
+    expect(fault.hits).toBe(3);
+  });
+
   test("sends a write-only member on adoption", async () => {
     const { stranger, apply } = scenes.search("datasources");
     const source = (connectionString: string) => ({
@@ -79,5 +87,12 @@ describe.concurrent("a trigger", () => {
     const body = { error: { code: "BadRequest", message: "Resource cannot be updated during provisioning" } };
     trimtab.simulator.fault({ kind: "status", status: 400, body, host, path: /start$/, count: 1 });
     expect(await apply(trigger("Started"))).toEqual([PUT, START, START]);
+  });
+
+  test("is owed no start once it is declared stopped", async () => {
+    const { host, apply, errorOf } = scenes.synapse("triggers");
+    trimtab.simulator.fault({ kind: "status", status: 400, host, path: /start$/, count: 1 });
+    expect(await errorOf(trigger("Started"))).toBeDefined();
+    expect(await apply(trigger("Stopped"))).toEqual([]);
   });
 });

@@ -3,6 +3,7 @@ import { MINUTE } from "../../core/time.ts";
 import type { DriverStep } from "../../model/driver.ts";
 import type { Verdict } from "../../model/plan.ts";
 import type { Failure } from "../../model/run.ts";
+import { placeInDeclaration } from "../../planning/compare/shortfalls.ts";
 import { forMasking, type Applied } from "../../planning/decide/applied.ts";
 import {
   hasBegun,
@@ -40,8 +41,11 @@ function unconfirmedWrite({ task, progress }: TaskContext, position: Position): 
     effect.kind === "deleted" || (effect.kind === "written" && effect.rebuilt) ? undefined : task.goal.applied;
   const mayHaveCreated = known === undefined && mayBringAbout(position);
   if (effect.kind !== "written" && !mayHaveCreated) return undefined;
+  const removals = effect.kind === "written" ? effect.write.differences.filter(({ after }) => after === undefined) : [];
   return {
     spec: task.spec,
+    // Nothing has shown that these were made, and the new spec alone would forget a removal.
+    unmet: removals.length > 0 ? removals.map(placeInDeclaration) : undefined,
     remoteId: progress.remoteId,
     once: (effect.kind === "written" ? effect.once : undefined) ?? known?.once,
     output: known?.output ?? { value: {} },
@@ -65,9 +69,9 @@ function stillOwed(task: Task, { step, later, effect }: Operation): DriverStep[]
   const earlier = new Set(owedBefore(task).map(({ name }) => name));
   return [step, ...later].flatMap((one) => {
     if (one.kind !== "driver" || one.when === "before") return [];
-    const { name, description, when } = one;
+    const { name, description, when, unless } = one;
     const isDue = when === "after" ? effect.kind === "written" : effect.kind !== "none";
-    return isDue || earlier.has(name) ? [{ name, description, when: when === "after" ? when : "finally" }] : [];
+    return isDue || earlier.has(name) ? [{ name, description, unless, when: when === "after" ? when : "finally" }] : [];
   });
 }
 

@@ -95,6 +95,8 @@ export interface Setbacks {
   /** When the calls began to fail, and when they began to be denied. A read that is allowed ends only the first. */
   failingSince?: number;
   deniedSince?: number;
+  /** The version that a condition last failed on, and how often in a row. */
+  mismatch?: { version?: string; times: number };
 }
 
 export interface Progress {

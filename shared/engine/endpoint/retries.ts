@@ -9,12 +9,21 @@ import { RequestWithheld } from "./connection.ts";
 import { describeFailure } from "./describe-failure.ts";
 import { giveUp } from "./giving-up.ts";
 import { onDeleteBlocked } from "./phases/delete.ts";
-import { afterLostRequest, isReplacement, operationAt, type Position } from "./progress.ts";
+import {
+  afterLostRequest,
+  isReplacement,
+  operationAt,
+  type Position,
+  type Progress,
+  type Setbacks,
+} from "./progress.ts";
 import { advanceTo, moveTo, wait, withProgress, type TaskContext, type Transition } from "./transitions.ts";
 
 /** About two and a half minutes of back-off. */
 const TRANSIENT_TRIES = 12;
 const NETWORK_TRIES = 3;
+/** Refusals of one and the same ETag, after which a lagging read is no longer the likely reason. */
+const MISMATCH_TRIES = 3;
 
 export interface FailedCall {
   error: unknown;
@@ -95,6 +104,14 @@ function pauseAfter(
   }
 }
 
+function mismatchAfter({ position, setbacks }: Progress, error: ServiceError): Setbacks["mismatch"] {
+  const basis = operationAt(position)?.basis;
+  if (error.kind !== "stale" || error.details.status !== 412 || basis === undefined) return setbacks.mismatch;
+  const version = basis.state === "present" ? basis.version : undefined;
+  const earlier = setbacks.mismatch?.version === version ? (setbacks.mismatch?.times ?? 0) : 0;
+  return { version, times: earlier + 1 };
+}
+
 export function onFailedCall(before: TaskContext, call: FailedCall): Transition {
   const { task, type, now } = before;
   const { position, setbacks, deadline = Infinity } = before.progress;
@@ -113,7 +130,8 @@ export function onFailedCall(before: TaskContext, call: FailedCall): Transition 
     return moveTo(before, position, { due: Math.min(now + pause, deadline), waiting });
   }
   const { failingSince = now, deniedSince = kind === "access" ? now : undefined } = setbacks;
-  const context = withProgress(before, { setbacks: { ...setbacks, failingSince, deniedSince } });
+  const mismatch = mismatchAfter(before.progress, error);
+  const context = withProgress(before, { setbacks: { ...setbacks, failingSince, deniedSince, mismatch } });
   const again = retryPosition(position, kind, sent && kind === "transient");
   const operation = operationAt(again);
   const isReading = position.phase === "check" || position.phase === "readback";
@@ -123,6 +141,14 @@ export function onFailedCall(before: TaskContext, call: FailedCall): Transition 
     if (blocking !== undefined && matches(blocking, error)) {
       return onDeleteBlocked(context, operation, operation.step.blocked, failure);
     }
+  }
+  if (
+    kind === "stale" &&
+    (mismatch?.times ?? 0) >= MISMATCH_TRIES &&
+    !spec.retry?.patterns.some((one) => matches(one, error))
+  ) {
+    const message = `The service keeps refusing the write's condition, though a read says that the resource has not changed: ${failure.message}`;
+    return giveUp(context, again, { ...failure, message });
   }
   const readTimedOut = isReading && now - failingSince >= timeoutOf(spec, "read");
   const pause = pauseAfter(context, error, call, readTimedOut);

@@ -15,6 +15,7 @@ function scrubResult(result: TaskResult, scrubbers: Scrubbers): TaskResult {
   const verdict = result.verdict && scrubVerdict(result.verdict, scrubbers);
   const scrubApplied = (applied: Applied): Applied => ({
     ...applied,
+    unmended: applied.unmended && scrubDiff(applied.unmended, scrubbers),
     output: scrubOutput(applied.output, applied.spec.address, all),
   });
   switch (result.kind) {
