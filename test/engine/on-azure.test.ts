@@ -1,7 +1,9 @@
 // What App Service does to requests and settings before the app sees them.
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it, vi } from "vitest";
 import { TrimtabClient } from "../../client/client.ts";
 import { readQueueSettings, readSettings } from "../../shared/core/settings.ts";
+import { readSource } from "../../shared/services/http/sign-in.ts";
+import { loopback } from "../services/support.ts";
 import { startDeployment, type Deployment } from "../support/deployment.ts";
 import { key } from "./stacks.ts";
 
@@ -48,6 +50,9 @@ it.each(["TRIMTAB_STATE_KEY", "TRIMTAB_STORAGE", "TRIMTAB_ALLOWED_HOSTS", "TRIMT
   (name) => expect(() => readSettings({ [name]: REFERENCE })).toThrow(new RegExp(`^${name}: .* has not resolved`)),
 );
 
+it("does not send an unresolved reference as a type's credential", () =>
+  expect(readSource({ env: "ACME_KEY" }, { ACME_KEY: REFERENCE })).rejects.toThrow(/ACME_KEY.* has not resolved/));
+
 it("can still put a message back while the state key has not resolved", () => {
   expect(readQueueSettings({ TRIMTAB_STATE_KEY: REFERENCE, TRIMTAB_STORAGE: "s" })).toEqual({ TRIMTAB_STORAGE: "s" });
 });
@@ -63,4 +68,18 @@ it("names a key whose reference has not resolved, and takes the other key meanwh
   expect((await app.fetch("/api/health")).status).toBe(503);
   const { ok, checks } = await app.get("/api/doctor");
   expect([ok, checks.at(-1).detail]).toEqual([false, expect.stringContaining("TRIMTAB_PLAN_KEY, TRIMTAB_WEBHOOK_URL")]);
+});
+
+it("keeps events for a webhook whose URL has not resolved, and delivers them once it has", async () => {
+  const webhook = await loopback(() => ({}));
+  await app.send({ request_id: "bad" });
+  await vi.waitFor(() => expect(app.events("message.postponed")[0].error).toContain("TRIMTAB_WEBHOOK_URL"), {
+    timeout: 60_000,
+  });
+  await app.kill("SIGTERM");
+  await app.restart({ TRIMTAB_WEBHOOK_URL: webhook.url });
+  await vi.waitFor(
+    () => expect(webhook.received[0]?.body).toMatchObject({ type: "trimtab.request.rejected", subject: "bad" }),
+    { timeout: 60_000 },
+  );
 });

@@ -40,6 +40,8 @@ export async function announce(
   const error = run.error && { ...run.error, message: run.error.message.slice(0, 10 * LONGEST_TEXT) };
   const about = { stack: run.stack, run: run.id, kind: run.kind, status: run.status, request_id: run.request_id };
   log(run.status === "failed" ? "error" : "info", "run.ended", { ...about, error: error?.message });
+  // With a URL that has not resolved yet, the event waits in the webhook's queue.
+  const hasWebhook = settings.TRIMTAB_WEBHOOK_URL !== undefined || settings.unresolved.includes("TRIMTAB_WEBHOOK_URL");
   for (const { type, alarming } of eventsOf(run, news)) {
     const event = {
       specversion: "1.0",
@@ -53,7 +55,6 @@ export async function announce(
     };
     if (type === "drift.detected") log("warn", type, about);
     await queues.send(QUEUES.events, event);
-    if (alarming && settings.TRIMTAB_WEBHOOK_URL)
-      await queues.send(QUEUES.webhook, { format: FORMAT, event, tries: 0 });
+    if (alarming && hasWebhook) await queues.send(QUEUES.webhook, { format: FORMAT, event, tries: 0 });
   }
 }

@@ -4,7 +4,7 @@ import type { AccessToken, TokenCredential } from "@azure/core-auth";
 import { textOf } from "../../core/field-patterns.ts";
 import type { Json } from "../../core/json.ts";
 import { messageOf } from "../../core/problems.ts";
-import type { Environment } from "../../core/settings.ts";
+import { isUnresolvedReference, type Environment } from "../../core/settings.ts";
 import { ServiceError } from "../../model/driver.ts";
 import type { CredentialSource, Definition } from "../catalogue/definition.ts";
 import type { HostPolicy } from "./hosts.ts";
@@ -82,6 +82,7 @@ export async function readSource(source: CredentialSource, environment: Environm
     source.env === undefined
       ? await readFile(source.file ?? "", "utf8").catch((error: unknown) => fail(`cannot be read: ${messageOf(error)}`))
       : environment[source.env];
+  if (isUnresolvedReference(text)) fail("is a Key Vault or App Configuration reference that has not resolved");
   return text?.trim() ? text.trim() : fail("is empty or not set");
 }
 
