@@ -136,7 +136,9 @@ export interface EndpointSession {
   /** Small values that later calls need, such as a sync token. */
   memory: Record<string, string>;
   /** Awaited before every request, for the rate budget. Throws when the request must not start. */
-  admit(cost: RateClass): Promise<void>;
+  admit(cost: RateClass, publishedRate?: number): Promise<void>;
+  /** Wraps each request, in a session that repeats a throttled one itself. The engine's tasks use the durable timer instead. */
+  retrying?<Answer>(cost: RateClass, request: () => Promise<Answer>): Promise<Answer>;
   /** Ends calls in flight when the worker loses its lease. */
   signal: AbortSignal;
 }

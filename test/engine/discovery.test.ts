@@ -28,6 +28,9 @@ it.each([
   const fault = app.simulator.fault({ kind: "throttle", host: input.endpoint, path, count: 1, retryAfterMs: 1000 });
   expect(await namesFound(input)).toEqual(NAMES);
   expect(fault.hits).toBe(1);
+  const reads = app.simulator.log.filter(({ host, method }) => host === input.endpoint && method === "GET");
+  // One list, a read of each, and the one request that was refused.
+  expect(reads).toHaveLength(1 + NAMES.length + 1);
 });
 
 it("keeps to the endpoint's rate limit", async () => {

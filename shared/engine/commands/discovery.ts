@@ -14,12 +14,10 @@ import { endpointActor } from "../mail.ts";
 import type { Needs } from "../parts.ts";
 import { openInventory } from "../stack/inventory.ts";
 import { secretsOfStack } from "../stack/secrets.ts";
-import { isThrottled, WaitingSession } from "./waiting-session.ts";
+import { WaitingSession } from "./waiting-session.ts";
 
 /** Inside the 230 seconds that an HTTP request may take. */
 const TIME_LIMIT = 3.5 * MINUTE;
-/** A vault names no wait, so these are a second apart, and its window is ten seconds long. */
-const MOST_ATTEMPTS = 20;
 
 export type DiscoveryDependencies = Needs<"catalogue" | "partitions" | "clock" | "pacerFor">;
 
@@ -28,7 +26,7 @@ function without(body: JsonObject, path: Path): JsonObject {
   return valueAt(body, path) === undefined ? body : replaced(body, path, undefined);
 }
 
-/** Shares the endpoint's rate budget with plans and applies, and starts again after a refusal. */
+/** Shares the endpoint's rate budget with plans and applies. */
 async function readEndpoint(parts: DiscoveryDependencies, input: DiscoverInput): Promise<Discovered[]> {
   const { catalogue, partitions, clock } = parts;
   const deadline = clock.now() + TIME_LIMIT;
@@ -37,16 +35,11 @@ async function readEndpoint(parts: DiscoveryDependencies, input: DiscoverInput):
   const summary = (await partitions.head(endpointActor(endpoint))).summary as EndpointSummary | undefined;
   const pacer = parts.pacerFor(endpoint);
   pacer.merge(summary?.throttling);
-  for (let attempt = 1; ; attempt++) {
-    const session = new WaitingSession({ clock, pacer, deadline, memory: summary?.memory ?? {} });
-    try {
-      return await catalogue.discover(input, session);
-    } catch (error) {
-      if (!isThrottled(error) || attempt === MOST_ATTEMPTS) throw error;
-      session.noteRefusal(error);
-    } finally {
-      session.end();
-    }
+  const session = new WaitingSession({ clock, pacer, deadline, memory: summary?.memory ?? {} });
+  try {
+    return await catalogue.discover(input, session);
+  } finally {
+    session.end();
   }
 }
 

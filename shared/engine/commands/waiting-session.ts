@@ -8,6 +8,8 @@ import { TryLater } from "./errors.ts";
 
 /** Outlasts a vault's ten-second window. A longer pause is left to the caller. */
 const LONGEST_PAUSE = 15 * SECOND;
+/** So that `Retry-After: 0` does not make a tight loop. */
+const SHORTEST_PAUSE = SECOND / 10;
 
 export interface WaitingOptions {
   clock: Clock;
@@ -17,17 +19,12 @@ export interface WaitingOptions {
   deadline: number;
 }
 
-export function isThrottled(error: unknown): error is ServiceError {
-  return error instanceof ServiceError && error.kind === "throttled";
-}
-
 /** Keeps to the endpoint's rate budget, and sits out its short pauses in place. */
 export class WaitingSession implements EndpointSession {
   readonly memory: Record<string, string>;
   readonly #options: WaitingOptions;
   readonly #ended = new AbortController();
   readonly #callOffDeadline: () => void;
-  #latestCost: RateClass = "read";
 
   constructor(options: WaitingOptions) {
     const { clock, memory, deadline } = options;
@@ -43,7 +40,6 @@ export class WaitingSession implements EndpointSession {
 
   async admit(cost: RateClass, published?: number): Promise<void> {
     const { clock, pacer } = this.#options;
-    this.#latestCost = cost;
     // Another request may be refused while this one waits for its slot.
     do {
       const pause = pacer.pausedUntil - clock.now();
@@ -54,8 +50,20 @@ export class WaitingSession implements EndpointSession {
     } while (pacer.pausedUntil > clock.now());
   }
 
-  noteRefusal({ details }: ServiceError, cost = this.#latestCost): void {
-    this.#options.pacer.noteRefusal(cost, details.retryAfterMs ?? SECOND);
+  /** The wait before a repeat is in `admit`, which also ends it at the deadline. */
+  async retrying<Answer>(cost: RateClass, request: () => Promise<Answer>): Promise<Answer> {
+    const { clock, pacer } = this.#options;
+    for (;;) {
+      const sentAt = clock.now();
+      try {
+        const answer = await request();
+        pacer.noteSuccess(cost, sentAt);
+        return answer;
+      } catch (error) {
+        if (!(error instanceof ServiceError && error.kind === "throttled")) throw error;
+        pacer.noteRefusal(cost, Math.max(error.details.retryAfterMs ?? SECOND, SHORTEST_PAUSE));
+      }
+    }
   }
 
   /** Stops the requests that are still under way or waiting. */

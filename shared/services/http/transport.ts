@@ -10,7 +10,7 @@ import {
 } from "@azure/core-rest-pipeline";
 import { parseJson, type Json } from "../../core/json.ts";
 import { messageOf } from "../../core/problems.ts";
-import { ServiceError, type Address, type Call } from "../../model/driver.ts";
+import { ServiceError, type Address, type Call, type RateClass } from "../../model/driver.ts";
 import { fill, placeholdersOf, segmentObjection, type Placeholders } from "../addresses.ts";
 import type { Definition, RequestStep } from "../catalogue/definition.ts";
 import { isReservedHeader } from "../../core/reserved-headers.ts";
@@ -119,7 +119,7 @@ export function createTransport(
     return headers;
   }
 
-  return async (call, request) => {
+  async function sendOnce(call: Call, request: ServiceRequest, cost: RateClass): Promise<Answer> {
     const { address, session } = call;
     const { endpoint } = address;
     // A stored address may be older than the list of allowed hosts.
@@ -141,7 +141,7 @@ export function createTransport(
       allowInsecureConnection: address.plainHttp,
     });
 
-    await session.admit(request.rate ?? (method === "GET" ? "read" : "write"));
+    await session.admit(cost, definition.rates[cost]);
     const response = await pipeline.sendRequest(httpClient, outgoing).catch((error: unknown) => {
       throw unanswered(error, endpoint);
     });
@@ -162,5 +162,11 @@ export function createTransport(
     const { who, next } = signIn.explain(endpoint, credential);
     const advice = [next, failure.next].filter(Boolean).join(" ");
     throw errorFrom(`${endpoint} denied access to ${who}: ${told}`, { ...failure, next: advice }, answer);
+  }
+
+  return (call, request) => {
+    const { method = "GET", rate: cost = method === "GET" ? "read" : "write" } = request;
+    const send = (): Promise<Answer> => sendOnce(call, request, cost);
+    return call.session.retrying ? call.session.retrying(cost, send) : send();
   };
 }
