@@ -26,7 +26,7 @@ import { dropExpired } from "./retention.ts";
 import { RunContext } from "./run-context.ts";
 import { archive, conclude, type ArchiveDependencies } from "./run/conclude.ts";
 import { takeReport } from "./run/reports.ts";
-import { advance } from "./run/scheduler.ts";
+import { advance, hasItemsToLaunch } from "./run/scheduler.ts";
 import { skipUnstarted, stopRun } from "./run/stop.ts";
 import { Workload } from "./run/workload.ts";
 import { startByReading, type StartDependencies } from "./start/by-reading.ts";
@@ -85,19 +85,21 @@ export class StackActor implements Behaviour<StackMail> {
   /** Returns whether anything happened that may let another run move. */
   async #moveRunsOn(): Promise<boolean> {
     let changed = false;
-    let workload = new Workload(this.#inventory);
+    // Most steps of a large run only take in results, and need no survey of all its items.
+    let surveyed: Workload | undefined;
+    const workload = (): Workload => (surveyed ??= new Workload(this.#inventory));
     for (const { id } of this.#runs()) {
       const context = this.#contextOf(id);
       if (!hasStarted(context.run) && this.#mayStart(context.run, workload)) {
-        await this.#start(context, workload);
+        await this.#start(context, workload());
         // It may have been cancelled while it was reading.
         await this.#turn.checkMail();
-        workload = new Workload(this.#inventory);
+        surveyed = undefined;
         changed = true;
       }
       if (context.run.stage.name !== "running") continue;
       if (context.stopping) skipUnstarted(context);
-      if (advance(context, workload)) changed = true;
+      if (hasItemsToLaunch(context) && advance(context, workload())) changed = true;
       if (context.items().some(([, item]) => isOpen(item))) continue;
       conclude(context);
       changed = true;
@@ -145,7 +147,8 @@ export class StackActor implements Behaviour<StackMail> {
       const stage: RunStage = { name: "reading", at: instruction.retryAt, fruitless: 1, since: submission.createdAt };
       this.#open(submission, instruction, { stage });
     } else if ("scheduled" in instruction) {
-      const isSweeping = this.#runs().some((run) => run.scheduled);
+      // One that has done its reading may wait long on a repair, and the next leaves that resource alone.
+      const isSweeping = this.#runs().some((run) => run.scheduled && !hasStarted(run));
       if (meta.exists && !isSweeping) this.#open(submission, instruction, { scheduled: true });
     } else if (!(await hasEnded())) this.#open(submission, instruction);
   }
@@ -169,11 +172,11 @@ export class StackActor implements Behaviour<StackMail> {
     return runs.some((run) => !hasStarted(run) && (run.cutoff ?? 0) > stamp.insertedAt);
   }
 
-  #mayStart(run: ActiveRun, workload: Workload): boolean {
+  #mayStart(run: ActiveRun, workload: () => Workload): boolean {
     if (run.stage.name === "reading" && run.stage.at > this.#parts.clock.now()) return false;
     const instruction = this.#inventory.state.get(INSTRUCTIONS, run.id);
     if (instruction?.kind === "request") return !this.#awaitsLaterApply(instruction);
-    if (instruction?.kind === "repair" && instruction.identities?.some((identity) => workload.has(identity)))
+    if (instruction?.kind === "repair" && instruction.identities?.some((identity) => workload().has(identity)))
       return false;
     const isAhead = (other: ActiveRun): boolean =>
       isExclusive(other) && other.stage.name !== "ended" && other.generation < run.generation;
@@ -214,7 +217,7 @@ export class StackActor implements Behaviour<StackMail> {
 
   #nextDue(): number {
     const now = this.#parts.clock.now();
-    const workload = new Workload(this.#inventory);
+    const workload = (): Workload => new Workload(this.#inventory);
     let soonest = Infinity;
     for (const run of this.#runs()) {
       const { stage } = run;

@@ -1,8 +1,10 @@
 // Starts whatever in a run is ready. It keeps no counters: readiness is worked out from the work items each time.
+import { itemsOf } from "../active-run.ts";
 import { needsOf, type Inventory } from "../inventory.ts";
 import type { RunContext } from "../run-context.ts";
 import {
   blocksDependents,
+  isDispatched,
   isOpen,
   isRemoval,
   namesOfItem,
@@ -121,6 +123,11 @@ function launchReadyItems(
     else ended = true;
   }
   return { ended, stuck: waiting && !moving && !ended };
+}
+
+export function hasItemsToLaunch({ inventory, id }: RunContext): boolean {
+  for (const item of inventory.state.all(itemsOf(id)).values()) if (isOpen(item) && !isDispatched(item)) return true;
+  return false;
 }
 
 /** Returns whether any item ended. */
