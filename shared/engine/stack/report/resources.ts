@@ -1,5 +1,6 @@
 // A stack's resources, as callers are told of them. This is where their secrets are masked.
 import type { Json, JsonObject } from "../../../core/json.ts";
+import type { Scrubber } from "../../../core/secrets/scrubber.ts";
 import { iso } from "../../../core/time.ts";
 import type { Catalogue } from "../../../model/driver.ts";
 import { resourceStatusSchema, type Resource, type ResourceSummary, type StackSummary } from "../../../model/status.ts";
@@ -7,7 +8,7 @@ import { forMasking } from "../../../planning/decide/applied.ts";
 import { describeOwed } from "../../../planning/decide/driver-steps.ts";
 import { mask, maskField, secretPathsOf, SENSITIVE } from "../../../planning/secrets/mask.ts";
 import { scrubDiff, scrubFailure, scrubOutput } from "../../../planning/secrets/scrubbed.ts";
-import type { Scrubber } from "../../../core/secrets/scrubber.ts";
+import { CANCELLED } from "../../endpoint/task.ts";
 import { itemsOf, RUNS } from "../active-run.ts";
 import { addressOf, type Inventory } from "../inventory.ts";
 import { stackScrubber } from "../secrets.ts";
@@ -28,6 +29,8 @@ export function changingIn(inventory: Inventory): Set<string | undefined> {
 
 function statusOf(entry: Entry, changing: Set<string | undefined>): ResourceSummary["status"] {
   if (changing.has(addressOf(entry).identity)) return "changing";
+  // A cancel is no fault of the resource. It only leaves open what the service holds.
+  if (entry.error?.code === CANCELLED && entry.drift) return entry.drift.status;
   if (entry.error !== undefined || entry.retired || entry.applied === undefined) return "failed";
   return entry.drift?.status ?? (entry.applied.owed ? "drifted" : "in_sync");
 }

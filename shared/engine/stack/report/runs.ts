@@ -6,7 +6,7 @@ import { namesOf } from "../../../planning/decide/levels.ts";
 import { itemsOf, RUNS, type ActiveRun, type Submission } from "../active-run.ts";
 import type { Inventory } from "../inventory.ts";
 import { RECENT } from "../state.ts";
-import { isOpen, isSideEffect, prerequisitesOf, type WorkItem } from "../work-item.ts";
+import { isOpen, prerequisitesOf, type WorkItem } from "../work-item.ts";
 
 export function tally<K extends string>(keys: readonly K[], items: K[]): Record<K, number> {
   const counts = Object.fromEntries(keys.map((key) => [key, 0])) as Record<K, number>;
@@ -79,9 +79,9 @@ export function showRun(inventory: Inventory, run: ActiveRun): Run {
   const ended = run.stage.name === "ended" ? run.stage : undefined;
   const items = [...inventory.state.all(itemsOf(run.id)).values()];
   const isPlainLookup = ({ work, change }: WorkItem): boolean => work.goal === "lookup" && change.action === "none";
-  const summary = summarize(
-    items.filter((item) => !isSideEffect(item) && !isPlainLookup(item)).map(({ change }) => change),
-  );
+  // A change of name counts once, as a replacement.
+  const counted = items.filter((item) => item.work.goal !== "remove-replaced" && !isPlainLookup(item));
+  const summary = summarize(counted.map(({ change }) => change));
   const open = new Set(items.filter(isOpen).flatMap(namesOf));
   const isWorthListing = ({ work, change, state }: WorkItem): boolean =>
     work.goal !== "pass" && (change.action !== "none" || state.status !== "succeeded" || run.kind === "request");
