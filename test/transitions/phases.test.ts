@@ -66,6 +66,10 @@ table("check", [
   ["purges a deleted secret if asked to", removing(vaultSecret("v"), true), [softDeleted], { at: "delete delete" }],
 ]);
 
+const twoChanges = updating(kv("old"), kv("new", { body: { value: "new", tags: { team: "a" } } }));
+const unwritten = holds("old", "1", { body: { value: "old", tags: { team: "b" } } });
+const halfWritten = holds("new", "2", { body: { value: "new", tags: { team: "b" } } });
+
 // prettier-ignore
 table("check, before a write is repeated", [
   ["sends it again if nothing has changed", update, [old, fails("transient"), old], { at: "put write" }],
@@ -77,6 +81,9 @@ table("check, before a write is repeated", [
   ["calls a saved plan stale even then", pinned(update), [old, fails("stale"), holds("new", "2")], { at: "failed", error: { next: "Plan again." } }],
   ["does not claim what someone else created first", create, [absent, fails("stale"), holds("new", "1")], failed("Conflict", { applied: undefined })],
   ["nor what they created while its own write was lost", create, [absent, fails("transient"), holds("theirs", "1")], failed("Conflict", { applied: undefined })],
+  ["sends the rest of a write that has partly landed", twoChanges, [unwritten, fails("transient"), halfWritten], { at: "put write", step: { differences: [{ field: "tags.team" }] } }],
+  ["also under a saved plan", pinned(twoChanges), [unwritten, fails("transient"), halfWritten], { at: "put write" }],
+  ["which is stale if that part is someone else's", pinned(twoChanges), [unwritten, fails("stale"), halfWritten], failed("Conflict")],
   ["writes over what its own recovery brought back", creating(vaultSecret("new")), [softDeleted, prepared, old], { at: "put write" }],
   ["also if the recovery's answer was lost", creating(vaultSecret("new")), [softDeleted, fails("transient"), old, prepared, old], { at: "put write" }],
 ]);

@@ -194,16 +194,26 @@ function resumeWrite(context: TaskContext, operation: Operation, write: WriteSte
     }
     if (expected.state === "present" && sameJson(expected.body, live.body)) return sendAgain(write);
   }
-  if (context.task.pinned || expected.state !== "present") return changedMeanwhile(context, operation);
+  if (expected.state !== "present") return changedMeanwhile(context, operation);
 
   const planned = planNow(context, live);
   const wanted = writeStepOf(context, planned, live);
+  // What has changed is either fields that we do not manage, such as a flag's toggle, or some of those that we were
+  // changing, as when a write of several requests was cut short.
+  const isRestOfWork = planned.decision.requests === "write" && isPartOf(wanted, write);
+  const hasPartlyLanded = mayHaveLanded && isRestOfWork && wanted.differences.length < write.differences.length;
+  if (context.task.pinned && !hasPartlyLanded) return changedMeanwhile(context, operation);
   if (planned.decision.requests === "none" && planned.verdict.action !== "conflict") {
     return afterWrite(context, { ...operation, ...read }, { write: wanted });
   }
-  // Their change is to fields that we do not manage, such as a flag's toggle.
-  const isSameWork = JSON.stringify(planned.decision.differences) === JSON.stringify(write.differences);
-  return isSameWork ? sendAgain(wanted) : changedMeanwhile(context, operation);
+  return isRestOfWork ? sendAgain(wanted) : changedMeanwhile(context, operation);
+}
+
+/** An empty list of differences is a write of the whole body, which is part of no other. */
+function isPartOf(part: WriteStep, whole: WriteStep): boolean {
+  if (part.differences.length === 0) return whole.differences.length === 0;
+  const intended = new Set(whole.differences.map((difference) => JSON.stringify(difference)));
+  return part.differences.every((difference) => intended.has(JSON.stringify(difference)));
 }
 
 /** What our own preparation (a recovery, a stop) brought about is ours to write over. */
