@@ -88,9 +88,10 @@ export function isBloated({ segments }: Journal, collections: Collections): bool
   return length > 2 * base.length || 2 * sum(collections.values(), (map) => map.size) < base.count;
 }
 
-/** Whether housekeeping should write it afresh: to change its key, or because that is cheap and drops old values. */
+/** Whether housekeeping should write it afresh: to change its key, or to drop old values, secrets among them. */
 export function isWorthRewriting({ segments }: Journal, keyId: string): boolean {
-  return lengthOf(segments) < SMALL_JOURNAL || segments.some((segment) => segment.keyId !== keyId);
+  const mayHoldOldValues = segments.length > 1;
+  return mayHoldOldValues || lengthOf(segments) < SMALL_JOURNAL || segments.some((segment) => segment.keyId !== keyId);
 }
 
 /** Merges the newest segments while they are of a size, which keeps the cost of merging logarithmic. */

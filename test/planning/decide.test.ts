@@ -95,7 +95,7 @@ describe("deciding", () => {
     ],
     ["F10 a rebuild without consent", filled, "conflict none loss", "its documents"],
     ["a rebuild with consent", { ...filled, options: { allowDataLoss: true } }, "replace delete-then-write loss"],
-    ["a rebuild under on_delete: purge", { ...filled, now: { onDelete: "purge" } }, "replace delete-then-write loss"],
+    ["a rebuild under on_delete: purge", { ...filled, now: { onDelete: "purge" } }, "conflict none loss"],
     [
       "a rebuild in a repair",
       { ...filled, options: { allowDataLoss: true, repairing: true } },
@@ -254,7 +254,9 @@ describe("the body of an update", () => {
   });
 });
 
-it.each<[string, Partial<ResourceType>, Partial<Spec>, { allowDataLoss?: true; moved?: true }, string]>([
+const elsewhere = { ...specOf({}), address: { ...specOf({}).address, endpoint: "elsewhere.example" } };
+
+it.each<[string, Partial<ResourceType>, Partial<Spec>, { allowDataLoss?: true; successor?: Spec }, string]>([
   ["a plain resource", {}, {}, {}, "delete"],
   ["F09 a protected one, even on destroy", {}, { preventDestroy: true }, { allowDataLoss: true }, "conflict"],
   ["F09 a protected one that is released", {}, { preventDestroy: true, onDelete: "release" }, {}, "release"],
@@ -263,8 +265,8 @@ it.each<[string, Partial<ResourceType>, Partial<Spec>, { allowDataLoss?: true; m
   ["a vault object under on_delete: purge", { softDeletes: true }, { onDelete: "purge" }, {}, "delete purge loss"],
   ["an index", { holdsData: "its documents" }, {}, {}, "conflict loss"],
   ["an index, with consent", { holdsData: "its documents" }, {}, { allowDataLoss: true }, "delete loss"],
-  ["an index under on_delete: purge", { holdsData: "its documents" }, { onDelete: "purge" }, {}, "delete loss"],
-  ["one that moved", {}, {}, { moved: true }, "conflict loss"],
+  ["an index under on_delete: purge", { holdsData: "its documents" }, { onDelete: "purge" }, {}, "conflict loss"],
+  ["one that moved", {}, {}, { successor: elsewhere }, "conflict loss"],
 ])("removing %s", (_, traits, spec, options, outcome) => {
   const applied = { spec: specOf({}, spec), output: { value: {} } };
   const { action, purge, dataLoss } = decideRemoval({

@@ -108,6 +108,8 @@ it("spreads a segment over rows where one does not hold it, and names them when 
   expect([isWorthRewriting(cold, documents.keyId), isWorthRewriting(cold, "another key")]).toEqual([false, true]);
 
   actor.journal = cold;
+  await actor.commit([["a", "note", "a later value"]]);
+  expect(isWorthRewriting(actor.journal, documents.keyId)).toBe(true);
   const { dropped } = await actor.commit([["a", "noise", undefined]], true);
   const overflow = dropped.flatMap((segment) => segment.overflow);
   expect(overflow).toHaveLength(1);

@@ -20,7 +20,6 @@ import {
 } from "./active-run.ts";
 import type { Inventory } from "./inventory.ts";
 import type { Consent } from "./planner/rules.ts";
-import { rememberSecrets, secretsLeaving } from "./remembered-secrets.ts";
 import { scrubbersOfRun } from "./secrets.ts";
 import type { Entry } from "./state.ts";
 import { isOpen, type Ending, type OpenItem, type WorkItem } from "./work-item.ts";
@@ -52,9 +51,6 @@ export class RunContext implements StackTurn {
     this.clock = clock;
     this.turn = turn;
     this.id = id;
-    // Only runs change entries, and none of them may let a secret slip out of the stack's knowledge.
-    inventory.onReplace ??= (before, after) =>
-      rememberSecrets(inventory.state, secretsLeaving(before, after, catalogue), clock.now());
   }
 
   get run(): ActiveRun {

@@ -21,6 +21,7 @@ import {
   type Submission,
 } from "./active-run.ts";
 import { Inventory } from "./inventory.ts";
+import { rememberSecrets, secretsLeaving } from "./remembered-secrets.ts";
 import { showStackSummary, type StackHead } from "./report/resources.ts";
 import { dropExpired } from "./retention.ts";
 import { RunContext } from "./run-context.ts";
@@ -50,6 +51,10 @@ export class StackActor implements Behaviour<StackMail> {
     this.#turn = turn;
     this.#parts = parts;
     this.#inventory = new Inventory(name, turn.state);
+    // No change to an entry may let a secret slip out of the stack's knowledge.
+    this.#inventory.onReplace = (before, after) => {
+      rememberSecrets(turn.state, secretsLeaving(before, after, parts.catalogue), parts.clock.now());
+    };
   }
 
   summary(): StackHead {

@@ -1,27 +1,23 @@
 // A drift check: compares what was last applied with the services, records what differs, and makes work items to repair it.
 import { closure } from "../../../core/collections.ts";
 import { isSelected, selectKeys } from "../../../core/glob.ts";
-import { sameJson, type Json } from "../../../core/json.ts";
-import { DAY, HOUR, iso } from "../../../core/time.ts";
 import type { Declaration } from "../../../model/stack.ts";
 import { namesOf } from "../../../planning/decide/levels.ts";
-import { CANCELLED } from "../../endpoint/task.ts";
 import type { DriftInstruction } from "../active-run.ts";
 import { addressOf, declarationOf } from "../inventory.ts";
 import type { LiveReads } from "../planner/live-reads.ts";
 import type { PlanItem } from "../planner/plan-item.ts";
 import { targeted } from "../planner/plan.ts";
 import { Planner } from "../planner/planner.ts";
-import { changeAt, referencesOf } from "../planner/rules.ts";
+import { changeAt } from "../planner/rules.ts";
 import type { RunContext } from "../run-context.ts";
 import type { Workload } from "../run/workload.ts";
-import { LOOKUPS, unmendedDrift, type Drift, type Entry } from "../state.ts";
+import { LOOKUPS, type Entry } from "../state.ts";
 import { newItem, type Converge } from "../work-item.ts";
 import { workItemFor } from "./apply.ts";
+import { driftIn, recordCheck } from "./drift-records.ts";
 import { rememberLookup } from "./file-records.ts";
-
-/** After this many repairs that were each undone by the next sweep, the sweep leaves it for a while. */
-const REPAIRS_BEFORE_BACKING_OFF = 3;
+import { reasonToLeave } from "./repair-policy.ts";
 
 export interface Checked {
   items: PlanItem[];
@@ -68,40 +64,6 @@ export async function checkDrift(
   return { items, isTarget, skipped: aimedAt.filter(isBusy) };
 }
 
-const UNREAD_SINCE = "; it could not be read since: ";
-
-function driftIn({ change, seen, applied }: PlanItem, known: Drift | undefined): Drift | undefined {
-  const { action, reason, diff } = change;
-  if (action === "none" || action === "record") return applied && unmendedDrift(applied);
-  if (action === "unknown" && known?.status === "drifted")
-    return { ...known, reason: String(known.reason.split(UNREAD_SINCE)[0]) + UNREAD_SINCE + reason };
-  if (action === "unknown") return { status: "unknown", reason, diff };
-  const told =
-    action === "update"
-      ? `Differs from its declaration; a repair ${reason.replace(/^./, (c) => c.toLowerCase())}`
-      : reason;
-  return { status: "drifted", reason: told, diff, live: seen && (seen.state === "present" ? seen.body : null) };
-}
-
-/** Why drift that could be repaired is only reported, if it is. */
-function reasonToLeave(entry: Entry, drift: Drift, instruction: DriftInstruction, now: number): string | undefined {
-  if (!(instruction.repair ?? entry.applied?.spec.repair)) return "";
-  const isOnlyOwed = entry.applied?.owed !== undefined && drift.diff.length === 0;
-  if (entry.restored && (instruction.repair === undefined || instruction.identities)) {
-    return "; its record came from a backup and may be the older of the two, so only a repair by hand changes it";
-  }
-  if (entry.error !== undefined && !isOnlyOwed && (instruction.repair === undefined || instruction.identities)) {
-    return "; not repaired, since a newer declaration of it failed to apply";
-  }
-  if (entry.applied?.unmet && entry.drift && (instruction.repair === undefined || instruction.identities)) {
-    return "; not repaired, since the service did not carry out the last write";
-  }
-  const { count = 0, at = 0 } = entry.repairs ?? {};
-  const until = at + Math.min(HOUR * 2 ** (count - REPAIRS_BEFORE_BACKING_OFF), DAY);
-  if (!instruction.scheduled || count < REPAIRS_BEFORE_BACKING_OFF || now >= until) return undefined;
-  return `; someone keeps changing it back, so it is left alone until ${iso(until)}`;
-}
-
 function reportKnownDrift(context: RunContext, entry: Entry): void {
   const { declaration, drift } = entry;
   if (drift?.status !== "drifted") return;
@@ -133,36 +95,9 @@ export function startDrift(
     const found = driftIn(item, entry.drift);
     const isUnread = change.action === "unknown";
     const mayRepair = isTarget(declaration) && change.action !== "none" && change.action !== "record";
-    const left = found && !isUnread ? (mayRepair ? reasonToLeave(entry, found, instruction, now) : "") : undefined;
+    const left = found && !isUnread ? (mayRepair ? reasonToLeave(context, entry, found, instruction) : "") : undefined;
     const drift = found && { ...found, reason: found.reason + (left ?? "") };
-    const sameIdentity = item.spec?.address.identity === addressOf(entry).identity;
-    const output = (sameIdentity ? item.applied?.output : undefined) ?? entry.applied.output;
-    const hasRun = sameIdentity && item.applied ? item.applied.hasRun : entry.applied.hasRun;
-    const fresh =
-      drift !== undefined &&
-      !sameJson([drift.status, drift.diff] as Json, [entry.drift?.status, entry.drift?.diff] as Json);
-    const repairs = drift === undefined ? undefined : entry.repairs;
-    const restored = drift === undefined ? undefined : entry.restored;
-    // A cancel leaves only the question of what the service holds, which this has answered.
-    const error = drift === undefined && entry.error?.code === CANCELLED ? undefined : entry.error;
-    const references = referencesOf(context.catalogue, entry.applied.spec);
-    const [was, is] = [
-      [entry.drift, entry.applied.output, entry.applied.hasRun, entry.repairs, entry.references, entry.error],
-      [drift, output, hasRun, repairs, references, error],
-    ] as unknown as Json[];
-    if (!sameJson(was, is)) {
-      const noted = {
-        ...entry,
-        drift,
-        error,
-        repairs,
-        restored,
-        references,
-        applied: { ...entry.applied, output, hasRun },
-      };
-      inventory.put(fresh && drift.status === "drifted" ? context.withHistory(noted, "drift", drift.diff) : noted);
-    }
-    news ||= fresh;
+    if (recordCheck(context, entry, entry.applied, item, drift)) news = true;
 
     // A repair gives new outputs, so what uses them is looked at again after it.
     const follows = declaration.dependsOn?.some((name) => repaired.has(name)) === true;

@@ -1,0 +1,56 @@
+// What a check has found about one resource, and how that is noted in its entry.
+import { sameJson, type Json } from "../../../core/json.ts";
+import type { Applied } from "../../../planning/decide/applied.ts";
+import { CANCELLED } from "../../endpoint/task.ts";
+import { addressOf } from "../inventory.ts";
+import type { PlanItem } from "../planner/plan-item.ts";
+import { referencesOf } from "../planner/rules.ts";
+import type { RunContext } from "../run-context.ts";
+import { unmendedDrift, type Drift, type Entry } from "../state.ts";
+
+const UNREAD_SINCE = "; it could not be read since: ";
+
+export function driftIn({ change, seen, applied }: PlanItem, known: Drift | undefined): Drift | undefined {
+  const { action, reason, diff } = change;
+  if (action === "none" || action === "record") return applied && unmendedDrift(applied);
+  if (action === "unknown" && known?.status === "drifted")
+    return { ...known, reason: String(known.reason.split(UNREAD_SINCE)[0]) + UNREAD_SINCE + reason };
+  if (action === "unknown") return { status: "unknown", reason, diff };
+  const told =
+    action === "update"
+      ? `Differs from its declaration; a repair ${reason.replace(/^./, (c) => c.toLowerCase())}`
+      : reason;
+  return { status: "drifted", reason: told, diff, live: seen && (seen.state === "present" ? seen.body : null) };
+}
+
+/** Returns whether the drift is news. The entry is written only if something in it changes. */
+export function recordCheck(
+  context: RunContext,
+  entry: Entry,
+  applied: Applied,
+  item: PlanItem,
+  drift: Drift | undefined,
+): boolean {
+  const read = item.spec?.address.identity === addressOf(entry).identity ? item.applied : undefined;
+  const { output, hasRun } = read ?? applied;
+  const isClean = drift === undefined;
+  const noted: Entry = {
+    ...entry,
+    drift,
+    // A cancel leaves only the question of what the service holds, which a clean check has answered.
+    error: isClean && entry.error?.code === CANCELLED ? undefined : entry.error,
+    repairs: isClean ? undefined : entry.repairs,
+    restored: isClean ? undefined : entry.restored,
+    references: referencesOf(context.catalogue, applied.spec),
+    applied: { ...applied, output, hasRun },
+  };
+  const isNews =
+    !isClean && !sameJson([drift.status, drift.diff] as Json, [entry.drift?.status, entry.drift?.diff] as Json);
+  if (sameJson(findingsIn(entry), findingsIn(noted))) return isNews;
+  context.inventory.put(isNews && drift.status === "drifted" ? context.withHistory(noted, "drift", drift.diff) : noted);
+  return isNews;
+}
+
+function findingsIn({ drift, applied, repairs, references, error }: Entry): Json {
+  return [drift, applied?.output, applied?.hasRun, repairs, references, error] as Json;
+}
