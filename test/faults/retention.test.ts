@@ -1,10 +1,9 @@
 // These need the clock to jump by days, so they run the engine in this process.
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { apply } from "../../shared/api/routes/plans.ts";
 import { QUEUES } from "../../shared/core/names.ts";
 import { DAY } from "../../shared/core/time.ts";
 import { runIdOfRequest, takeRequest } from "../../shared/engine/commands/intake.ts";
-import { makePlan } from "../../shared/engine/commands/plans.ts";
+import { applySavedPlan, makePlan } from "../../shared/engine/commands/plans.ts";
 import { followRun } from "../../shared/engine/commands/runs.ts";
 import { handlePoisonedSignal, invoke, sweep } from "../../shared/engine/commands/signals.ts";
 import { endpointActor } from "../../shared/engine/mail.ts";
@@ -45,10 +44,7 @@ it("keeps plans for seven days, and outcomes and tombstones for thirty", async (
     (await on((engine) => openInventory(engine.partitions, "aging"))).state.all(STAMPS).size;
 
   world.skip(7.5 * DAY);
-  const body = Buffer.from(JSON.stringify({ plan_id: id }));
-  const applying = on(async (engine) =>
-    apply.answer({ engine, role: "operator", name: "", query: new URLSearchParams(), body }),
-  );
+  const applying = on((engine) => applySavedPlan(engine, { plan_id: id }));
   await expect(applying).rejects.toThrow("The plan expired");
   world.skip(DAY);
   await world.calmly(() => on(sweep));

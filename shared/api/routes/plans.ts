@@ -40,7 +40,7 @@ export const savedPlan = defineRoute({
     planAnswer(await showSavedPlan(parts, params.id, { maySeeSecrets: role === "operator" })),
 });
 
-const applyRoute = defineRoute({
+export const apply = defineRoute({
   operationId: "apply",
   summary: "Apply a stack or a saved plan",
   method: "POST",
@@ -51,10 +51,3 @@ const applyRoute = defineRoute({
   handle: async (parts: ApplyDependencies, { body }) =>
     acceptedRun("plan_id" in body ? await applySavedPlan(parts, body) : await applyStack(parts, body)),
 });
-
-export const apply = {
-  ...applyRoute,
-  /** Only for test/faults/retention.test.ts, which should call `applySavedPlan` instead. */
-  answer: ({ engine, body }: { engine: ApplyDependencies; body: Uint8Array } & Record<string, unknown>) =>
-    applySavedPlan(engine, stackOrSavedPlanBody.read(body) as { plan_id: string }),
-};
