@@ -205,6 +205,7 @@ table("giving up", [
   ["a timeout keeps the record of an accepted create", create, [absent, pending(), timeIsUp], failed("Timeout", { left: "unknown", applied: expect.any(Object) })],
   ["and of an accepted recovery", creating(vaultSecret("new")), [softDeleted, pending(), timeIsUp], failed("Timeout", { applied: expect.any(Object) })],
   ["so does a driver's fault in the write", create, [absent, throws(new TypeError("bug"))], failed("DriverError", { applied: expect.any(Object) })],
+  ["or in the poll", create, [absent, pending(), throws(new TypeError("bug"))], failed("DriverError", { applied: expect.any(Object) })],
   ["an update in doubt leaves the earlier record", update, [old, pending(), timeIsUp], failed("Timeout", { left: "unknown", applied: undefined })],
   ["a replacement whose create is refused says that it is gone", replace, [old, done(), fails("refused")], failed("refused", { left: "gone" })],
   ["a trigger is started again when time is up", updateTrigger, [started, prepared, stopped, fails("busy"), timeIsUp], { at: "check start" }],

@@ -119,7 +119,10 @@ export function onFailedCall(before: TaskContext, call: FailedCall): Transition 
   const { error, sent } = call;
   const specs = goal.kind === "converge" && goal.applied ? [spec, forMasking(goal.applied)] : [spec];
   const failure = describeFailure(error, type, specs, operationAt(position)?.basis);
-  if (!(error instanceof ServiceError)) return giveUp(before, retryPosition(position, "refused", sent), failure);
+  if (!(error instanceof ServiceError)) {
+    // A driver's fault in a poll does not end the service's operation, which may yet make the resource.
+    return giveUp(before, position.phase === "poll" ? position : retryPosition(position, "refused", sent), failure);
+  }
 
   const { kind } = error;
   if (kind === "throttled") {
