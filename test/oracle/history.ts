@@ -146,7 +146,8 @@ class History {
     const fault = mishap && simulator.fault(mishap.rule);
     const started = start();
     const run = await this.trimtab.run((await started).id).finally(() => fault?.remove());
-    this.lines.push(...busy.map((change) => `      ${describe(change)}`));
+    const isFirst = this.tally.runs.length === 0;
+    if (!isFirst) this.lines.push(...busy.map((change) => `      ${describe(change)}`));
     this.lines.push(`    ${run.status}${fault?.hits ? `, with ${mishap?.description}` : ""}`);
     this.lines.push(...run.resources.flatMap(({ key, error }) => (error ? `      ${key}: ${error.message}` : [])));
 

@@ -1,4 +1,4 @@
-// `npm run test:oracle -- [--histories N] [--rounds N] [--seed FIRST] [--service NAME]`: the long run of the oracle.
+// `npm run test:oracle -- [--histories N] [--rounds N] [--seed FIRST] [--service PATTERN]`: the long run of the oracle.
 import { parseArgs } from "node:util";
 import pLimit from "p-limit";
 import { SERVICES } from "../services/estate.ts";
@@ -20,8 +20,8 @@ const { values } = parseArgs({
 const [histories, rounds, first] = [Number(values.histories), Number(values.rounds), Number(values.seed)];
 if (![histories, rounds, first].every((count) => Number.isInteger(count) && count >= 0))
   throw new Error("--histories, --rounds and --seed take whole numbers.");
-const isChosen = SERVICES.map(({ prefix }) => prefix.toLowerCase().includes(values.service.toLowerCase()));
-if (!isChosen.includes(true)) throw new Error(`No service has "${values.service}" in its name.`);
+const isChosen = SERVICES.map(({ prefix }) => new RegExp(values.service, "i").test(prefix));
+if (!isChosen.includes(true)) throw new Error(`No service's name matches ${values.service}.`);
 
 const seeds: number[] = [];
 for (let seed = first; seeds.length < histories; seed++) if (isChosen[seed % SERVICES.length]) seeds.push(seed);

@@ -133,7 +133,7 @@ function shortfalls(change: Change, { subjects, writes, before, after, run }: Ev
     // A new name is in the path, at which the resource has just been found.
     if (spelled === "name" && shown === subject.name) continue;
     const [was, is] = [valueAt(before.get(subject), path), valueAt(after.get(subject), path)];
-    const promised = typeof shown === "string" && isMap(is) ? JSON.parse(shown) : shown;
+    const promised = typeof shown === "string" && isMap(is) && !sensitive ? JSON.parse(shown) : shown;
     const isUnchanged = changedPaths(was, is).length === 0;
     const isMade = isEmpty(promised) ? isEmpty(is) || !isUnchanged : missingPaths(promised, is).length === 0;
     // A masked value, or an item known by its position, is left to the third rule.

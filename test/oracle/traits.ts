@@ -26,7 +26,7 @@ const VECTORIZER = "vectorSearch.vectorizers.embed.azureOpenAIParameters";
 const ENCRYPTION_KEY = { keyVaultUri: "https://all.vault.azure.net", keyVaultKeyName: "k", keyVaultKeyVersion: "1" };
 
 const vaultObject = {
-  settings: { "tags.stage": optional("test", "live"), "attributes.enabled": [true] },
+  settings: { "tags.stage": optional("test", "live"), "attributes.enabled": [true, undefined] },
   additions: { "tags.theirs": "kept" },
   switches: { "attributes.enabled": ENABLED },
 };
@@ -94,7 +94,7 @@ const TRAITS: Record<string, Traits> = {
     hidden: [`${VECTORIZER}.apiKey`],
   },
   "Search/searchServices/indexers": {
-    settings: { disabled: [false] },
+    settings: { disabled: [false, undefined] },
     additions: { schedule: { interval: "PT2H" } },
     switches: { disabled: { off: true, on: false } },
   },
@@ -107,7 +107,11 @@ const TRAITS: Record<string, Traits> = {
   "Search/searchServices/knowledgeBases": { additions: { retrievalInstructions: "theirs" } },
 
   Foundry: {
-    settings: { ...described.settings, state: ["enabled", "disabled"], "definition.temperature": optional(0.5, 1) },
+    settings: {
+      ...described.settings,
+      state: ["enabled", "disabled", undefined],
+      "definition.temperature": optional(0.5, 1),
+    },
     additions: { "metadata.theirs": "kept", "definition.tools": [{ type: "code_interpreter" }] },
     switches: { state: { off: "disabled", on: "enabled" } },
     generated: ["created_at"],
