@@ -81,7 +81,19 @@ export function compare({ type, spec, applied, live }: Comparison): Finding[] {
     trusted: applied?.baseline !== undefined,
     place: placesOf({ type, spec, applied, live }).root(),
   });
-  return walk.findings;
+  return walk.findings.filter(({ difference }) => !removesDefault(type, difference));
+}
+
+/** What the service would put back if it were removed needs no write. */
+function removesDefault(type: ResourceType, { path, before, after }: Difference): boolean {
+  return after === undefined && before !== undefined && sameJson(serviceDefaultAt(type, path)?.value, before);
+}
+
+export function serviceDefaultAt(type: ResourceType, path: Path): ResourceType["serviceDefaults"][number] | undefined {
+  return type.serviceDefaults.find(({ field }) => {
+    const root = new FieldMarkIndex().patterns(Mark.readOnly, [field]).root();
+    return path.reduce((place, step) => place.child(step), root).is(Mark.readOnly);
+  });
 }
 
 export function placesOf({ type, spec, applied, live }: Comparison): FieldMarkIndex {
@@ -129,7 +141,7 @@ class Walk {
       if (!place.is(Mark.writeOnly)) {
         // A new version says that a secret's value changed, but rotation keeps everything else.
         if (redeclared || (!this.sameVersion && place.is(ANY_SECRET))) this.report(at);
-      } else if (redeclared || place.is(Mark.unmet)) this.report({ ...at, live: previous });
+      } else if (redeclared || place.is(Mark.unmet) || isResumed(at)) this.report({ ...at, live: previous });
     } else if (declared === live && isScalar(previous)) {
       return;
     } else if (place.is(ANY_SECRET)) {
@@ -290,6 +302,11 @@ class Walk {
   private report(at: ComparedValues): void {
     this.findings.push(findingAt(at));
   }
+}
+
+/** A hidden member that is no longer ignored. Edits to it were recorded and not sent, and no read can show them. */
+function isResumed({ declared, place }: ComparedValues): boolean {
+  return place.is(Mark.wasIgnored) && !isEmpty(declared);
 }
 
 function findingAt(at: ComparedValues): Finding {

@@ -1,8 +1,8 @@
 // What a write failed to bring about. All else that its read-back shows is the service's way of holding the declaration.
 import { isObject, member, sameJson, valueAt, type Json, type Path } from "../../core/json.ts";
 import type { Difference, Observation } from "../../model/driver.ts";
-import { compare, isFaithful, type Comparison, type Finding } from "./compare.ts";
-import { ANY_SECRET, FieldMarkIndex, Mark, type FieldMarks } from "./field-marks.ts";
+import { compare, isFaithful, serviceDefaultAt, type Comparison, type Finding } from "./compare.ts";
+import { ANY_SECRET, Mark, type FieldMarks } from "./field-marks.ts";
 import { holdsAll, isCompletion } from "./respelling.ts";
 import { isEmpty, isMask } from "./values.ts";
 
@@ -65,7 +65,7 @@ class Audit {
     if (place.is(Mark.unreadable)) return undefined;
     if (place.is(Mark.writeOnly)) {
       // Only an ETag, which moves with every change, can show that a new hidden value was not taken.
-      const isNewValue = !isEmpty(previous) && !isEmpty(declared);
+      const isNewValue = !isEmpty(previous) && !isEmpty(declared) && !place.is(Mark.wasIgnored);
       return isNewValue && this.hadNoEffect && this.outcome.type.conditional.update ? "not changed" : undefined;
     }
     if (placeInDeclaration(difference) !== path) {
@@ -128,10 +128,7 @@ class Audit {
   /** Where the type says nothing, false, zero and the resource's own name are taken for defaults. */
   private isDefault(path: Path, held: Json | undefined): boolean {
     const { type, spec } = this.outcome;
-    const stated = type.serviceDefaults.find(({ field }) => {
-      const root = new FieldMarkIndex().patterns(Mark.readOnly, [field]).root();
-      return path.reduce((place, step) => place.child(step), root).is(Mark.readOnly);
-    });
+    const stated = serviceDefaultAt(type, path);
     if (stated) return stated.value === undefined || sameJson(stated.value, held);
     return held === false || held === 0 || (path.length === 1 && held === spec.address.name);
   }

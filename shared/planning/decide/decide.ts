@@ -14,7 +14,7 @@ import {
 } from "../../core/json.ts";
 import type { Cost, Difference, Observation, Present, ResourceType } from "../../model/driver.ts";
 import type { Spec } from "../../model/stack.ts";
-import { compare, type Finding } from "../compare/compare.ts";
+import { compare, type Comparison, type Finding } from "../compare/compare.ts";
 import { keepIgnored } from "../compare/ignored.ts";
 import { keepUndeclared, type Update } from "../compare/kept.ts";
 import { Mark, type FieldMarks } from "../compare/field-marks.ts";
@@ -43,6 +43,8 @@ export interface Decision {
   reason: string;
   /** On create, the declared members, for showing; a driver is given none. */
   differences: Difference[];
+  /** Ignored places to which a replacement without a delete gives their declared values again. For showing. */
+  resets?: Difference[];
   /** To send. On update, ignored places hold their live values. */
   body: JsonObject;
   dataLoss?: true;
@@ -74,13 +76,24 @@ export function decide(situation: Situation): Decision {
   const declared = writes ? keepIgnored(comparison, resent) : spec.body;
   const update = writes ? keepUndeclared(comparison, declared, differences) : { body: declared, losses: [] };
   const verdict = judge(comparison, findings, differences, update.body);
-  const updates = verdict.requests === "write" && verdict.action !== "replace";
   const reason = clauses(
     verdict.reason,
     verdict.requests === "delete-then-write" ? undefined : stayingNote(comparison),
   );
   const decision = { ...verdict, reason, differences, body: spec.body };
-  return updates ? asUpdate(situation, decision, update) : decision;
+  if (verdict.requests !== "write") return decision;
+  if (verdict.action !== "replace") return asUpdate(situation, decision, update);
+  const rewritten = asUpdate(situation, decision, keepUndeclared(comparison, spec.body, differences));
+  return { ...rewritten, resets: differencesIgnored(comparison, differences) };
+}
+
+function differencesIgnored(comparison: Comparison, known: Difference[]): Difference[] {
+  const { spec } = comparison;
+  if (!spec.ignoreChanges?.length) return [];
+  const fields = new Set(known.map(({ field }) => field));
+  return compare({ ...comparison, spec: { ...spec, ignoreChanges: undefined } })
+    .map(({ difference }) => difference)
+    .filter(({ field }) => !fields.has(field));
 }
 
 function asUpdate({ repairing }: Situation, decision: Decision, { body, losses }: Update): Decision {

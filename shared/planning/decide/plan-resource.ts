@@ -51,7 +51,8 @@ export function planResource(facts: ResourceFacts): ResourcePlan {
     allowDataLoss: facts.allowDataLoss === true,
     repairing: facts.repairing,
   });
-  const { action, differences, dataLoss } = decision;
+  const { action, resets = [], dataLoss } = decision;
+  const differences = [...decision.differences, ...resets];
   const reason = broken && action === "replace" ? "Its creation failed part of the way" : decision.reason;
   const diff = showDifferences(type, applied ? [spec, forMasking(applied)] : [spec], differences, secrets);
   const causes = live.state === "present" ? unmendedIn({ type, spec, applied, live }, differences).causes : [];

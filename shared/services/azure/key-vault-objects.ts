@@ -16,7 +16,13 @@ import { ignoreRefusal, listable } from "../rest/listing.ts";
 import { pending } from "../rest/polling.ts";
 import { ABSENT } from "../rest/rest-driver.ts";
 import type { Page, Toolkit, TypeLogic } from "../toolkit.ts";
-import { hasCode, undeclaredAttributes, withAttributes, type VersionChange } from "./key-vault-versions.ts";
+import {
+  hasCode,
+  undeclaredAttributes,
+  withAttributes,
+  withoutNullTags,
+  type VersionChange,
+} from "./key-vault-versions.ts";
 
 const SOFT_DELETED: Observation = { state: "soft-deleted" };
 const RECOVER: DriverStep = { name: "recover", description: "recover the soft-deleted one", when: "before" };
@@ -178,7 +184,8 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
     },
     steps: ({ occasion, live }) => (occasion === "create" && live.state === "soft-deleted" ? [RECOVER] : []),
     perform: recover,
-    async write(call, request) {
+    async write(call, given) {
+      const request = withoutNullTags(given);
       const { body, live } = request;
       try {
         if (live.state === "present" && !needsVersion({ ...request, live })) {

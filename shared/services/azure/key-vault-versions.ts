@@ -57,6 +57,14 @@ export function undeclaredAttributes({ body, live, differences }: VersionChange,
   return only(live.body.attributes, names.filter(isUndeclared));
 }
 
+/** A vault's tags are text, and a write replaces them all, so one that is declared null is left out. */
+export function withoutNullTags(request: WriteRequest): WriteRequest {
+  const { body } = request;
+  if (!isObject(body.tags)) return request;
+  const tags = Object.fromEntries(Object.entries(body.tags).filter(([, value]) => value !== null));
+  return { ...request, body: { ...body, tags } };
+}
+
 export function withAttributes(body: JsonObject, attributes: JsonObject): JsonObject {
   if (Object.keys(attributes).length === 0) return body;
   return { ...body, attributes: { ...(isObject(body.attributes) && body.attributes), ...attributes } };

@@ -5,6 +5,7 @@ import { keys } from "./key-vault-keys.ts";
 import { vaultObject } from "./key-vault-objects.ts";
 import { rotationPolicies } from "./key-vault-rotation.ts";
 import * as schemas from "./key-vault-schemas.ts";
+import { withoutNullTags } from "./key-vault-versions.ts";
 import { secrets } from "./key-vault-secrets.ts";
 
 const PREFIX = "Microsoft.KeyVault/vaults";
@@ -194,5 +195,6 @@ export const KEY_VAULT_TYPES = [
       classes: [{ code: "ObjectIsDeletedButRecoverable", kind: "refused", next: "Recover it, or use another name." }],
     },
     notes: "Deprecated by Azure. A deleted definition is not recovered.",
+    driver: ({ rest }) => ({ write: (call, request) => rest.write(call, withoutNullTags(request)) }),
   }),
 ];

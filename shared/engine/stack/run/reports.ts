@@ -220,7 +220,8 @@ function takeConverged(context: RunContext, name: string, sent: OpenItem<Converg
   if (result.kind === "failed") return closeWith(context, name, item, result);
   if (error !== undefined) return context.fail(name, item, error);
   closeWith(context, name, item, result);
-  removeLeftBehind(context, entry);
+  // What an unfinished rename left behind is for an apply to remove, whose plan shows it.
+  if (!context.repairing) removeLeftBehind(context, entry);
   const isBackEmpty = item.change.action === "create" && comesBackEmpty(context.catalogue, before);
   if (result.rebuilt || isBackEmpty) refillFeeders(context, name, entry);
 }
