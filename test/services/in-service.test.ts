@@ -64,6 +64,16 @@ describe.concurrent("out of service", () => {
     expect((await status()).status).toBe("in_sync");
   });
 
+  test("is noticed by a saved plan that has nothing to do there", async () => {
+    const { of, apply, stranger, status } = scenes.vault("secrets");
+    await apply({ value: "a value" });
+    const { id } = await trimtab.plan(of({ value: "a value" }));
+    await stranger("PATCH", OFF, "/secrets/it/");
+    const run: any = await (await trimtab.post("/api/apply", { plan_id: id })).json();
+    await trimtab.run(run.id);
+    expect(await status()).toMatchObject(drifted("disabled"));
+  });
+
   test("a trigger counts as stopped once it has been seen running", async () => {
     const { apply, stranger, drift, status } = scenes.synapse("triggers");
     await apply({ properties: { description: "one" } });

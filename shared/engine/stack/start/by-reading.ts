@@ -14,6 +14,7 @@ import type { RunContext } from "../run-context.ts";
 import type { Workload } from "../run/workload.ts";
 import { startApply } from "./apply.ts";
 import { checkDrift, startDrift } from "./drift.ts";
+import { noteUnmended } from "./note-unmended.ts";
 
 /**
  * The stack's other work waits while it reads, so a silent endpoint is soon given up on. A plain apply hands those
@@ -108,6 +109,7 @@ export async function startByReading(
       if (instruction.fingerprints !== undefined && round.waitIfUnfinished()) return;
       remember(valuesLeaving(inventory.state, instruction.stack?.context));
       noteRunSecrets(context, actual.items);
+      noteUnmended(context, actual.items);
       startApply(context, instruction, actual, asPlanned.items);
     }
   }
