@@ -30,9 +30,9 @@ export function createEngine({ upgrade, ...inputs }: EngineInputs): Parts {
   const directory = new Directory(new Documents(storage.directory, sealer, upgrade));
   const alarms = new Alarms(storage.queues, leaseMs, clock);
   const pacerFor = createPacers(settings.TRIMTAB_RATE_LIMITS, clock);
-  const runner = new Runner({ partitions, alarms, leaseMs, directory, clock, log, behave });
+  const runner = new Runner({ partitions, alarms, leaseMs, directory, clock, log, behaviourFor });
 
-  function behave(turn: Turn): Behaviour {
+  function behaviourFor(turn: Turn): Behaviour {
     const { kind, name } = parseActor(turn.actor);
     switch (kind) {
       case "stack":

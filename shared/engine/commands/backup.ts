@@ -11,7 +11,7 @@ import type { RowKey } from "../../storage/table.ts";
 import type { Needs } from "../parts.ts";
 import { changingIn, showResource } from "../stack/report/resources.ts";
 import { stackScrubber } from "../stack/secrets.ts";
-import { FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup } from "../stack/state.ts";
+import { FILE, GROUPS, LOOKUPS, SOLE_KEY, STAMPS, type Backup } from "../stack/state.ts";
 import { newSubmission, submitRun, type SubmitDependencies } from "./runs.ts";
 import { stackFileOf } from "./stack-file.ts";
 import { existingStack } from "./stack-queries.ts";
@@ -30,7 +30,7 @@ export async function exportStack(parts: ExportDependencies, stack: string): Pro
   const backup: Backup = {
     format: FORMAT,
     stack,
-    file: state.get(FILE, ONLY),
+    file: state.get(FILE, SOLE_KEY),
     groups: [...state.all(GROUPS)],
     entries,
     lookups: [...state.all(LOOKUPS).values()],

@@ -87,7 +87,7 @@ export class EndpointActor implements Behaviour<EndpointMail> {
   }
 
   /** One commit records both the results that have come and the intent of the calls that follow. */
-  async step(): Promise<Next> {
+  async work(): Promise<Next> {
     const calls = this.#calls;
     for (let waited = 0; waited < BATCH_MS && !calls.enoughHaveEnded; waited += MAIL_CHECK_MS) {
       await calls.untilEnoughEnd(MAIL_CHECK_MS);

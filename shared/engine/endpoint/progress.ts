@@ -132,13 +132,13 @@ export function hasBegun(position: Position): boolean {
   return (operationAt(position)?.effect.kind ?? "none") !== "none";
 }
 
-export function begun(operation: Operation): Operation {
+export function markBegun(operation: Operation): Operation {
   return operation.effect.kind === "none" ? { ...operation, effect: { kind: "begun" } } : operation;
 }
 
 /** Where a task carries on after a request whose fate is not known. */
 export function afterLostRequest(operation: Operation): CheckPosition {
-  return { phase: "check", purpose: "resume", operation: { ...begun(operation), doubt: "may-have-landed" } };
+  return { phase: "check", purpose: "resume", operation: { ...markBegun(operation), doubt: "may-have-landed" } };
 }
 
 export function isReplacement({ step, later, effect }: Operation): boolean {

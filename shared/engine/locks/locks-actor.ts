@@ -38,7 +38,7 @@ export class LocksActor implements Behaviour<LocksMail> {
     else this.#turn.state.delete(LOCK_GROUPS, mail.lockGroup);
   }
 
-  step(): Next {
+  work(): Next {
     const { state } = this.#turn;
     this.#joinable.clear();
     const taken = new Set(lockHolders(state).keys());

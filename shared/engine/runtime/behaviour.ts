@@ -32,7 +32,7 @@ export interface Next {
 /** Lives for one turn. */
 export interface Behaviour<Mail = never> {
   receive(mail: Mail): void | Promise<void>;
-  step(): Next | Promise<Next>;
+  work(): Next | Promise<Next>;
   summary?(): unknown;
   /** Drops what has outlived its retention. */
   tidy?(): void;

@@ -29,7 +29,7 @@ export interface Invocation {
 export interface RunnerDependencies extends LeaseDependencies {
   directory: Directory;
   log: Log;
-  behave: (turn: Turn) => Behaviour;
+  behaviourFor: (turn: Turn) => Behaviour;
 }
 
 function queueOf(actor: string): QueueName {
@@ -45,7 +45,7 @@ export class Runner {
   /** The actors that this process is attending to, and whether mail has come since it last looked. */
   readonly #attending = new Map<string, { hasMail: boolean }>();
   /** Mail from outside that waits for the delivery before it, so that a burst shares one row. */
-  readonly #gathering = new Map<string, { messages: unknown[]; delivered: Promise<void>; open: boolean }>();
+  readonly #postsWaiting = new Map<string, { messages: unknown[]; delivered: Promise<void>; open: boolean }>();
 
   constructor(parts: RunnerDependencies) {
     this.#parts = parts;
@@ -60,7 +60,7 @@ export class Runner {
 
   /** Records a message from outside any actor. It may arrive twice. */
   async post<Mail>(actor: Mailbox<Mail>, message: NoInfer<Mail>, invocation?: Invocation): Promise<void> {
-    const before = this.#gathering.get(actor);
+    const before = this.#postsWaiting.get(actor);
     if (before?.open === true) {
       before.messages.push(message);
       return before.delivered;
@@ -72,11 +72,11 @@ export class Runner {
         const name = `~${String(this.#now())}-${randomId()}`;
         await this.#deliver(actor, [{ name, letter: { messages: batch.messages } }], invocation);
       } finally {
-        if (this.#gathering.get(actor) === batch) this.#gathering.delete(actor);
+        if (this.#postsWaiting.get(actor) === batch) this.#postsWaiting.delete(actor);
       }
     };
     const batch = { messages: [message], open: true, delivered: deliver() };
-    this.#gathering.set(actor, batch);
+    this.#postsWaiting.set(actor, batch);
     return batch.delivered;
   }
 
@@ -145,10 +145,10 @@ export class Runner {
     invocation: Invocation,
     attendance: { hasMail: boolean },
   ): Promise<void> {
-    const { partitions, directory, behave } = this.#parts;
+    const { partitions, directory, behaviourFor } = this.#parts;
     const lease = new Lease(actor, head, this.#parts);
     let turn: LeasedTurn | undefined;
-    let firstStep = true;
+    let isFirstRound = true;
     let mailReadAt = this.#now();
     const fetchMail = async (): Promise<StoredRow[]> => {
       if (!attendance.hasMail && this.#now() - mailReadAt < MAIL_CHECK_MS) return [];
@@ -165,14 +165,14 @@ export class Runner {
         partitions,
         clock: this.#parts.clock,
         journal: await partitions.journal(actor, head),
-        mayStart: (queue) => this.#inBudget(invocation) || (firstStep && queue === invocation.queue),
+        mayStart: (queue) => this.#inBudget(invocation) || (isFirstRound && queue === invocation.queue),
         fetchMail,
-        behave,
+        behaviourFor,
       });
       await turn.read(mail);
       for (;;) {
-        const next = await turn.behaviour.step();
-        firstStep = false;
+        const next = await turn.behaviour.work();
+        isFirstRound = false;
         const goOn = next.busy === true || (this.#inBudget(invocation) && (next.due?.at ?? Infinity) <= this.#now());
         if (goOn || turn.hasMailToSend) await this.#commitAndSend(turn, invocation);
         if (!goOn) {

@@ -54,7 +54,7 @@ export class LeasedTurn implements Turn {
     clock: Clock;
     mayStart: (queue: QueueName) => boolean;
     fetchMail: () => Promise<StoredRow[]>;
-    behave: (turn: Turn) => Behaviour;
+    behaviourFor: (turn: Turn) => Behaviour;
   }) {
     this.actor = parts.actor;
     this.#lease = parts.lease;
@@ -64,7 +64,7 @@ export class LeasedTurn implements Turn {
     this.mayStart = parts.mayStart;
     this.#fetchMail = parts.fetchMail;
     this.state = new State(parts.journal.collections);
-    this.behaviour = parts.behave(this);
+    this.behaviour = parts.behaviourFor(this);
   }
 
   get summary(): unknown {
@@ -150,7 +150,9 @@ export class LeasedTurn implements Turn {
       summary: this.behaviour.summary?.(),
     };
     const spent = [...read, ...dropped].map((row) => row.rowKey);
-    await this.#lease[release ? "release" : "write"](changes, appended && [appended.row], spent);
+    const rows = appended && [appended.row];
+    if (release) await this.#lease.release(changes, rows, spent);
+    else await this.#lease.write(changes, rows, spent);
     this.#journal = journal;
     this.#partitions.remember(this.actor, revision, journal);
     await documents.removeAll([...read.flatMap(overflowOf), ...dropped.flatMap((segment) => segment.overflow)]);

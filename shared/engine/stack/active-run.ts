@@ -118,6 +118,6 @@ export function hasStarted({ stage }: ActiveRun): boolean {
   return stage.name === "running" || stage.name === "ended";
 }
 
-export function isRepair({ kind }: ActiveRun): boolean {
+export function isCheckOrRepair({ kind }: ActiveRun): boolean {
   return kind === "drift" || kind === "repair";
 }

@@ -5,7 +5,7 @@ import { namesOf } from "../../planning/decide/levels.ts";
 import type { Partitions } from "../../storage/partitions.ts";
 import type { State } from "../../storage/state.ts";
 import { actorName } from "../runtime/actor-names.ts";
-import { ENTRIES, GROUPS, LOOKUPS, META, ONLY, type Entry, type StackMeta } from "./state.ts";
+import { ENTRIES, GROUPS, LOOKUPS, META, SOLE_KEY, type Entry, type StackMeta } from "./state.ts";
 
 export function addressOf(entry: Entry): Address {
   return entry.applied?.spec.address ?? (entry.address as Address);
@@ -43,11 +43,11 @@ export class Inventory implements Scope {
   }
 
   get meta(): StackMeta {
-    return this.state.get(META, ONLY) ?? { generation: 0 };
+    return this.state.get(META, SOLE_KEY) ?? { generation: 0 };
   }
 
   note(changes: Partial<StackMeta>): void {
-    this.state.set(META, ONLY, { ...this.meta, ...changes });
+    this.state.set(META, SOLE_KEY, { ...this.meta, ...changes });
   }
 
   entries(): Entry[] {

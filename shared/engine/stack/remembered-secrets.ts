@@ -7,7 +7,7 @@ import type { StackContext } from "../../model/stack.ts";
 import { secretsOfOutput, secretsOfValues } from "../../planning/secrets/mask.ts";
 import type { State } from "../../storage/state.ts";
 import { REMEMBERED_SECRETS, secretsOfEntry, sensitiveValuesIn, valuesIn } from "./secrets.ts";
-import { ENTRIES, FILE, LOOKUPS, ONLY, type Entry } from "./state.ts";
+import { ENTRIES, FILE, LOOKUPS, SOLE_KEY, type Entry } from "./state.ts";
 
 /** One that is met again and again is written at most once a day. */
 export function rememberSecrets(state: State, secrets: Iterable<string>, now: number): void {
@@ -33,7 +33,7 @@ export function secretsLookedUp(state: State): string[] {
 /** The stack's sensitive values that the next file no longer has. */
 export function valuesLeaving(state: State, next: StackContext | undefined): string[] {
   const staying = new Set(secretsOfValues([valuesIn(next)]));
-  return sensitiveValuesIn(state.get(FILE, ONLY)?.context).filter((secret) => !staying.has(secret));
+  return sensitiveValuesIn(state.get(FILE, SOLE_KEY)?.context).filter((secret) => !staying.has(secret));
 }
 
 /** Forgets those that have not been met for as long as runs are kept, unless a record still holds a copy. */
@@ -41,7 +41,7 @@ export function forgetOldSecrets(state: State, now: number): void {
   const old = [...state.all(REMEMBERED_SECRETS)].flatMap(([secret, at]) => (at < now - RETENTION.run ? [secret] : []));
   if (old.length === 0) return;
   const scrubber = new Scrubber("stack", () => old);
-  const records = [...state.all(ENTRIES).values(), ...state.all(LOOKUPS).values(), state.get(FILE, ONLY)];
+  const records = [...state.all(ENTRIES).values(), ...state.all(LOOKUPS).values(), state.get(FILE, SOLE_KEY)];
   const copied = new Set(wordingOf(records as unknown as Json).flatMap(scrubber.secretsIn));
   for (const secret of old) if (!copied.has(secret)) state.delete(REMEMBERED_SECRETS, secret);
 }

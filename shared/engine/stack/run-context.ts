@@ -10,7 +10,7 @@ import type { Scrubbers } from "../../planning/secrets/scrubbed.ts";
 import type { Turn } from "../runtime/behaviour.ts";
 import {
   INSTRUCTIONS,
-  isRepair,
+  isCheckOrRepair,
   itemsOf,
   RUNS,
   seenBy,
@@ -68,7 +68,7 @@ export class RunContext implements StackTurn {
   }
 
   get repairing(): boolean {
-    return isRepair(this.run);
+    return isCheckOrRepair(this.run);
   }
 
   get consent(): Consent {

@@ -13,7 +13,7 @@ import { SpellingIndex } from "../../core/secrets/spellings.ts";
 import { collection } from "../../storage/state.ts";
 import type { Instruction } from "./active-run.ts";
 import type { Inventory } from "./inventory.ts";
-import { ENTRIES, FILE, LOOKUPS, ONLY, type Entry } from "./state.ts";
+import { ENTRIES, FILE, LOOKUPS, SOLE_KEY, type Entry } from "./state.ts";
 
 /** By run: the secrets that it brings or takes away. Services hold them before an entry does, and after. */
 export const RUN_SECRETS = collection<string[]>("run secret");
@@ -59,7 +59,7 @@ export function* secretsOfStack(
   catalogue: Catalogue,
   origin?: Entry["origin"],
 ): Generator<string> {
-  yield* sensitiveValuesIn(state.get(FILE, ONLY)?.context);
+  yield* sensitiveValuesIn(state.get(FILE, SOLE_KEY)?.context);
   if (origin === undefined) yield* state.all(REMEMBERED_SECRETS).keys();
   for (const secrets of state.all(RUN_SECRETS).values()) yield* secrets;
   for (const { output } of state.all(LOOKUPS).values()) yield* secretsOfOutput(output);

@@ -31,7 +31,7 @@ import { advance, hasItemsToLaunch } from "./run/scheduler.ts";
 import { skipUnstarted, stopRun } from "./run/stop.ts";
 import { Workload } from "./run/workload.ts";
 import { startByReading, type StartDependencies } from "./start/by-reading.ts";
-import { placeOf } from "./start/precedence.ts";
+import { compareStamps } from "./start/precedence.ts";
 import { startRequest } from "./start/request.ts";
 import { startRestore } from "./start/restore.ts";
 import { STAMPS } from "./state.ts";
@@ -71,7 +71,7 @@ export class StackActor implements Behaviour<StackMail> {
     else context.guard(mail.item, () => takeReport(context, mail));
   }
 
-  async step(): Promise<Next> {
+  async work(): Promise<Next> {
     while (await this.#moveRunsOn());
     const ended = this.#runs().filter(({ stage }) => stage.name === "ended");
     this.#contexts = new Map();
@@ -90,16 +90,16 @@ export class StackActor implements Behaviour<StackMail> {
   /** Returns whether anything happened that may let another run move. */
   async #moveRunsOn(): Promise<boolean> {
     let changed = false;
-    // Most steps of a large run only take in results, and need no survey of all its items.
-    let surveyed: Workload | undefined;
-    const workload = (): Workload => (surveyed ??= new Workload(this.#inventory));
+    // Most rounds of a large run only take in results, and need no look at all its items.
+    let known: Workload | undefined;
+    const workload = (): Workload => (known ??= new Workload(this.#inventory));
     for (const { id } of this.#runs()) {
       const context = this.#contextOf(id);
       if (!hasStarted(context.run) && this.#mayStart(context.run, workload)) {
         await this.#start(context, workload());
         // It may have been cancelled while it was reading.
         await this.#turn.checkMail();
-        surveyed = undefined;
+        known = undefined;
         changed = true;
       }
       if (context.run.stage.name !== "running") continue;
@@ -136,26 +136,37 @@ export class StackActor implements Behaviour<StackMail> {
 
   /** The same submission may come twice, even after its run has ended. */
   async #submit(submission: Submission, instruction: Instruction): Promise<void> {
-    const { state, meta } = this.#inventory;
-    const hasEnded = async (): Promise<boolean> => (await readRun(this.#parts, submission.id))?.view.done === true;
-    if (state.get(RUNS, submission.id) !== undefined) return;
-    if (instruction.kind === "request") {
-      const { stamp, request } = instruction;
-      const latest = state.get(STAMPS, request.key);
-      const place = latest && placeOf(stamp, latest);
-      const isNewest = latest === undefined || (place === "later" && stamp.insertedAt > latest.insertedAt);
-      if (place === "repeat" || (!isNewest && (await hasEnded()))) return;
-      const context = this.#open(submission, instruction);
-      if (!this.#awaitsLaterApply(instruction))
-        await this.#guarded(context, () => this.#startRequest(context, instruction));
-    } else if (instruction.kind === "plan") {
+    if (this.#inventory.state.get(RUNS, submission.id) !== undefined) return;
+    if (instruction.kind === "request") await this.#submitRequest(submission, instruction);
+    else if (instruction.kind === "plan") {
       const stage: RunStage = { name: "reading", at: instruction.retryAt, fruitless: 1, since: submission.createdAt };
       this.#open(submission, instruction, { stage });
-    } else if ("scheduled" in instruction) {
-      // One that has done its reading may wait long on a repair, and the next leaves that resource alone.
-      const isSweeping = this.#runs().some((run) => run.scheduled && !hasStarted(run));
-      if (meta.exists && !isSweeping) this.#open(submission, instruction, { scheduled: true });
-    } else if (!(await hasEnded())) this.#open(submission, instruction);
+    } else if ("scheduled" in instruction) this.#submitSweep(submission, instruction);
+    else if (!(await this.#hasEnded(submission))) this.#open(submission, instruction);
+  }
+
+  async #hasEnded({ id }: Submission): Promise<boolean> {
+    return (await readRun(this.#parts, id))?.view.done === true;
+  }
+
+  async #submitRequest(submission: Submission, instruction: RequestInstruction): Promise<void> {
+    const { stamp, request } = instruction;
+    const latest = this.#inventory.state.get(STAMPS, request.key);
+    const place = latest && compareStamps(stamp, latest);
+    if (place === "repeat") return;
+    // One that is newer than all before it cannot have run yet, which saves reading its record.
+    const isNewest = latest === undefined || (place === "later" && stamp.insertedAt > latest.insertedAt);
+    if (!isNewest && (await this.#hasEnded(submission))) return;
+
+    const context = this.#open(submission, instruction);
+    if (this.#awaitsLaterApply(instruction)) return;
+    await this.#guarded(context, () => this.#startRequest(context, instruction));
+  }
+
+  #submitSweep(submission: Submission, instruction: Instruction): void {
+    // One that has done its reading may wait long on a repair, and the next leaves that resource alone.
+    const isSweeping = this.#runs().some((run) => run.scheduled && !hasStarted(run));
+    if (this.#inventory.meta.exists && !isSweeping) this.#open(submission, instruction, { scheduled: true });
   }
 
   #recheck(identity: string): void {

@@ -97,7 +97,7 @@ export interface Backup {
 export type StackFile = Pick<Stack, "context" | "outputs" | "vacant">;
 
 /** The key on collections that hold one value. */
-export const ONLY = "";
+export const SOLE_KEY = "";
 export const META = collection<StackMeta>("meta");
 export const FILE = collection<StackFile>("file");
 /** The keys of each `for_each` resource, in declared order. */

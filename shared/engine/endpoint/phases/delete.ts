@@ -1,12 +1,14 @@
 // The delete phase: removes a resource, for good or as the first half of a replacement.
 // It has no read-back, since a driver answers `done` only once the resource is gone.
 import { QUEUES } from "../../../core/names.ts";
-import { SECOND } from "../../../core/time.ts";
+import { backOff, SECOND } from "../../../core/time.ts";
 import type { Failure } from "../../../model/run.ts";
 import { giveUp } from "../giving-up.ts";
 import { isReplacement, type DeletePosition, type Operation, type Position } from "../progress.ts";
-import { callFor, changeSinceRead, type Caller, type CallOutcome } from "../requests.ts";
-import { advanceTo, wait, type TaskContext, type Transition } from "../transitions.ts";
+import { callFor, changeSinceRead, isUnchanged, type Caller, type CallOutcome } from "../requests.ts";
+import { afterDelete, sending, withDriverSteps } from "../steps.ts";
+import { advanceTo, end, moveTo, wait, type TaskContext, type Transition } from "../transitions.ts";
+import { changedMeanwhile, type Read } from "./deciding.ts";
 
 /** The function that runs this phase, and the queue that wakes it. */
 export const DELETE_PHASE = { name: "delete", queue: QUEUES.delete } as const;
@@ -14,6 +16,37 @@ export const DELETE_PHASE = { name: "delete", queue: QUEUES.delete } as const;
 /** The first refusal is only tried again, since what blocked the delete may be gone already. */
 const UNBLOCK_AT_REFUSAL = 2;
 const GIVE_UP_AT_REFUSAL = 4;
+
+/** Reads for which a deleted resource may be missing from both the live and the deleted ones. */
+const READS_UNTIL_DELETION_SHOWS = 6;
+
+/** Decides, from a read, whether the delete is to be sent, or has already happened. */
+export function resumeDelete(context: TaskContext, operation: Operation, read: Read): Transition {
+  const { task, type, owner, progress } = context;
+  const { doubt } = operation;
+  const live = read.basis;
+  const purge = task.goal.kind === "remove" && task.goal.purge && type.softDeletes;
+  if (owner !== undefined && owner.stack !== task.stack) return end(context, { kind: "removed" });
+
+  const reads = progress.setbacks.count;
+  if (live.state === "absent" && purge && doubt === "may-have-landed" && reads <= READS_UNTIL_DELETION_SHOWS) {
+    // Between a delete and its showing among the deleted, it reads as absent although it still needs its purge.
+    return wait(
+      context,
+      { phase: "check", purpose: "resume", operation },
+      backOff(reads),
+      "Waiting for the deletion to show",
+    );
+  }
+  if (live.state === "absent" || (live.state === "soft-deleted" && !purge)) return afterDelete(context, operation);
+
+  const mustBeAsRead = (task.pinned === true || isReplacement(operation)) && doubt === "none";
+  if (mustBeAsRead && live.state === "present" && !isUnchanged(operation.basis, live)) {
+    return changedMeanwhile(context, operation);
+  }
+  const rebased: Operation = { ...operation, ...read, doubt: doubt === "prepared" ? "none" : doubt };
+  return moveTo(context, sending(withDriverSteps(context, rebased)));
+}
 
 export async function callDelete(
   context: TaskContext,

@@ -1,6 +1,6 @@
 // Leads from a task's phase to the call that it makes, and from what came of that call to its transition.
 import type { DriverAnswer, Observation } from "../../../model/driver.ts";
-import { begun, operationAt } from "../progress.ts";
+import { markBegun, operationAt } from "../progress.ts";
 import type { Caller, CallOutcome, ReadRequest } from "../requests.ts";
 import { afterDelete, nextStep } from "../steps.ts";
 import { advanceTo, moveTo, withProgress, type TaskContext, type Transition } from "../transitions.ts";
@@ -63,11 +63,11 @@ export function onAnswer(before: TaskContext, answer: DriverAnswer): Transition 
       return startPolling(context, operation, answer);
     case "prepared":
       if (operation.step.kind === "driver" && operation.step.when === "before")
-        return nextStep(context, begun(operation));
+        return nextStep(context, markBegun(operation));
       return advanceTo(context, {
         phase: "check",
         purpose: "resume",
-        operation: { ...begun(operation), doubt: "prepared" },
+        operation: { ...markBegun(operation), doubt: "prepared" },
       });
     case "done":
       return operation.step.kind === "delete" ? afterDelete(context, operation) : onPutDone(context, operation, answer);

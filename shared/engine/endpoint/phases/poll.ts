@@ -2,7 +2,7 @@
 import { QUEUES } from "../../../core/names.ts";
 import { backOff } from "../../../core/time.ts";
 import type { DriverAnswer } from "../../../model/driver.ts";
-import { begun, type Operation, type PollPosition } from "../progress.ts";
+import { markBegun, type Operation, type PollPosition } from "../progress.ts";
 import { callFor, type Caller, type CallOutcome } from "../requests.ts";
 import { wait, withProgress, type TaskContext, type Transition } from "../transitions.ts";
 
@@ -27,6 +27,11 @@ export function pollAgain(context: TaskContext, position: PollPosition, answer: 
 
 /** The service has accepted the operation's step. */
 export function startPolling(context: TaskContext, operation: Operation, answer: Pending): Transition {
-  const position = { phase: "poll", purpose: "follow", handle: answer.operation, operation: begun(operation) } as const;
+  const position = {
+    phase: "poll",
+    purpose: "follow",
+    handle: answer.operation,
+    operation: markBegun(operation),
+  } as const;
   return pollAgain(withProgress(context, { setbacks: { count: 0 } }), position, answer);
 }

@@ -5,7 +5,7 @@ import { QUEUES } from "../../../core/names.ts";
 import type { DriverAnswer, WriteRequest } from "../../../model/driver.ts";
 import type { Spec } from "../../../model/stack.ts";
 import { applyUnblockingUpdate } from "../../../planning/decide/blocked-delete.ts";
-import { begun, type Operation, type PutPosition } from "../progress.ts";
+import { markBegun, type Operation, type PutPosition } from "../progress.ts";
 import { callFor, changeSinceRead, type Caller, type CallOutcome } from "../requests.ts";
 import { afterWrite, nextStep } from "../steps.ts";
 import type { TaskContext, Transition } from "../transitions.ts";
@@ -54,6 +54,6 @@ export function onPutDone(
   { version, once, live }: Extract<DriverAnswer, { kind: "done" }>,
 ): Transition {
   const { step } = operation;
-  if (step.kind !== "write") return nextStep(context, begun(operation));
+  if (step.kind !== "write") return nextStep(context, markBegun(operation));
   return afterWrite(context, operation, { write: step, version, once }, live);
 }

@@ -61,15 +61,20 @@ export function onReadBack(context: TaskContext, position: ReadBackPosition, liv
     return fail(context, position, { message, code: "ReadBackMissing", next: "Apply again." });
   }
   const isAsBefore = isUnchanged(over, live);
+  // Nothing has moved, though something should have: a replica lags, or the service ignored the write.
   if (isAsBefore && shortfallsIn(context, written, live).length > 0) {
     return reads < PATIENT_READS ? readAgain() : confirm(context, verdict, written, live);
   }
+  // The version that the write answered with proves whose it is.
   if (version !== undefined && version === live.version) return confirm(context, verdict, written, live);
 
   const isLagging = isAsBefore && (version !== undefined || write.differences.length > 0);
   const isOurs = isOurWrite(context, over, live);
-  if (isOurs && !(isLagging && live.version !== undefined)) return confirm(context, verdict, written, live);
+  // A write of hidden members looks like ours before it shows, so a version that has not moved is waited for.
+  const hasOldVersion = isLagging && live.version !== undefined;
+  if (isOurs && !hasOldVersion) return confirm(context, verdict, written, live);
   if (reads < PATIENT_READS && (isLagging || version !== undefined)) return readAgain();
+  // With no version to go by, a difference may be the service's own respelling, which `confirm` judges.
   if (isOurs || version === undefined) return confirm(context, verdict, written, live);
   // It is someone else's later write, and must not become the baseline that excuses differences.
   const message = "The write succeeded, but someone else changed the resource before it could be read back.";

@@ -6,7 +6,7 @@ import type { Declaration, Protection } from "../../../model/stack.ts";
 import { withProtection } from "../../../planning/decide/destruction.ts";
 import type { ApplyInstruction } from "../active-run.ts";
 import { addressOf, type Inventory } from "../inventory.ts";
-import { FILE, ONLY } from "../state.ts";
+import { FILE, SOLE_KEY } from "../state.ts";
 import type { Planner } from "./planner.ts";
 import { protectionOfSpec, type ProtectionOf } from "./rules.ts";
 
@@ -16,7 +16,7 @@ export function writtenProtections(
   planner: Planner,
 ): ProtectionOf {
   const listed = new Map(instruction.stack?.protections ?? instruction.protections);
-  const lastFile = inventory.state.get(FILE, ONLY)?.context;
+  const lastFile = inventory.state.get(FILE, SOLE_KEY)?.context;
 
   /** Only what is new counts, or a resource that had lifted the defaults' protection could never be dropped. */
   function newlyByDefault({ type, apiVersion }: Address): Protection | undefined {

@@ -5,7 +5,7 @@ import type { Scope } from "../../../model/stack.ts";
 import { echoPaths } from "../../../planning/secrets/mask.ts";
 import { NO_SECRETS, SENSITIVE, type Scrubber } from "../../../core/secrets/scrubber.ts";
 import type { Inventory } from "../inventory.ts";
-import { FILE, ONLY } from "../state.ts";
+import { FILE, SOLE_KEY } from "../state.ts";
 
 const NOT_KNOWN = "(known after apply)";
 
@@ -26,5 +26,5 @@ export function showOutputs(
 }
 
 export function stackOutputs(inventory: Inventory, reveal = false, secrets?: Scrubber): ReturnType<typeof showOutputs> {
-  return showOutputs(inventory.state.get(FILE, ONLY)?.outputs ?? {}, inventory, reveal, secrets);
+  return showOutputs(inventory.state.get(FILE, SOLE_KEY)?.outputs ?? {}, inventory, reveal, secrets);
 }

@@ -11,7 +11,7 @@ import { isOnRecord, newestFirst, runSummaryOf, showRun } from "../report/runs.t
 import type { RunContext } from "../run-context.ts";
 import { REMEMBERED_SECRETS, RUN_SECRETS, stackScrubber } from "../secrets.ts";
 import { forget } from "../start/file-records.ts";
-import { FILE, ONLY, RECENT } from "../state.ts";
+import { FILE, SOLE_KEY, RECENT } from "../state.ts";
 import type { WorkItem } from "../work-item.ts";
 import { oweMissedRefills } from "./rebuild.ts";
 
@@ -44,7 +44,7 @@ export function conclude(context: RunContext): void {
   forget(inventory, context.terms.undeclared ?? []);
   if (run.kind === "destroy" && inventory.entries().length === 0) {
     inventory.note({ exists: false });
-    inventory.state.delete(FILE, ONLY);
+    inventory.state.delete(FILE, SOLE_KEY);
     inventory.state.clear(REMEMBERED_SECRETS);
   }
   context.end(stopped ?? (error ? "failed" : "succeeded"), error, outputs);

@@ -18,7 +18,7 @@ export interface Launching {
   context: RunContext;
   workload: Workload;
   /** The item of this run that stands for each identity. */
-  claimed: Map<string | undefined, string>;
+  itemByIdentity: Map<string | undefined, string>;
 }
 
 function plannedReadOf(

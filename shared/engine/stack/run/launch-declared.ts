@@ -45,7 +45,7 @@ export function launchLookup(launching: Launching, name: string, item: OpenItem<
 }
 
 export function launchConverge(launching: Launching, name: string, item: OpenItem<Converge>): void {
-  const { context, workload, claimed } = launching;
+  const { context, workload, itemByIdentity } = launching;
   const { inventory, run, catalogue } = context;
   const { declaration } = item.work;
   if (givesWayToLaterRun(launching, name, item)) return;
@@ -54,7 +54,7 @@ export function launchConverge(launching: Launching, name: string, item: OpenIte
   if (spec === undefined) return;
 
   const { address } = spec;
-  const rival = claimed.get(address.identity) ?? name;
+  const rival = itemByIdentity.get(address.identity) ?? name;
   if (rival !== name) return context.refuse(name, item, refusal(`${rival} declares the same resource`));
   if (workload.isRunning(item.key) || workload.isRunning(address.identity))
     return context.hold(name, item, BEHIND_ANOTHER);
@@ -66,10 +66,10 @@ export function launchConverge(launching: Launching, name: string, item: OpenIte
   }
 
   const origin = originOfRun(context, item.key);
-  const isClaimed = (identity: string): boolean => claimed.has(identity);
+  const isClaimed = (identity: string): boolean => itemByIdentity.has(identity);
   const move = checkKeyAndIdentity(inventory, catalogue, { declaration, spec, origin, isClaimed }, context.consent);
   if (move && "refused" in move) return context.refuse(name, item, move.refused);
-  claimed.set(address.identity, name);
+  itemByIdentity.set(address.identity, name);
 
   const entry = inventory.at(address.identity);
   if (entry?.applied === undefined) {

@@ -39,10 +39,10 @@ function entryToRemove(
 }
 
 export function launchRemoval(launching: Launching, name: string, item: OpenItem<Remove>): void {
-  const { context, workload, claimed } = launching;
+  const { context, workload, itemByIdentity } = launching;
   const { inventory, run, catalogue } = context;
   if (givesWayToLaterRun(launching, name, item)) return;
-  const entry = entryToRemove(launching, name, item, (found) => claimed.has(addressOf(found).identity));
+  const entry = entryToRemove(launching, name, item, (found) => itemByIdentity.has(addressOf(found).identity));
   if (entry === undefined) return;
 
   const { spec, remoteId } = entry.applied;

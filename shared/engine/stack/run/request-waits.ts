@@ -5,7 +5,7 @@ import { timeoutOf } from "../../../model/stack.ts";
 import type { Inventory } from "../inventory.ts";
 import { refusal } from "../planner/rules.ts";
 import type { RunContext } from "../run-context.ts";
-import { FILE, GROUPS, ONLY } from "../state.ts";
+import { FILE, GROUPS, SOLE_KEY } from "../state.ts";
 import type { Converge, OpenItem } from "../work-item.ts";
 import type { Workload } from "./workload.ts";
 
@@ -52,7 +52,7 @@ export function referencesAreReady(
   const exists = (need: string): boolean =>
     inventory.get(need) !== undefined ||
     inventory.state.get(GROUPS, need)?.every((member) => inventory.get(member) !== undefined) === true ||
-    inventory.state.get(FILE, ONLY)?.vacant.includes(need) === true;
+    inventory.state.get(FILE, SOLE_KEY)?.vacant.includes(need) === true;
   const missing = dependsOn.find(
     (need) => !exists(need) || workload.isRunning(need) || workload.isWantedBefore(need, run.generation),
   );

@@ -16,7 +16,7 @@ import { launch } from "./launch.ts";
 import type { Workload } from "./workload.ts";
 
 /** Counts open items under names, and remembers under each an item that blocks its dependents. */
-class Tally {
+class OpenItems {
   readonly #open = new Map<string, number>();
   readonly #blockers = new Map<string, string>();
 
@@ -44,9 +44,9 @@ type Readiness = { kind: "ready" } | { kind: "waits" } | { kind: "blocked"; by: 
 /** A resource is made after what it needs, and removed after what needed it. */
 class Dependencies {
   /** By the names that an item answers to. */
-  readonly #providers = new Tally();
+  readonly #providers = new OpenItems();
   /** By the names that an item's resource still needed when it was last applied. */
-  readonly #users = new Tally();
+  readonly #users = new OpenItems();
   readonly #inventory: Inventory;
 
   constructor(inventory: Inventory) {
@@ -58,18 +58,18 @@ class Dependencies {
     this.#users.count(this.#used(item), item, change);
   }
 
-  /** `loosely` ignores the order that was only inferred, which may form a cycle. */
-  readinessOf(item: OpenItem, loosely: boolean): Readiness {
+  /** `declaredOnly` ignores the order that was only inferred, which may form a cycle. */
+  readinessOf(item: OpenItem, declaredOnly: boolean): Readiness {
     const { work } = item;
     const declared = prerequisitesOf(item);
     const isLeaving = work.goal === "remove" || work.goal === "remove-replaced";
     const named = "references" in work ? work.references?.filter((identity) => identity !== item.identity) : undefined;
     const inferred = isLeaving ? [...namesOfItem(item), anyOfType(item)] : (named ?? []);
-    const tally = isLeaving ? this.#users : this.#providers;
+    const neighbours = isLeaving ? this.#users : this.#providers;
 
-    const by = this.#providers.blockerOf(declared) ?? tally.blockerOf(inferred);
+    const by = this.#providers.blockerOf(declared) ?? neighbours.blockerOf(inferred);
     if (by !== undefined && work.goal !== "remake") return { kind: "blocked", by };
-    const waits = this.#providers.hasOpen(declared) || (!loosely && tally.hasOpen(inferred));
+    const waits = this.#providers.hasOpen(declared) || (!declaredOnly && neighbours.hasOpen(inferred));
     return { kind: waits ? "waits" : "ready" };
   }
 
@@ -92,37 +92,39 @@ class Dependencies {
 function launchReadyItems(
   context: RunContext,
   workload: Workload,
-  loosely: boolean,
+  declaredOnly: boolean,
 ): { ended: boolean; stuck: boolean } {
   const items = context.items();
   const dependencies = new Dependencies(context.inventory);
-  const claimed = new Map<string | undefined, string>();
+  const itemByIdentity = new Map<string | undefined, string>();
   for (const [name, item] of items) {
     dependencies.count(name, item, 1);
     const { work, identity } = item;
-    if (work.goal === "converge" && identity !== undefined && !claimed.has(identity)) claimed.set(identity, name);
+    if (work.goal === "converge" && identity !== undefined && !itemByIdentity.has(identity))
+      itemByIdentity.set(identity, name);
   }
 
   let ended = false;
-  let moving = false;
+  let underWay = false;
   let waiting = false;
   for (const [name] of items) {
     const item = context.item(name) as WorkItem;
-    moving ||= item.state.status === "dispatched";
+    underWay ||= item.state.status === "dispatched";
     if (!isOpen(item) || item.state.status === "dispatched") continue;
-    const readiness = dependencies.readinessOf(item, loosely && !moving && !ended);
+    const readiness = dependencies.readinessOf(item, declaredOnly && !underWay && !ended);
     waiting ||= readiness.kind === "waits";
     if (readiness.kind === "waits") continue;
 
     dependencies.count(name, item, -1);
-    if (readiness.kind === "ready") context.guard(name, () => launch({ context, workload, claimed }, name, item));
+    if (readiness.kind === "ready")
+      context.guard(name, () => launch({ context, workload, itemByIdentity }, name, item));
     else context.skip(name, item, `Skipped, because ${readiness.by} did not succeed`);
     const after = context.item(name) as WorkItem;
     dependencies.count(name, after, 1);
-    if (isOpen(after)) moving = true;
+    if (isOpen(after)) underWay = true;
     else ended = true;
   }
-  return { ended, stuck: waiting && !moving && !ended };
+  return { ended, stuck: waiting && !underWay && !ended };
 }
 
 export function hasItemsToLaunch({ inventory, id }: RunContext): boolean {
@@ -133,13 +135,13 @@ export function hasItemsToLaunch({ inventory, id }: RunContext): boolean {
 /** Returns whether any item ended. */
 export function advance(context: RunContext, workload: Workload): boolean {
   let endedAny = false;
-  let loosely = false;
+  let declaredOnly = false;
   for (;;) {
-    const { ended, stuck } = launchReadyItems(context, workload, loosely);
+    const { ended, stuck } = launchReadyItems(context, workload, declaredOnly);
     endedAny ||= ended;
     if (!ended && !stuck) return endedAny;
-    if (stuck && loosely) break;
-    loosely = stuck;
+    if (stuck && declaredOnly) break;
+    declaredOnly = stuck;
   }
   for (const [name, item] of context.items()) {
     if (isOpen(item))

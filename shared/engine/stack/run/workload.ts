@@ -1,5 +1,5 @@
 import { namesOf } from "../../../planning/decide/levels.ts";
-import { isRepair, itemsOf, RUNS } from "../active-run.ts";
+import { isCheckOrRepair, itemsOf, RUNS } from "../active-run.ts";
 import { needsOf, type Inventory } from "../inventory.ts";
 import { isDispatched, isOpen, isRemoval, namesOfItem, type OpenItem } from "../work-item.ts";
 
@@ -18,7 +18,7 @@ export class Workload {
         const { goal } = item.work;
         if (!isOpen(item) || goal === "pass") continue;
         if (isDispatched(item)) this.noteRunning(item);
-        if (isRepair(run)) continue;
+        if (isCheckOrRepair(run)) continue;
         for (const name of goal === "lookup" ? namesOf(item) : namesOfItem(item)) {
           this.#wanted.set(name, Math.min(run.generation, this.#wanted.get(name) ?? Infinity));
         }

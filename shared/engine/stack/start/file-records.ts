@@ -6,7 +6,7 @@ import { namesOf } from "../../../planning/decide/levels.ts";
 import type { Collection } from "../../../storage/state.ts";
 import type { Inventory } from "../inventory.ts";
 import type { PlanItem } from "../planner/plan-item.ts";
-import { FILE, GROUPS, LOOKUPS, ONLY } from "../state.ts";
+import { FILE, GROUPS, LOOKUPS, SOLE_KEY } from "../state.ts";
 
 export interface FileChange {
   name: string;
@@ -27,7 +27,7 @@ export function changesToFile(inventory: Inventory, stack: Stack | undefined): F
   );
   for (const { key, group } of declarations) if (group !== undefined) append(groups, group, key);
   return [
-    ...changeTo(inventory, FILE, ONLY, { context, outputs, vacant }),
+    ...changeTo(inventory, FILE, SOLE_KEY, { context, outputs, vacant }),
     ...[...groups].flatMap(([group, keys]) => changeTo(inventory, GROUPS, group, keys)),
   ];
 }

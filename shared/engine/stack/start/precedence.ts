@@ -7,7 +7,7 @@ import type { RunContext } from "../run-context.ts";
 import { DECIDED, type Precedence, type RequestStamp } from "../state.ts";
 
 /** Where a request stands against the latest one for its key, which was taken in before it. */
-export function placeOf(request: RequestStamp, latest: RequestStamp): "repeat" | "earlier" | "later" | "unknown" {
+export function compareStamps(request: RequestStamp, latest: RequestStamp): "repeat" | "earlier" | "later" | "unknown" {
   const difference = request.sequence - latest.sequence || request.insertedAt - latest.insertedAt;
   if (difference !== 0) return difference > 0 ? "later" : "earlier";
   if (request.messageId === latest.messageId) return "repeat";

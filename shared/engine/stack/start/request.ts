@@ -8,9 +8,9 @@ import type { Declaration } from "../../../model/stack.ts";
 import type { RequestInstruction } from "../active-run.ts";
 import type { Inventory } from "../inventory.ts";
 import type { RunContext } from "../run-context.ts";
-import { FILE, LOOKUPS, ONLY, STAMPS } from "../state.ts";
+import { FILE, LOOKUPS, SOLE_KEY, STAMPS } from "../state.ts";
 import { newItem, type Work } from "../work-item.ts";
-import { isOvertaken, placeOf } from "./precedence.ts";
+import { isOvertaken, compareStamps } from "./precedence.ts";
 
 /** What stands behind a lookup must outlive whatever reads it. */
 function throughLookups({ state }: Inventory, declaration: Declaration): Declaration {
@@ -31,11 +31,11 @@ export function startRequest(context: RunContext, { request, stamp }: RequestIns
   const { inventory, catalogue } = context;
   const { key, action, allowDataLoss } = request;
   const latest = inventory.state.get(STAMPS, key);
-  const place = latest === undefined ? "later" : placeOf(stamp, latest);
+  const place = latest === undefined ? "later" : compareStamps(stamp, latest);
   if (place === "unknown") return context.end("rejected", UNORDERED);
   if (place !== "later") return context.end("superseded");
 
-  const file = inventory.state.get(FILE, ONLY)?.context;
+  const file = inventory.state.get(FILE, SOLE_KEY)?.context;
   const guarded = keepingProtection(request, inventory.under(key)?.applied?.spec);
   const declaration =
     action === "delete" ? undefined : throughLookups(inventory, compileRequest(guarded, file, catalogue));

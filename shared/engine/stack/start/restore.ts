@@ -1,7 +1,7 @@
 import { addressOf, type Inventory } from "../inventory.ts";
 import { changeAt } from "../planner/rules.ts";
 import type { RunContext } from "../run-context.ts";
-import { DECIDED, FILE, GROUPS, LOOKUPS, ONLY, STAMPS, type Backup, type Drift, type Entry } from "../state.ts";
+import { DECIDED, FILE, GROUPS, LOOKUPS, SOLE_KEY, STAMPS, type Backup, type Drift, type Entry } from "../state.ts";
 import { newItem } from "../work-item.ts";
 
 const NOT_READ_YET: Drift = { status: "unknown", reason: "Restored from a backup, and not read since", diff: [] };
@@ -22,7 +22,7 @@ export function startRestore(context: RunContext, backup: Backup): void {
   const { inventory } = context;
   const { state } = inventory;
   const { generation } = context.run;
-  if (backup.file && !state.get(FILE, ONLY)) state.set(FILE, ONLY, backup.file);
+  if (backup.file && !state.get(FILE, SOLE_KEY)) state.set(FILE, SOLE_KEY, backup.file);
   for (const [group, keys] of backup.groups) if (!state.get(GROUPS, group)) state.set(GROUPS, group, keys);
   for (const lookup of backup.lookups) {
     if (!state.get(LOOKUPS, lookup.declaration.key)) state.set(LOOKUPS, lookup.declaration.key, lookup);
