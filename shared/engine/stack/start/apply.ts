@@ -9,6 +9,7 @@ import { protectionOfSpec, referencesOf } from "../planner/rules.ts";
 import type { RunContext } from "../run-context.ts";
 import { unmendedDrift } from "../state.ts";
 import { newItem, type OpenItem } from "../work-item.ts";
+import { recordDriftSeen } from "./drift-records.ts";
 import { changesToFile, rememberLookup, undeclaredIn } from "./file-records.ts";
 import { notePrecedence } from "./precedence.ts";
 
@@ -104,6 +105,7 @@ export function startApply(
   for (const item of items) {
     const name = itemName(item);
     const { change, declaration, settled } = item;
+    recordDriftSeen(context, item);
     const saved = fingerprints && Object.hasOwn(fingerprints, name) ? fingerprints[name] : undefined;
     if (fingerprints !== undefined && saved === undefined) {
       // The saved plan showed nothing to do here, whatever has happened since.

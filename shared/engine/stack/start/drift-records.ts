@@ -1,6 +1,8 @@
 // What a check has found about one resource, and how that is noted in its entry.
 import { sameJson, type Json } from "../../../core/json.ts";
+import type { Verdict } from "../../../model/plan.ts";
 import type { Applied } from "../../../planning/decide/applied.ts";
+import { planResource, remembered } from "../../../planning/decide/plan-resource.ts";
 import { CANCELLED } from "../../endpoint/task.ts";
 import { addressOf } from "../inventory.ts";
 import type { PlanItem } from "../planner/plan-item.ts";
@@ -8,9 +10,12 @@ import { referencesOf } from "../planner/rules.ts";
 import type { RunContext } from "../run-context.ts";
 import { unmendedDrift, type Drift, type Entry } from "../state.ts";
 
+/** A read, compared with what was last applied. */
+type Reading = Pick<PlanItem, "seen" | "applied"> & { change: Verdict };
+
 const UNREAD_SINCE = "; it could not be read since: ";
 
-export function driftIn({ change, seen, applied }: PlanItem, known: Drift | undefined): Drift | undefined {
+export function driftIn({ change, seen, applied }: Reading, known: Drift | undefined): Drift | undefined {
   const { action, reason, diff } = change;
   if (action === "none" || action === "record") return applied && unmendedDrift(applied);
   if (action === "unknown" && known?.status === "drifted")
@@ -53,4 +58,25 @@ export function recordCheck(
 
 function findingsIn({ drift, applied, repairs, references, error }: Entry): Json {
   return [drift, applied?.output, applied?.hasRun, repairs, references, error] as Json;
+}
+
+/** An apply compares with the new declaration. What its read says of the old one holds until the change is made. */
+function againstLastApplied(context: RunContext, { applied }: Entry, { seen }: PlanItem): Reading | undefined {
+  const type = applied && context.catalogue.find(applied.spec.address.type);
+  if (applied === undefined || type === undefined || seen === undefined) return undefined;
+  const { spec } = applied;
+  const secrets = context.scrubbers.all;
+  const facts = { stack: context.inventory.name, type, spec, applied, live: seen, repairing: true, secrets };
+  const { verdict } = planResource(facts);
+  const now = verdict.action === "none" ? remembered(type, spec, applied, seen, secrets) : undefined;
+  return { change: verdict, seen, applied: now };
+}
+
+/** So that a resource which an apply then skips, or has no leave to change, does not go on reading as in sync. */
+export function recordDriftSeen(context: RunContext, item: PlanItem): void {
+  const entry = item.removes ?? context.inventory.at(item.spec?.address.identity);
+  if (item.declaration.lookup || entry === undefined || entry.drift !== undefined) return;
+  const reading = item.settled ? item : againstLastApplied(context, entry, item);
+  const drift = reading && driftIn(reading, undefined);
+  if (drift !== undefined) context.inventory.put({ ...entry, drift });
 }
