@@ -124,7 +124,7 @@ class History {
 
   private async move(moves: typeof EDITS) {
     const { dice, subjects } = this.scene;
-    const count = 1 + dice.below(subjects.length + 1);
+    const count = 2 + dice.below(subjects.length + 3);
     for (let i = 0; i < count; i++) {
       const subject = dice.pick(subjects)!;
       const [key] = subject.keys;
