@@ -71,8 +71,13 @@ export function unplanned(evidence: Evidence): string[] {
   return [...requests, ...subjects.flatMap((subject) => unplannedContents(subject, evidence))];
 }
 
-function unplannedContents(subject: Subject, { planned, before, after, writes }: Evidence): string[] {
+function unplannedContents(subject: Subject, { subjects, planned, before, after, writes }: Evidence): string[] {
   const changes = changesTo(subject, planned);
+  // What the stack has released is part of its parent, and comes and goes with that.
+  const followsParent = subjects.some(
+    (outer) => outer !== subject && isWithin(subject, outer) && before.has(outer) !== after.has(outer),
+  );
+  if (!subject.declared && changes.length === 0 && followsParent) return [];
   const [was, is] = [before.get(subject), after.get(subject)];
   const mayDelete = changes.some((change) => allows(change, "delete"));
   if (!was) return is && !changes.some((change) => allows(change, "write")) ? [`${subject.path} appeared`] : [];
