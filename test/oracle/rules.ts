@@ -52,6 +52,9 @@ export function writeOf(request: LoggedRequest, subjects: Subject[]): Write {
 /** A side effect is listed as `key (what happens)`. */
 const keyOf = ({ key }: { key: string }) => key.replace(/ \(.*/, "");
 const changesTo = (subject: Subject, planned: Change[]) => planned.filter((one) => subject.keys.includes(keyOf(one)));
+/** After a rename, one key has stood for several resources. A new name is the old one with more at its end. */
+const namedBy = (id: string | null, keyed: Subject[]) =>
+  keyed.findLast(({ name }) => name && decodeURIComponent(id ?? "").includes(name)) ?? keyed[0];
 const announces = ({ steps = [] }: Change, verb: string) => steps.some((step) => step.includes(verb));
 const show = (value: unknown) => (value === undefined ? "nothing" : JSON.stringify(value));
 
@@ -120,7 +123,7 @@ function shortfalls(change: Change, { subjects, writes, before, after, run }: Ev
     .filter((step) => !step.includes("if that fails"))
     .filter((step) => STEP_VERBS.some((verb) => step.startsWith(verb) && !verbs.includes(verb)))
     .map((step) => `did not ${step}`);
-  const subject = keyed.findLast(({ tried }) => tried.length > 0);
+  const subject = namedBy(change.id, keyed);
 
   if (action === "delete") {
     const stays = keyed.some((one) => before.has(one) && after.has(one) && !one.declared);
@@ -158,7 +161,7 @@ export function untrue({ subjects, state, after }: Evidence): string[] {
   return state.resources.flatMap((resource) => {
     if (resource.status !== "in_sync") return [];
     const keyed = subjects.filter(({ keys }) => keys.includes(keyOf(resource)));
-    const subject = keyed.findLast(({ name }) => name && decodeURIComponent(resource.id).includes(name)) ?? keyed[0]!;
+    const subject = namedBy(resource.id, keyed)!;
     const held = after.get(subject);
     if (!held) return subject.type.endsWith("/jobs/imports") ? [] : [`${resource.key} does not exist`];
     const verdicts = subject.tried.map((declaration) => flaws(subject, declaration, held, secretId));
