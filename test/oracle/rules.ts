@@ -131,7 +131,9 @@ function shortfalls(change: Change, { subjects, writes, before, after, run }: Ev
     return isMissed ? [...problems, "it was not deleted"] : problems;
   }
   if (!subject || !WRITING.includes(action) || (run.status !== "succeeded" && !after.has(subject))) return problems;
-  if (!after.has(subject)) return [...problems, "it does not exist"];
+  // A side effect may be on a resource that the same run then removes under its old name.
+  const isRemovedLater = key !== keyOf(change) && !subject.declared;
+  if (!after.has(subject) && !isRemovedLater) return [...problems, "it does not exist"];
   const known = diff.filter(({ unknown }) => !unknown);
   const mustWrite = action === "create" || action === "replace" || known.length > 0;
   if (mustWrite && verbs.length === 0) problems.push("nothing was sent");
