@@ -38,6 +38,8 @@ export interface Toolkit {
   /** The values of the placeholders in the definition's `parent`. */
   placeholders: (address: Address) => Placeholders;
   environment: Environment;
+  /** The time, in milliseconds since 1970. */
+  now: () => number;
   ServiceError: typeof ServiceError;
   InputError: typeof InputError;
 }

@@ -90,7 +90,7 @@ describe("plan and apply", () => {
     expect(planned.stdout).toContain("+ value: (sensitive)");
     expect(planned.stdout + (await folder.read("plan.json"))).not.toContain("canary-42");
 
-    expect((await folder.run("apply plan.json --var password=x")).stderr).toContain("as it was made");
+    expect((await folder.run("apply plan.json --var password=x")).stderr).toContain("not the value that the plan");
     expect((await folder.run("apply plan.json")).code).toBe(0);
     expect(await folder.run("apply plan.json")).toMatchObject({
       code: 1,

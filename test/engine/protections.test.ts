@@ -127,17 +127,11 @@ it.concurrent("doubts an unrelated file that happens to share a key", async () =
   expect(await exists(urls.key(stack, "x"))).toBe(false);
 });
 
-it.concurrent("takes purge as consent to a purge only, and release as a reason not to replace", async () => {
-  const stack = "consent";
-  const resources = (type: string) => ({
-    i: index(stack, "one", { type }, { on_delete: "purge" }),
-    k: key(stack, "k", "v", RELEASE),
-  });
-  await applied(stack, resources("Edm.String"));
-  const plan = (options: object) =>
-    app.plan({ stack, resources: resources("Edm.Int32") }, { replace: ["k"], ...options });
-  expect(actions(await plan({}))).toEqual({ i: "conflict", k: "conflict" });
-  expect(actions(await plan(everything))).toEqual({ i: "replace", k: "replace" });
+it.concurrent("asks consent to replace what is marked to be left in place", async () => {
+  const declared = { stack: "consent", resources: { k: key("consent", "k", "v", RELEASE) } };
+  await app.apply(declared);
+  expect(actions(await app.plan(declared, { replace: ["k"] }))).toEqual({ k: "conflict" });
+  expect(actions(await app.plan(declared, { replace: ["k"], ...everything }))).toEqual({ k: "replace" });
 });
 
 it.concurrent("does not let a restore undo a later release, or an apply overwrite a stranger's key", async () => {

@@ -120,7 +120,7 @@ describe.concurrent("partial and crossing changes", () => {
       stack: "turn",
       resources: { d: key("turn", "D", "v"), p: key("turn", "P1", "v", { depends_on: ["d"] }) },
     });
-    await app.apply({ stack: "turn", resources: { p: key("turn", "P2", "v") } });
+    await app.apply({ stack: "turn", resources: { p: key("turn", "P2", "v") } }, { allow_data_loss: ["*"] });
     expect(writes("turn").slice(2)).toEqual(["PUT /kv/P2", "DELETE /kv/P1", "DELETE /kv/D"]);
   });
 

@@ -218,3 +218,26 @@ it("goes on sweeping a stack while one of its repairs waits", async () => {
   await eventually(async () => (await read(urls.key("fine", "k"))).value).toBe("ours");
   held.remove();
 });
+
+it.concurrent("lists what others added among what a replacement erases", async () => {
+  const declared = { stack: "erased", resources: { k: key("erased", "k", "v") } };
+  await app.apply(declared);
+  await app.simulator.request("PUT", urls.key("erased", "k"), {
+    body: { value: "v", content_type: "text/plain", tags: { team: "a" } },
+  });
+  const { changes } = await app.plan(declared, { replace: ["k"] });
+  expect(changes[0]?.diff).toEqual([
+    { path: "content_type", before: "text/plain" },
+    { path: "tags", before: { team: "a" } },
+  ]);
+});
+
+it.concurrent("ends a failure when a saved plan takes the failed declaration back", async () => {
+  const stack = "taken-back";
+  await applied(stack, { k: key(stack, "k", "1") });
+  app.simulator.fault({ kind: "status", status: 400, host: `${stack}.azconfig.io`, method: "PUT" });
+  await app.apply({ stack, resources: { k: key(stack, "k", "2") } });
+  expect(await statusesIn(stack)).toEqual({ k: "failed" });
+  await applySaved((await app.plan({ stack, resources: { k: key(stack, "k", "1") } })).id);
+  expect(await statusesIn(stack)).toEqual({ k: "in_sync" });
+});

@@ -54,6 +54,7 @@ export async function openWorld(simulated: SimulatorOptions = {}) {
     allowedHosts: [],
     caFile: environment.TRIMTAB_CA_FILE,
     environment,
+    clock,
   });
   const httpClient = createHttpClient({ environment: {} });
 

@@ -95,7 +95,7 @@ describe("deciding", () => {
     ],
     ["F10 a rebuild without consent", filled, "conflict none loss", "its documents"],
     ["a rebuild with consent", { ...filled, options: { allowDataLoss: true } }, "replace delete-then-write loss"],
-    ["a rebuild under on_delete: purge", { ...filled, now: { onDelete: "purge" } }, "conflict none loss"],
+    ["a rebuild under on_delete: purge", { ...filled, now: { onDelete: "purge" } }, "replace delete-then-write loss"],
     [
       "a rebuild in a repair",
       { ...filled, options: { allowDataLoss: true, repairing: true } },
@@ -265,7 +265,7 @@ it.each<[string, Partial<ResourceType>, Partial<Spec>, { allowDataLoss?: true; s
   ["a vault object under on_delete: purge", { softDeletes: true }, { onDelete: "purge" }, {}, "delete purge loss"],
   ["an index", { holdsData: "its documents" }, {}, {}, "conflict loss"],
   ["an index, with consent", { holdsData: "its documents" }, {}, { allowDataLoss: true }, "delete loss"],
-  ["an index under on_delete: purge", { holdsData: "its documents" }, { onDelete: "purge" }, {}, "conflict loss"],
+  ["an index under on_delete: purge", { holdsData: "its documents" }, { onDelete: "purge" }, {}, "delete loss"],
   ["one that moved", {}, {}, { successor: elsewhere }, "conflict loss"],
 ])("removing %s", (_, traits, spec, options, outcome) => {
   const applied = { spec: specOf({}, spec), output: { value: {} } };

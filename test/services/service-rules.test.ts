@@ -181,13 +181,20 @@ describe.concurrent("Search", () => {
     ["a renamed profile", (i) => (i.fields[3].vectorSearchProfile = i.vectorSearch.profiles[1].name = "renamed")],
     ["a change to an unused algorithm", (i) => (i.vectorSearch.algorithms[0].hnswParameters = { m: 6 })],
     ["an unused algorithm removed", (i) => [i.vectorSearch.algorithms.shift(), i.vectorSearch.profiles.shift()]],
-    ["a default left out", (i) => delete i.vectorSearch.algorithms[1].hnswParameters.metric],
     ["a new field in a suggester", (i) => [i.fields.push(text("tag")), i.suggesters[0].sourceFields.push("tag")]],
   ])("updates an index in place for %s", async (_, edit) => {
     const { of, apply } = service();
     await apply(of(index(original())));
     expect(await apply(of(index(edited(edit))))).toEqual(["PUT /indexes('goods')"]);
     expectEmpty(await trimtab.plan(of(index(edited(edit)))));
+  });
+
+  test("sends nothing when a parameter that holds its default is left out", async () => {
+    const { of, apply } = service();
+    await apply(of(index(original())));
+    const lighter = of(index(edited((i) => delete i.vectorSearch.algorithms[1].hnswParameters.metric)));
+    expect(await apply(lighter)).toEqual([]);
+    expectEmpty(await trimtab.plan(lighter));
   });
 
   test.each<[string, Edit]>([

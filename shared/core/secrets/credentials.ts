@@ -20,6 +20,9 @@ const MEMBER_NAME = new RegExp(
 /** A switch, or App Configuration's reference to a secret in a vault. */
 const NO_CREDENTIAL = /^(?:true|false|null|none|\{\s*"uri"\s*:\s*"[^"]*"\s*\})$/i;
 
+/** Where a vault keeps something, which is not that thing. */
+const VAULT_ADDRESS = /^https:\/\/[\w.-]+\/(?:secrets|keys|certificates)\/[\w-]+(?:\/[\da-f]{32})?\/?$/i;
+
 /** A mask, or a template's gap for a value that comes later. */
 const STAND_IN = /^(?:\*{3,}|<[\w -]+>|\(sensitive\)|\(known after apply\)|[@$]\{.*|\{\{.*|\{\d+\}|@\w+\(.*)$/s;
 
@@ -56,7 +59,7 @@ export function secretByName(name: string | undefined, body: JsonObject | undefi
 }
 
 function mayBeSecret(text: string): boolean {
-  return !STAND_IN.test(text) && !NO_CREDENTIAL.test(text);
+  return !STAND_IN.test(text) && !NO_CREDENTIAL.test(text) && !VAULT_ADDRESS.test(text);
 }
 
 export function* findCredentials(text: string): Generator<Span> {

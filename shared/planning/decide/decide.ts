@@ -22,7 +22,7 @@ import { childrenOf, isScalar } from "../compare/values.ts";
 import { scrub } from "../secrets/mask.ts";
 import type { Applied } from "./applied.ts";
 import { MEANT_TO_STAY, onDeleteOf, permitDestruction } from "./destruction.ts";
-import { undeclaredContent } from "./undeclared.ts";
+import { undeclaredContent, undeclaredMembers } from "./undeclared.ts";
 
 export { alterations, matchesIntent } from "../compare/intent.ts";
 export { decideRemoval, type Removal } from "./removal.ts";
@@ -81,6 +81,8 @@ export function decide(situation: Situation): Decision {
     verdict.requests === "delete-then-write" ? undefined : stayingNote(comparison),
   );
   const decision = { ...verdict, reason, differences, body: spec.body };
+  const rebuilds = verdict.requests === "delete-then-write" || (verdict.action === "conflict" && verdict.dataLoss);
+  if (rebuilds) return { ...decision, resets: lostInRebuild(comparison, differences) };
   if (verdict.requests !== "write") return decision;
   if (verdict.action !== "replace") return asUpdate(situation, decision, update);
   const rewritten = asUpdate(situation, decision, keepUndeclared(comparison, spec.body, differences));
@@ -94,6 +96,14 @@ function differencesIgnored(comparison: Comparison, known: Difference[]): Differ
   return compare({ ...comparison, spec: { ...spec, ignoreChanges: undefined } })
     .map(({ difference }) => difference)
     .filter(({ field }) => !fields.has(field));
+}
+
+/** What a resource that is made anew does not get back: others' values at ignored places, and their additions. */
+function lostInRebuild(comparison: Comparison, known: Difference[]): Difference[] {
+  const shown = [...known, ...differencesIgnored(comparison, known)];
+  const isShown = (path: Path): boolean => shown.some((difference) => overlaps(difference.path, path));
+  const additions = undeclaredMembers(comparison).filter(({ path }) => !isShown(path));
+  return [...shown.slice(known.length), ...additions];
 }
 
 function asUpdate({ repairing }: Situation, decision: Decision, { body, losses }: Update): Decision {
@@ -191,7 +201,7 @@ function replace(situation: Situation & { live: Present }, cause: string): Verdi
     remembered: applied?.spec,
     written: spec,
     losesData: lost !== undefined,
-    lossAccepted: false,
+    lossAccepted: spec.onDelete === "purge",
     doubt,
     consented: allowDataLoss,
     repairing,

@@ -17,7 +17,7 @@ export interface Destruction {
   dependents?: string[] | undefined;
   /** Something is lost that no declaration can bring back. */
   losesData: boolean;
-  /** The loss is a purge that the declaration asks for, or the whole stack is being destroyed. */
+  /** The declaration itself accepts that loss, with `on_delete: purge`, or the whole stack is being destroyed. */
   lossAccepted: boolean;
   /** Why it may be a slip. Only consent that names the resource overrides this. */
   doubt?: string | undefined;

@@ -48,7 +48,7 @@ export function decideRemoval(leaving: Leaving): Removal {
     ...leaving,
     remembered: applied.spec,
     losesData: purge || moved || lost !== undefined,
-    lossAccepted: (purge && !moved && leftBehind === undefined) || leaving.destroying === true,
+    lossAccepted: onDelete === "purge" || leaving.destroying === true,
     consented: leaving.allowDataLoss,
   });
   const loss = permission.dataLoss && { dataLoss: permission.dataLoss };

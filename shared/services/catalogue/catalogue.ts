@@ -1,5 +1,6 @@
 // Every type that this deployment knows: the built-in ones and the operator's.
 import type { TokenCredential } from "@azure/core-auth";
+import { systemClock, type Clock } from "../../core/clock.ts";
 import { InputError, messageOf } from "../../core/problems.ts";
 import { SettingsError, type Environment } from "../../core/settings.ts";
 import {
@@ -30,6 +31,7 @@ export interface CatalogueOptions {
   typesFolder?: string;
   caFile?: string;
   environment: Environment;
+  clock?: Clock;
 }
 
 export interface ServiceCatalogue extends Catalogue {
@@ -63,7 +65,8 @@ function apiVersionFor({ verified, load }: Entry, given: string | undefined): st
 }
 
 export async function loadCatalogue(options: CatalogueOptions): Promise<ServiceCatalogue> {
-  const { environment, caFile, typesFolder } = options;
+  const { environment, caFile, typesFolder, clock = systemClock } = options;
+  const now = (): number => clock.now();
   const allowed = readAllowedHosts(options.allowedHosts);
   const tokens = new TokenCache(options.credential);
   const clients: ClosableHttpClient[] = [];
@@ -96,11 +99,12 @@ export async function loadCatalogue(options: CatalogueOptions): Promise<ServiceC
       return originOf(address);
     };
     const placeholders = (address: Address): ReturnType<typeof placeholdersOf> => placeholdersOf(definition, address);
-    const toolkit = { definition, send, rest, origin, placeholders, environment, ServiceError, InputError };
+    const toolkit = { definition, send, rest, origin, placeholders, environment, now, ServiceError, InputError };
     const logic: TypeLogic = factory ? factory(toolkit) : {};
     const type = createResourceType(definition, {
       rest,
       logic,
+      now,
       definitionOf: (name) => entryOf(name)?.load().definition,
     });
     return {

@@ -91,7 +91,12 @@ function sentOnlyInUpdates({ create, update }: Definition): string[][] {
 
 export function createResourceType(
   definition: Definition,
-  parts: { rest: RestDriver; logic: TypeLogic; definitionOf: (type: string) => Definition | undefined },
+  parts: {
+    rest: RestDriver;
+    logic: TypeLogic;
+    now: () => number;
+    definitionOf: (type: string) => Definition | undefined;
+  },
 ): ResourceType {
   const { rest, logic, definitionOf } = parts;
   const { fields, conditional } = definition;
@@ -139,7 +144,7 @@ export function createResourceType(
     versioned: definition.versioned,
     keyHeader: definition.auth.kind === "api_key" ? definition.auth.header.toLowerCase() : undefined,
     serviceDefaults: definition.service_defaults,
-    outages: (live) => outagesOf(definition, live, Date.now()),
+    outages: (live) => outagesOf(definition, live, parts.now()),
     startsStopped: definition.out_of_service.some(({ at_first: atFirst }) => atFirst),
     keepsHidden: logic.keepsHidden,
     watched: fields.watched,

@@ -57,17 +57,12 @@ function settle(context: RunContext, { declaration, applied, change }: PlanItem)
       retired: undefined,
     };
     context.inventory.put(context.withHistory({ ...restated, edits: entry.edits + 1 }, "record", []));
-  } else if (
-    entry.error ??
-    entry.drift ??
-    cleared.drift ??
-    !sameJson(
-      [entry.applied?.output, entry.applied?.hasRun, entry.references] as Json,
-      [applied.output, applied.hasRun, references] as Json,
-    )
-  ) {
-    context.inventory.put(cleared);
+    return;
   }
+  const hasTrouble = [entry.error, entry.drift, cleared.drift].some((trouble) => trouble !== undefined);
+  const before = [entry.applied?.output, entry.applied?.hasRun, entry.references] as Json;
+  if (hasTrouble || !sameJson(before, [applied.output, applied.hasRun, references] as Json))
+    context.inventory.put(cleared);
 }
 
 /** `asPlanned` are the items as a saved plan would see them now. */
@@ -111,6 +106,8 @@ export function startApply(
       // The saved plan showed nothing to do here, whatever has happened since.
       const idle = { ...change, action: "none" as const, diff: [] };
       if (item.removes) continue;
+      // It is as the plan found it, which ends the failure of a declaration that has been taken back.
+      if (settled && change.action === "none" && !declaration.lookup) settle(context, item);
       if (settled) unchanged++;
       else
         context.put(name, { ...newItem(declaration, undefined, idle, { goal: "pass" }), after: declaration.dependsOn });
