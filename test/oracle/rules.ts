@@ -107,9 +107,9 @@ const isWithin = (subject: Subject, outer: Subject) => `${subject.path}/`.starts
 /** Rule 2: every change in the plan was made, or the run failed. In a failed run, those that it calls done. */
 export function unmade(evidence: Evidence): string[] {
   const { planned, run } = evidence;
-  const outcomes = new Map(run.resources.map(({ key, status }) => [key, status]));
-  const isClaimed = ({ key }: Change) =>
-    (run.status === "succeeded" && run.kind !== "repair") || outcomes.get(key) === "succeeded";
+  const outcomes = new Map(run.resources.map(({ key, id, status }) => [`${key} ${id}`, status]));
+  const isClaimed = ({ key, id }: Change) =>
+    (run.status === "succeeded" && run.kind !== "repair") || outcomes.get(`${key} ${id}`) === "succeeded";
   return planned
     .filter(isClaimed)
     .flatMap((change) => shortfalls(change, evidence).map((what) => `${change.key} (${change.action}): ${what}`));
