@@ -27,9 +27,12 @@ export function undeclaredContent(spec: Spec, held: JsonObject | undefined): str
 
 /** The members that the live maps have and the declared ones lack, less those that the service sets by itself. */
 export function undeclaredMembers(comparison: Comparison): Difference[] {
-  const { type, spec, live } = comparison;
+  const { type, spec, applied, live } = comparison;
   const comesBack = (held: Json, path: Path): boolean => {
-    if (isEmpty(held) || held === false || sameJson(serviceDefaultAt(type, path)?.value, held)) return true;
+    const stated = serviceDefaultAt(type, path);
+    // Where the service's default has no fixed value, it is what the last apply read.
+    const usual = stated && (stated.value ?? valueAt(applied?.baseline, path));
+    if (isEmpty(held) || held === false || sameJson(usual, held)) return true;
     return isObject(held) && Object.entries(held).every(([key, value]) => comesBack(value, [...path, key]));
   };
   const walk = (declared: Json | undefined, held: Json, path: Path, place: FieldMarks): Difference[] => {
