@@ -109,6 +109,7 @@ export function placesOf({ type, spec, applied, live }: Comparison): FieldMarkIn
   return places
     .sensitive(earlier)
     .ignored(Mark.wasIgnored, earlier)
+    .paths(Mark.foreign, applied.foreign)
     .inBody(Mark.unmet, earlier.body, unmet)
     .inBody(Mark.unremoved, earlier.body, unremoved);
 }
@@ -205,7 +206,8 @@ class Walk {
 
   private removed(at: ComparedValues): void {
     const { previous, live, text } = at;
-    if (text === undefined ? !isEmpty(live) && previous !== null : live !== undefined) this.report(at);
+    if (outlivesDeclaration(at)) this.map(at, {});
+    else if (text === undefined ? !isEmpty(live) && previous !== null : live !== undefined) this.report(at);
     else if (isObject(previous) && at.place.leadsTo(Mark.writeOnly)) this.map(at, {});
   }
 
@@ -220,7 +222,7 @@ class Walk {
       if (Object.hasOwn(declared, key) || member(previous, key) !== undefined) continue;
       const extra = memberOf(at, key);
       if (!isClosed) {
-        if (extra.place.is(Mark.unremoved)) this.visit(extra);
+        if (extra.place.is(Mark.unremoved) || outlivesDeclaration(extra)) this.visit(extra);
         continue;
       }
       if (extra.live === null ? text !== "verbatim" : text === "document" && isHollow(extra.live)) continue;
@@ -302,6 +304,22 @@ class Walk {
   private report(at: ComparedValues): void {
     this.findings.push(findingAt(at));
   }
+}
+
+/** A map that is no longer declared loses only its declared members, if it holds others that are not ours to remove. */
+function outlivesDeclaration(at: ComparedValues): boolean {
+  const { previous, live, place, text } = at;
+  if (!isObject(live) || text !== undefined || place.is(Mark.closed | Mark.unremoved | ANY_SECRET)) return false;
+  if (previous === undefined) return place.leadsTo(Mark.unremoved);
+  return isObject(previous) && Object.keys(live).some((key) => belongsToOthers(memberOf(at, key)));
+}
+
+/** What the service filled in beside our members, such as a schedule's start, cannot stand alone and goes with them. */
+function belongsToOthers(at: ComparedValues): boolean {
+  const { previous, live, baseline, place } = at;
+  if (isEmpty(live)) return false;
+  if (place.is(Mark.ignored | Mark.readOnly | Mark.foreign)) return true;
+  return previous === undefined ? !sameJson(live, baseline) : outlivesDeclaration(at);
 }
 
 /** A hidden member that is no longer ignored. Edits to it were recorded and not sent, and no read can show them. */

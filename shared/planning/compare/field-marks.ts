@@ -30,6 +30,8 @@ export const Mark = {
   /** The last write was to remove this member, and did not. */
   unremoved: 1 << 17,
   kept: 1 << 18,
+  /** Not declared, and set by someone else rather than by the service. */
+  foreign: 1 << 19,
 } as const;
 
 export const ANY_SECRET = Mark.secret | Mark.sensitive;

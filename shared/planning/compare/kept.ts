@@ -150,7 +150,9 @@ class Keeper {
     if (typeof live !== "object") return live;
 
     const children = childrenOf(live).flatMap(([step, child]): [string | number, Json][] => {
-      const kept = child === null && typeof step === "number" ? null : this.copy(child, enter(at, step, child, true));
+      const inner = enter(at, step, child, true);
+      if (this.isChanged(inner.path)) return [];
+      const kept = child === null && typeof step === "number" ? null : this.copy(child, inner);
       return kept === undefined ? [] : [[step, kept]];
     });
     if (Array.isArray(live)) return children.map(([, child]) => child);

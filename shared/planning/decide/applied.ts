@@ -20,6 +20,8 @@ export interface Applied {
   hasRun?: true;
   /** Hidden members that the service fills in by itself, so that an update does not lose them. */
   ownMasks?: string[];
+  /** Members of the baseline that someone else put into a declared map. They stay when that map is removed. */
+  foreign?: Path[];
   /** The ETag or version that goes with the baseline. */
   version?: string;
   remoteId?: string;

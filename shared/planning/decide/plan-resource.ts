@@ -6,6 +6,7 @@ import type { Verdict } from "../../model/plan.ts";
 import type { Output, Spec } from "../../model/stack.ts";
 import { secretOutputPaths, showDifferences, withFieldsMasked } from "../secrets/mask.ts";
 import { NO_SECRETS, type Scrubber } from "../../core/secrets/scrubber.ts";
+import { foreignMembersIn } from "../compare/foreign.ts";
 import { forMasking, formerSecrets, lingeringSecrets, type Applied } from "./applied.ts";
 import { decide, type Decision } from "./decide.ts";
 import { describeOwed, describeSteps, driverStepsFor, stepsOwed } from "./driver-steps.ts";
@@ -116,6 +117,7 @@ export function remembered(
     baseline: live.body,
     verified: true,
     ownMasks: earlier?.ownMasks,
+    foreign: foreignMembersIn(comparison),
     unmended: causes.length > 0 ? { reason: sentenceOf(causes), diff } : undefined,
     hasRun: hasRun(comparison) || undefined,
     version: live.version,
