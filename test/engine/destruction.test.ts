@@ -26,7 +26,7 @@ async function message(stack: string, key: string, resource?: object, rest?: obj
     resource,
     ...rest,
   });
-  return app.run(((await sent.json()) as any).id);
+  return app.run((await sent.json()).id);
 }
 
 describe.concurrent.for([
@@ -204,7 +204,7 @@ it.concurrent("holds a restored record to be unknown until read, and never acts 
   await app.destroy({ stack, defaults: RELEASE, resources });
   await app.simulator.request("PUT", urls.secret(stack, "s"), { body: { value: "new-password" } });
   await app.simulator.request("PUT", urls.key(stack, "k"), { body: { value: "a stranger's" } });
-  await app.run(((await (await app.post(`/api/stacks/${stack}/restore`, { sealed })).json()) as any).id);
+  await app.run((await (await app.post(`/api/stacks/${stack}/restore`, { sealed })).json()).id);
   expect((await app.state(stack)).counts).toMatchObject({ unknown: 3, in_sync: 0 });
 
   for (let sweeps = 0; sweeps < 2; sweeps++) await app.drift(stack);

@@ -17,7 +17,7 @@ async function applied(stack: string, resources: object, rest?: object) {
 }
 async function message(stack: string, key: string, resource?: object) {
   const sent = await app.post("/api/requests", { action: resource ? "apply" : "delete", stack, key, resource });
-  return (await app.run(((await sent.json()) as any).id)).status;
+  return (await app.run((await sent.json()).id)).status;
 }
 
 function scanning(stack: string, more = {}) {
@@ -141,7 +141,7 @@ it.concurrent("does not let a restore undo a later release, or an apply overwrit
   const { sealed } = await app.get(`/api/stacks/${stack}/export`);
   await applied(stack, { stays }, { defaults: RELEASE });
   await app.simulator.request("PUT", urls.key(stack, "taken"), { body: { value: "a stranger's" } });
-  await app.run(((await (await app.post(`/api/stacks/${stack}/restore`, { sealed })).json()) as any).id);
+  await app.run((await (await app.post(`/api/stacks/${stack}/restore`, { sealed })).json()).id);
 
   const run = await app.apply({ stack, resources: { stays, taken: key(stack, "taken", "ours") } });
   expect(actions(run)).toMatchObject({ gone: "release", taken: "conflict" });

@@ -73,16 +73,18 @@ export class EndpointActor implements Behaviour<EndpointMail> {
   receive(mail: EndpointMail): void {
     switch (mail.kind) {
       case "task":
-        return this.#accept(mail.task);
+        this.#accept(mail.task);
+        break;
       case "cancel":
         for (const task of this.#turn.state.all(TASKS).values()) {
           if (task.run === mail.run) this.#askToStop(task, mail.gently === true);
         }
-        return;
+        break;
       case "throttled":
-        return this.#connection.pacer.merge(mail.throttling);
+        this.#connection.pacer.merge(mail.throttling);
+        break;
       case "poisoned":
-        return this.#suspectDueTasks();
+        this.#suspectDueTasks();
     }
   }
 

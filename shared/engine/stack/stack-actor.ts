@@ -63,7 +63,10 @@ export class StackActor implements Behaviour<StackMail> {
 
   async receive(mail: StackMail): Promise<void> {
     if (mail.kind === "submit") return this.#submit(mail.submission, mail.instruction);
-    if (mail.kind === "recheck") return this.#recheck(mail.identity);
+    if (mail.kind === "recheck") {
+      this.#recheck(mail.identity);
+      return;
+    }
     const run = this.#inventory.state.get(RUNS, mail.run);
     if (run === undefined || run.stage.name === "ended") return;
     const context = this.#contextOf(run.id);
@@ -173,7 +176,8 @@ export class StackActor implements Behaviour<StackMail> {
     const { state } = this.#inventory;
     for (const [id, other] of state.all(INSTRUCTIONS)) {
       if (other.kind !== "repair" || other.identities === undefined) continue;
-      return state.set(INSTRUCTIONS, id, { ...other, identities: [...other.identities, identity] });
+      state.set(INSTRUCTIONS, id, { ...other, identities: [...other.identities, identity] });
+      return;
     }
     const now = this.#parts.clock.now();
     // The request that was cut off may still be on its way to the service.
@@ -202,8 +206,14 @@ export class StackActor implements Behaviour<StackMail> {
   #start(context: RunContext, workload: Workload): Promise<void> {
     const instruction = this.#inventory.state.get(INSTRUCTIONS, context.id) as Instruction;
     return this.#guarded(context, () => {
-      if (instruction.kind === "restore") return startRestore(context, instruction.backup);
-      if (instruction.kind === "request") return this.#startRequest(context, instruction);
+      if (instruction.kind === "restore") {
+        startRestore(context, instruction.backup);
+        return;
+      }
+      if (instruction.kind === "request") {
+        this.#startRequest(context, instruction);
+        return;
+      }
       const about = { "trimtab.stack": this.#inventory.name, "trimtab.run": context.id };
       return traced(`trimtab ${instruction.kind}`, context.run.trace, about, () =>
         startByReading(this.#parts, context, instruction, workload),

@@ -11,6 +11,9 @@ import { itemName, type PlanItem } from "./plan-item.ts";
 import { referencesOf } from "./rules.ts";
 
 const LAST_DESTROY = "the stack itself";
+/** The fingerprint of an item that the plan could not read, and of a record that it only changes. */
+export const UNREAD = "unknown";
+const CHANGED = "changed";
 const NEEDED = "needed ";
 
 function versionOf(seen: Observation | undefined): string | undefined {
@@ -20,7 +23,7 @@ function versionOf(seen: Observation | undefined): string | undefined {
 function fingerprintOf(inventory: Inventory, item: PlanItem): string {
   const { seen, spec, output, removes, leaves, declaration, sideEffects = [] } = item;
   const change = item.withheld ?? item.change;
-  if (change.action === "unknown") return "unknown";
+  if (change.action === "unknown") return UNREAD;
   // Consent may be given when the plan is applied.
   const action = change.data_loss ?? change.action;
   const entry = declaration.lookup ? undefined : (removes ?? inventory.at(spec?.address.identity));
@@ -55,7 +58,7 @@ export function fingerprintsOf(
     ...touched.map((item): [string, string] => [itemName(item), fingerprintOf(inventory, item)]),
     ...fingerprintsOfNeeds(catalogue, items, touched),
     // These only say that the plan changes them, so that an older plan does not undo what a newer apply has put there.
-    ...changesToFile(inventory, stack).map(({ name }): [string, string] => [name, "changed"]),
+    ...changesToFile(inventory, stack).map(({ name }): [string, string] => [name, CHANGED]),
     [LAST_DESTROY, String(inventory.meta.lastDestroy?.generation)],
   ]);
 }
@@ -67,7 +70,7 @@ export function staleness(
 ): Failure | undefined {
   const now = fingerprintsOf(records, undefined, items);
   const byName = new Map(items.map((item) => [itemName(item), item.change]));
-  const differing = Object.keys(saved).filter((name) => !["unknown", "changed", now[name]].includes(saved[name]));
+  const differing = Object.keys(saved).filter((name) => ![UNREAD, CHANGED, now[name]].includes(saved[name]));
   const stale = [...new Set(differing.map((name) => (name.startsWith(NEEDED) ? name.slice(NEEDED.length) : name)))];
   if (stale.length === 0) return undefined;
   const unread = stale.map((name) => byName.get(name)).find((change) => change?.action === "unknown");

@@ -1,7 +1,5 @@
 // Compares declarations with the services, level by level. Plan, apply and drift check all start here.
 import { append } from "../../../core/collections.ts";
-import { isSelected, type KeySelection } from "../../../core/glob.ts";
-import { sameJson, type Json } from "../../../core/json.ts";
 import type { Scrubber } from "../../../core/secrets/scrubber.ts";
 import { checkConditions } from "../../../language/resolve/conditions.ts";
 import { resolve } from "../../../language/resolve/resolve.ts";
@@ -11,39 +9,23 @@ import type { Change, Verdict } from "../../../model/plan.ts";
 import type { Declaration, Resolution, Scope, Spec, VisibleResource } from "../../../model/stack.ts";
 import { unitePaths } from "../../../planning/decide/applied.ts";
 import { inLevels, namesOf } from "../../../planning/decide/levels.ts";
-import { outputOf, planResource, remembered, type ResourceFacts } from "../../../planning/decide/plan-resource.ts";
+import { outputOf } from "../../../planning/decide/plan-resource.ts";
 import { secretPathsOf } from "../../../planning/secrets/mask.ts";
 import { describeFailure } from "../../endpoint/describe-failure.ts";
-import { storedDeclaration, type Inventory } from "../inventory.ts";
+import type { Inventory } from "../inventory.ts";
 import { secretsOfStack, stackScrubber } from "../secrets.ts";
-import type { Entry } from "../state.ts";
+import { compareResource, type Compared, type ComparisonOptions } from "./compare-resource.ts";
 import type { KeyedRead, LiveReads } from "./live-reads.ts";
 import { liveSecrets, readOtherSecrets } from "./live-secrets.ts";
 import type { PlanItem } from "./plan-item.ts";
-import {
-  asReplacement,
-  changeAt,
-  checkKeyAndIdentity,
-  firesTriggers,
-  mayBeAStrangers,
-  overwriting,
-  refusal,
-  withTrigger,
-  type Consent,
-} from "./rules.ts";
+import { changeAt, firesTriggers, refusal } from "./rules.ts";
 import { scrubPlan, secretsDeclaredIn, secretsReadIn } from "./scrub-plan.ts";
-import { appliedLookup, withheldVerdict } from "./withheld.ts";
+import { appliedLookup } from "./withheld.ts";
 
-export interface PlannerOptions extends Consent {
-  replacing?: KeySelection;
+export interface PlannerOptions extends ComparisonOptions {
   hideSecrets?: boolean;
-  withhold?: boolean;
   /** Of the file in hand. */
   sensitiveValues?: string[];
-  /** A drift check: expressions see what is in sync as it is now, and the rest as it was last applied. */
-  checking?: boolean;
-  /** Keys and identities that another run is changing. */
-  busy?: { has(name: string): boolean };
 }
 
 const unknown = (reason: string): Verdict => ({ action: "unknown", reason, diff: [] });
@@ -256,12 +238,7 @@ export class Planner implements Scope {
     return mayEchoGuess ? told : this.#secrets.clean(told);
   }
 
-  #lookupItem(
-    declaration: Declaration,
-    spec: Spec,
-    type: ResourceType,
-    live: Observation,
-  ): Partial<PlanItem> & { verdict: Verdict } {
+  #lookupItem(declaration: Declaration, spec: Spec, type: ResourceType, live: Observation): Compared {
     if (live.state !== "present") return { verdict: unknown("It does not exist") };
     const { address } = spec;
     const alsoSecret = this.#reads.owner(address.endpoint, address.identity)?.secretPaths;
@@ -274,95 +251,18 @@ export class Planner implements Scope {
     return { verdict: { action: "none", reason: "Read", diff: [] }, output, settled: postcondition.kind === "holds" };
   }
 
-  #resourceItem(
-    declaration: Declaration,
-    spec: Spec,
-    type: ResourceType,
-    live: Observation,
-  ): Partial<PlanItem> & { verdict: Verdict } {
-    const { address } = spec;
-    const options = this.#options;
-    const first = this.#claim(address.identity, declaration.key);
+  #resourceItem(declaration: Declaration, spec: Spec, type: ResourceType, live: Observation): Compared {
+    const first = this.#claim(spec.address.identity, declaration.key);
     if (first !== declaration.key) return { verdict: refusal(`${first} declares the same resource`) };
-    const entry = this.#inventory.at(address.identity);
-    const origin = options.checking ? (this.#inventory.under(declaration.key)?.origin ?? "file") : "file";
-    const isClaimed = (identity: string): boolean => this.claims.has(identity);
-    const move = checkKeyAndIdentity(
-      this.#inventory,
-      this.#catalogue,
-      { declaration, spec, origin, isClaimed },
-      options,
-    );
-    if (move && "refused" in move) return { verdict: move.refused };
-
-    // Another run has sent its write and not yet recorded it. An apply waits for that, and then reads again.
-    if (entry && !entry.applied && !entry.error && live.state === "present") {
-      return {
-        verdict: {
-          action: "update",
-          reason: "An unfinished run is making it; it is compared once that ends",
-          diff: [],
-        },
-      };
-    }
-
-    const earlier = entry?.applied;
-    const triggeredBy = earlier && live.state === "present" ? this.#triggersFired(declaration, spec) : undefined;
-    const facts: ResourceFacts = {
-      stack: this.#inventory.name,
-      type,
-      spec,
-      applied: earlier,
-      live,
-      owner: earlier ? undefined : this.#reads.owner(address.endpoint, address.identity)?.stack,
-      forceReplace: isSelected(options.replacing, declaration) || triggeredBy !== undefined,
-      allowDataLoss: isSelected(options.consented, declaration),
-      repairing: options.repairing,
+    const planning = {
+      inventory: this.#inventory,
+      catalogue: this.#catalogue,
+      reads: this.#reads,
+      options: this.#options,
       secrets: this.#secrets,
+      scope: this,
+      isClaimed: (identity: string): boolean => this.claims.has(identity),
     };
-    const { verdict: found, decision } = planResource(facts);
-    const isUnconfirmed = entry !== undefined && decision.requests !== "none" && mayBeAStrangers(entry, live);
-    const verdict = withTrigger(isUnconfirmed && !options.checking ? overwriting(found, facts) : found, triggeredBy);
-    const withMove = (told: Verdict): Verdict => (move ? asReplacement(told, address, move.left, move.removal) : told);
-    const leaves = move && { entry: move.left };
-    const discreet = options.withhold ? withheldVerdict(facts, entry?.declaration) : undefined;
-    if (discreet) return { verdict: withMove(discreet), withheld: withMove(verdict), seen: live, leaves, triggeredBy };
-
-    const quiet = decision.requests === "none" && verdict.action !== "conflict" && !earlier?.owed;
-    const shown = withMove(verdict);
-    if (!quiet) return { verdict: shown, seen: live, leaves, triggeredBy };
-
-    const applied = remembered(type, spec, earlier, live, this.#secrets);
-    const postcondition = checkConditions(declaration, "postcondition", this, { address, output: applied.output });
-    if (postcondition.kind === "fails") return { verdict: refusal(postcondition.message), seen: live, applied };
-    const contested = options.busy?.has(address.identity) === true || options.busy?.has(declaration.key) === true;
-    // The endpoint must hear of a new claim or new secrets, and follow a write that nobody saw finish.
-    const local =
-      earlier !== undefined &&
-      (earlier.baseline !== undefined || live.state !== "present") &&
-      sameJson(earlier.spec.secretPaths, spec.secretPaths);
-    const settled = local && !move && !contested && isComplete(spec) && postcondition.kind === "holds";
-    const restated =
-      shown.action === "none" && entry !== undefined && (!local || isRestated(entry, declaration, origin));
-    const reason =
-      entry?.declaration.key === declaration.key
-        ? "Only Trimtab's record of it changes"
-        : `Renamed from ${String(entry?.declaration.key)}`;
-    return {
-      verdict: restated ? { ...shown, action: "record", reason } : shown,
-      seen: contested ? undefined : live,
-      applied,
-      settled,
-      leaves,
-    };
+    return compareResource(planning, { declaration, spec, type, live, fired: this.#triggersFired(declaration, spec) });
   }
-}
-
-function isRestated(entry: Entry, declaration: Declaration, origin: Entry["origin"]): boolean {
-  const kept = entry.declaration as unknown as Json;
-  return (
-    entry.retired === true ||
-    entry.origin !== origin ||
-    !sameJson(kept, storedDeclaration(declaration).declaration as unknown as Json)
-  );
 }

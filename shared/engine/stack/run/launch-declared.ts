@@ -55,20 +55,29 @@ export function launchConverge(launching: Launching, name: string, item: OpenIte
 
   const { address } = spec;
   const rival = itemByIdentity.get(address.identity) ?? name;
-  if (rival !== name) return context.refuse(name, item, refusal(`${rival} declares the same resource`));
-  if (workload.isRunning(item.key) || workload.isRunning(address.identity))
-    return context.hold(name, item, BEHIND_ANOTHER);
+  if (rival !== name) {
+    context.refuse(name, item, refusal(`${rival} declares the same resource`));
+    return;
+  }
+  if (workload.isRunning(item.key) || workload.isRunning(address.identity)) {
+    context.hold(name, item, BEHIND_ANOTHER);
+    return;
+  }
   const references = referencesOf(catalogue, spec);
   const awaited = run.kind === "request" && references?.find((other) => workload.isWantedBefore(other, run.generation));
   if (awaited) {
     const reason = `Waiting for ${inventory.at(awaited)?.declaration.key ?? awaited}`;
-    return waitFor(context, name, item, reason, () => timeoutOf(spec, "create"));
+    waitFor(context, name, item, reason, () => timeoutOf(spec, "create"));
+    return;
   }
 
   const origin = originOfRun(context, item.key);
   const isClaimed = (identity: string): boolean => itemByIdentity.has(identity);
   const move = checkKeyAndIdentity(inventory, catalogue, { declaration, spec, origin, isClaimed }, context.consent);
-  if (move && "refused" in move) return context.refuse(name, item, move.refused);
+  if (move && "refused" in move) {
+    context.refuse(name, item, move.refused);
+    return;
+  }
   itemByIdentity.set(address.identity, name);
 
   const entry = inventory.at(address.identity);
@@ -115,7 +124,10 @@ function isTriggered(context: RunContext, { triggeredBy = [] }: Converge): boole
 export function launchRemake(launching: Launching, name: string, item: OpenItem<Remake>): void {
   const { context, workload } = launching;
   const entry = context.inventory.at(item.identity);
-  if (entry === undefined) return context.succeed(name, item, { action: "none" });
+  if (entry === undefined) {
+    context.succeed(name, item, { action: "none" });
+    return;
+  }
   if (givesWayToLaterRun(launching, name, item)) return;
   const declaration = declarationOf(entry);
   const spec = specOf(context, name, item, declaration);

@@ -52,7 +52,8 @@ export function launchRemoval(launching: Launching, name: string, item: OpenItem
     byMessage &&
     [...namesOf(entry.declaration), spec.address.identity].some((need) => workload.isNeededByLeaver(need))
   ) {
-    return waitFor(context, name, item, "Waiting for what uses it to be deleted", () => timeoutOf(spec, "delete"));
+    waitFor(context, name, item, "Waiting for what uses it to be deleted", () => timeoutOf(spec, "delete"));
+    return;
   }
   const dependents = usersOf(inventory, entry, byMessage).filter((user) => {
     const removal = context.item(removalName(user));
@@ -61,7 +62,8 @@ export function launchRemoval(launching: Launching, name: string, item: OpenItem
   const removal = removalOf(catalogue, entry, context.consent, { written, dependents, doubt, seen });
   const graceEnds = run.createdAt + DEPENDENTS_GRACE;
   if (byMessage && removal.action === "conflict" && dependents.length > 0 && context.clock.now() < graceEnds) {
-    return context.hold(name, item, "Waiting in case what uses it is deleted too", graceEnds);
+    context.hold(name, item, "Waiting in case what uses it is deleted too", graceEnds);
+    return;
   }
 
   const verdict = verdictOfRemoval(removal);
@@ -78,6 +80,9 @@ export function launchMakeWay(launching: Launching, name: string, item: OpenItem
   const entry = entryToRemove(launching, name, item, blocksNothing);
   if (entry === undefined) return;
   const { spec, remoteId } = entry.applied;
-  if (context.catalogue.find(spec.address.type)?.canDelete === false) return context.succeed(name, item);
+  if (context.catalogue.find(spec.address.type)?.canDelete === false) {
+    context.succeed(name, item);
+    return;
+  }
   dispatch(launching, name, item, spec, { kind: "remove", purge: false, remoteId, keepClaim: true });
 }

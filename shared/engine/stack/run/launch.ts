@@ -14,29 +14,36 @@ export function launch(launching: Launching, name: string, item: OpenItem): void
   if (state.status === "retrying" && state.at > context.clock.now()) return;
   switch (work.goal) {
     case "converge":
-      return launchConverge(launching, name, { ...item, work });
+      launchConverge(launching, name, { ...item, work });
+      break;
     case "remake":
-      return launchRemake(launching, name, { ...item, work });
+      launchRemake(launching, name, { ...item, work });
+      break;
     case "lookup":
-      return launchLookup(launching, name, { ...item, work });
+      launchLookup(launching, name, { ...item, work });
+      break;
     case "remove":
     case "remove-replaced":
-      return launchRemoval(launching, name, { ...item, work });
+      launchRemoval(launching, name, { ...item, work });
+      break;
     case "make-way":
-      return launchMakeWay(launching, name, { ...item, work });
+      launchMakeWay(launching, name, { ...item, work });
+      break;
     case "refill":
-      return launchForRecord(launching, name, item, context.inventory.at(item.identity), ({ spec, remoteId }) => ({
+      launchForRecord(launching, name, item, context.inventory.at(item.identity), ({ spec, remoteId }) => ({
         kind: "complete",
         owed: refillSteps(context.catalogue, spec),
         remoteId,
       }));
+      break;
     case "claim":
-      return launchForRecord(launching, name, item, work.entry, (applied) => ({
+      launchForRecord(launching, name, item, work.entry, (applied) => ({
         kind: "claim",
         secretPaths: forMasking(applied).secretPaths,
       }));
+      break;
     case "pass":
-      return context.succeed(name, item);
+      context.succeed(name, item);
   }
 }
 

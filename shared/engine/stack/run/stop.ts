@@ -6,7 +6,10 @@ import type { RunContext } from "../run-context.ts";
 import { isDispatched, isOpen } from "../work-item.ts";
 
 export function stopRun(context: RunContext, why: "cancelled" | "superseded"): void {
-  if (!hasStarted(context.run)) return context.end(why);
+  if (!hasStarted(context.run)) {
+    context.end(why);
+    return;
+  }
   context.stop(why);
   const cancellation: Cancellation = { kind: "cancel", run: context.id, gently: why === "superseded" };
   const dispatched = context.items().flatMap(([, item]) => (isDispatched(item) ? [item.state] : []));

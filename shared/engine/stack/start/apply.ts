@@ -2,7 +2,7 @@
 import { sameJson, type Json } from "../../../core/json.ts";
 import type { ApplyInstruction } from "../active-run.ts";
 import { addressOf, storedDeclaration } from "../inventory.ts";
-import { staleness } from "../planner/fingerprints.ts";
+import { staleness, UNREAD } from "../planner/fingerprints.ts";
 import { itemName, type PlanItem } from "../planner/plan-item.ts";
 import type { Planned } from "../planner/plan.ts";
 import { protectionOfSpec, referencesOf } from "../planner/rules.ts";
@@ -111,7 +111,7 @@ export function startApply(
       if (settled) unchanged++;
       else
         context.put(name, { ...newItem(declaration, undefined, idle, { goal: "pass" }), after: declaration.dependsOn });
-    } else if (saved === "unknown") {
+    } else if (saved === UNREAD) {
       context.refuse(name, workItemFor(context, item), {
         action: "unknown",
         reason: "The plan could not read it; plan again",

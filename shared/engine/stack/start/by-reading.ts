@@ -98,7 +98,8 @@ export async function startByReading(
       const planned = await plan(instruction);
       if (round.waitIfUnfinished()) return;
       await savePlan(parts, inventory, run.id, instruction, planned);
-      return context.end("succeeded");
+      context.end("succeeded");
+      return;
     }
     case "apply":
     case "destroy": {

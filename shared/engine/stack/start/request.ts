@@ -32,8 +32,14 @@ export function startRequest(context: RunContext, { request, stamp }: RequestIns
   const { key, action, allowDataLoss } = request;
   const latest = inventory.state.get(STAMPS, key);
   const place = latest === undefined ? "later" : compareStamps(stamp, latest);
-  if (place === "unknown") return context.end("rejected", UNORDERED);
-  if (place !== "later") return context.end("superseded");
+  if (place === "unknown") {
+    context.end("rejected", UNORDERED);
+    return;
+  }
+  if (place !== "later") {
+    context.end("superseded");
+    return;
+  }
 
   const file = inventory.state.get(FILE, SOLE_KEY)?.context;
   const guarded = keepingProtection(request, inventory.under(key)?.applied?.spec);
@@ -42,7 +48,10 @@ export function startRequest(context: RunContext, { request, stamp }: RequestIns
   const identity = declaration?.spec?.address.identity;
   const { generation } = context.run;
   const { insertedAt } = stamp;
-  if (isOvertaken(inventory, { key, identity, generation, insertedAt })) return context.end("superseded");
+  if (isOvertaken(inventory, { key, identity, generation, insertedAt })) {
+    context.end("superseded");
+    return;
+  }
 
   const address = declaration?.spec?.address ?? inventory.get(key)?.address;
   const writing = inventory.under(key) ? "update" : "create";
