@@ -1,6 +1,7 @@
 // The part of a plan that takes resources away: those no longer declared, and those that a key leaves behind.
 import { append } from "../../../core/collections.ts";
 import type { Catalogue } from "../../../model/driver.ts";
+import type { Change } from "../../../model/plan.ts";
 import { massDeletionDoubt, onDeleteOf, type Extent } from "../../../planning/decide/destruction.ts";
 import { describeFailure } from "../../endpoint/describe-failure.ts";
 import { addressOf, type Inventory } from "../inventory.ts";
@@ -110,6 +111,12 @@ function removalItem(
   return { ...item, change: { ...change, action: "unknown", reason: message } };
 }
 
+/** A replacement under a new name stands for the old resource's removal too. Those steps name it. */
+function withStepsOfRemoval(replacement: Change, { id, steps }: Change): Change {
+  if (steps === undefined) return replacement;
+  return { ...replacement, steps: [...(replacement.steps ?? []), ...steps.map((step) => `${step} (${String(id)})`)] };
+}
+
 /** Adds the removals to the items of the declarations. */
 export function planRemovals(
   planning: RemovalPlanning,
@@ -138,9 +145,10 @@ export function planRemovals(
       removals.push({ ...removal, change: { ...removal.change, key: `${entry.declaration.key} (replaced)` } });
       return item;
     }
-    if (!data_loss) return item;
+    const change = withStepsOfRemoval(item.change, removal.change);
+    if (!data_loss) return { ...item, change };
     const refused = action === "conflict" && { action, reason: `It would replace ${addressOf(entry).id}: ${reason}` };
-    return { ...item, doubt: removal.doubt, change: { ...item.change, ...refused, data_loss } };
+    return { ...item, doubt: removal.doubt, change: { ...change, ...refused, data_loss } };
   });
   const all = [...items, ...removals];
   const unconsented = all.find(({ doubt, change }) => doubt && change.action === "conflict" && change.data_loss);

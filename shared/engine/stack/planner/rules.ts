@@ -163,9 +163,12 @@ export function asReplacement(verdict: Verdict, to: Address, left: Entry, remova
     from[part] === to[part] ? [] : [{ path, before: from[part], after: to[part] }],
   );
   const fate = removal.action === "release" ? "released" : "deleted";
+  const cause = `Its ${addressDiff.map(({ path }) => path).join(" and ")} changed, so ${from.id} is ${fate} once this one is in place`;
+  // A reason's first clause says how the resource stands, and the others what its write brings with it.
+  const [, ...consequences] = verdict.reason.split("; ");
   return {
     action: "replace",
-    reason: `Its ${addressDiff.map(({ path }) => path).join(" and ")} changed, so ${from.id} is ${fate} once this one is in place`,
+    reason: [cause, ...consequences].join("; "),
     diff: [...addressDiff, ...verdict.diff],
     steps: verdict.steps,
     data_loss: verdict.data_loss ?? removal.dataLoss,
