@@ -64,13 +64,14 @@ function owedBefore({ goal }: Task): DriverStep[] {
   return (goal.kind === "converge" ? goal.applied?.owed : undefined) ?? [];
 }
 
-/** The driver's steps that have become due and were not taken. */
-function stillOwed(task: Task, { step, later, effect }: Operation): DriverStep[] {
+/** The driver's steps that have become due and were not taken. A write that may have landed makes them due. */
+function stillOwed(task: Task, position: Position, { step, later, effect }: Operation): DriverStep[] {
+  const mayBeWritten = effect.kind === "written" || stepInDoubt(position)?.kind === "write";
   const earlier = new Set(owedBefore(task).map(({ name }) => name));
   return [step, ...later].flatMap((one) => {
     if (one.kind !== "driver" || one.when === "before") return [];
     const { name, description, when, unless } = one;
-    const isDue = when === "after" ? effect.kind === "written" : effect.kind !== "none";
+    const isDue = when === "after" ? mayBeWritten : effect.kind !== "none";
     return isDue || earlier.has(name) ? [{ name, description, unless, when: when === "after" ? when : "finally" }] : [];
   });
 }
@@ -88,7 +89,7 @@ function failureAt(context: TaskContext, position: Position, error: Failure, ver
     error,
     left: whatIsLeft(position),
     applied: unconfirmedWrite(context, position),
-    owed: operation && stillOwed(context.task, operation),
+    owed: operation && stillOwed(context.task, position, operation),
   };
 }
 

@@ -32,10 +32,13 @@ export function withDriverSteps({ task, type }: TaskContext, operation: Operatio
   const deleting = isReplacement(operation) ? "replace" : "delete";
   const wanted = driverStepsFor(type, step.kind === "delete" ? deleting : writing, task.spec, basis);
   if (wanted.length === 0) return operation;
-  const isPlanned = ({ name }: DriverStep): boolean => later.some((one) => one.kind === "driver" && one.name === name);
+  const planned = ({ name }: DriverStep): Step | undefined =>
+    later.find((one) => one.kind === "driver" && one.name === name);
   const before = wanted.filter(({ when }) => when === "before").map(asStep);
-  const after = wanted.filter((one) => one.when !== "before" && !isPlanned(one)).map(asStep);
-  const [first = step, ...rest] = [...before, step, ...later, ...after];
+  // One that is owed already takes its place in the driver's order, so that a run does not come before its reset.
+  const after = wanted.filter(({ when }) => when !== "before").map((one) => planned(one) ?? asStep(one));
+  const others = later.filter((one) => !after.includes(one));
+  const [first = step, ...rest] = [...before, step, ...others, ...after];
   return { ...operation, step: first, later: rest };
 }
 

@@ -140,6 +140,19 @@ function skillsets(toolkit: Toolkit): TypeLogic {
   };
 }
 
+const RESET: DriverStep = { name: "reset", description: "reset the indexer", when: "after" };
+const RUN: DriverStep = {
+  name: "run",
+  description: "run the indexer",
+  when: "after",
+  unless: { path: ["disabled"], value: true },
+};
+
+/** An indexer remembers how far it got, and without a reset would leave a new or rebuilt index empty. */
+function startingOver(...definitions: JsonObject[]): DriverStep[] {
+  return definitions.some(({ disabled }) => disabled === true) ? [RESET] : [RESET, RUN];
+}
+
 function indexers(toolkit: Toolkit): TypeLogic {
   const { send, rest, definition } = toolkit;
   const common = searchObject(toolkit);
@@ -149,15 +162,17 @@ function indexers(toolkit: Toolkit): TypeLogic {
       if (live.state === "present") return common.cost(address, body, live, differences);
       return body.disabled === true ? {} : { note: "starts its first run" };
     },
-    // The indexer remembers how far it got, and without a reset would leave the new index empty.
-    steps({ occasion, body }) {
-      if (occasion !== "refill") return [];
-      const reset: DriverStep = { name: "reset", description: "reset the indexer", when: "after" };
-      return body.disabled === true ? [reset] : [reset, { name: "run", description: "run the indexer", when: "after" }];
+    steps({ occasion, body, live }) {
+      if (live.state !== "present") return [];
+      if (occasion === "refill") return startingOver(body, live.body);
+      if (occasion !== "update" || body.targetIndexName === live.body.targetIndexName) return [];
+      if (typeof body.targetIndexName === "string") return startingOver(body);
+      // The name is not known until apply.
+      return startingOver(body).map((step) => ({ ...step, description: `${step.description}, if its index changes` }));
     },
     async perform(call, step) {
       const live = await rest.read(call);
-      if (live.state !== "present" || (step === "run" && live.body.disabled === true)) return { kind: "done" };
+      if (live.state !== "present" || (step === RUN.name && live.body.disabled === true)) return { kind: "done" };
       await send(call, { step: "update", method: "POST", path: `${definition.path}/search.${step}` });
       return { kind: "done" };
     },

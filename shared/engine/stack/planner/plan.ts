@@ -13,11 +13,12 @@ import { summarize } from "../report/runs.ts";
 import { sensitiveNamesIn, sensitiveValuesIn } from "../secrets.ts";
 import type { Entry } from "../state.ts";
 import type { LiveReads } from "./live-reads.ts";
+import { readNeighbours } from "./neighbours.ts";
 import type { PlanItem } from "./plan-item.ts";
 import { planRemovals, readingOf } from "./plan-removals.ts";
 import { Planner, type PlannerOptions } from "./planner.ts";
 import { referencesOf } from "./rules.ts";
-import { withSideEffects } from "./side-effects.ts";
+import { neighboursOfRebuilds, withSideEffects } from "./side-effects.ts";
 import { writtenProtections } from "./written-protections.ts";
 
 export interface Planned {
@@ -106,7 +107,13 @@ export async function planStack(
   const planning = { inventory, catalogue, reads, consent, protectionOf, vacant: instruction.stack?.vacant ?? [] };
   const going = new Set(doomed);
   const isLeaving = (entry: Entry): boolean => going.has(entry) && unclaimed(entry);
-  const declaredItems = withSideEffects(planning, await readLeftBehind(catalogue, reads, compared), isLeaving);
+  const neighbours = await readNeighbours(planning, compared, neighboursOfRebuilds(planning, compared));
+  const declaredItems = withSideEffects(
+    planning,
+    await readLeftBehind(catalogue, reads, compared),
+    neighbours,
+    isLeaving,
+  );
   const { items, halted } = planRemovals(planning, declaredItems, doomed.filter(unclaimed));
   const skipped = [
     ...(chosen ? declarations.filter((declaration) => !chosen.has(declaration) && !declaration.lookup) : []),

@@ -1,6 +1,7 @@
 // What a rebuild does to other resources. The plan shows these changes and the run makes them, from the same list.
 import { closure } from "../../../core/collections.ts";
 import { isSelected } from "../../../core/glob.ts";
+import type { JsonObject } from "../../../core/json.ts";
 import type { Catalogue, DriverStep, ResourceType } from "../../../model/driver.ts";
 import type { Change, Verdict } from "../../../model/plan.ts";
 import type { Spec } from "../../../model/stack.ts";
@@ -8,6 +9,7 @@ import { MEANT_TO_STAY, nameSome, onDeleteOf, permitDestruction } from "../../..
 import { describeSteps, driverStepsFor } from "../../../planning/decide/driver-steps.ts";
 import { addressOf, type Inventory } from "../inventory.ts";
 import type { Entry } from "../state.ts";
+import type { Neighbours } from "./neighbours.ts";
 import type { PlanItem } from "./plan-item.ts";
 import { changeAt, isChildOf, type Consent, type ProtectionOf } from "./rules.ts";
 
@@ -49,15 +51,26 @@ export function madeAgain(blocker: Entry, rebuiltKey: string): Change {
   return sideEffect(blocker, "made again", { action: "create", reason: `Follows the rebuild of ${rebuiltKey}` });
 }
 
-/** What a resource must do once one that it names has been made anew. */
-export function refillSteps(catalogue: Catalogue, spec: Spec): DriverStep[] {
+/** What a resource must do once one that it names has been made anew. `held` is its body in the service. */
+export function refillSteps(catalogue: Catalogue, spec: Spec, held: JsonObject = spec.body): DriverStep[] {
   const type = catalogue.find(spec.address.type);
-  return type ? driverStepsFor(type, "refill", spec, { state: "present", body: spec.body }) : [];
+  return type ? driverStepsFor(type, "refill", spec, { state: "present", body: held }) : [];
 }
 
-export function refillsOf({ inventory, catalogue }: Records, rebuilt: Entry, rebuiltKey: string): SideEffect[] {
+/** The steps of a refill, going by what was last read of the resource. */
+export function describeRefill(catalogue: Catalogue, { applied }: Entry): string[] | undefined {
+  return applied && describeSteps(refillSteps(catalogue, applied.spec, applied.baseline));
+}
+
+/** `asItWillBe` gives a feeder's entry once its own change is made. */
+export function refillsOf(
+  { inventory, catalogue }: Records,
+  rebuilt: Entry,
+  rebuiltKey: string,
+  asItWillBe = (entry: Entry): Entry => entry,
+): SideEffect[] {
   return inventory.naming(addressOf(rebuilt).identity).flatMap((entry) => {
-    const steps = entry.applied && describeSteps(refillSteps(catalogue, entry.applied.spec));
+    const steps = describeRefill(catalogue, asItWillBe(entry));
     const reason = `Fills ${rebuiltKey} again, which is made anew`;
     return steps ? [{ entry, change: sideEffect(entry, "started again", { action: "update", reason, steps }) }] : [];
   });
@@ -97,17 +110,34 @@ export function rebuildRefusal(
   return refusals.find(({ data_loss }) => !data_loss) ?? refusals[0];
 }
 
+/** Whether it is replaced by a delete and a create. */
+export function isReplacedByDeleting(catalogue: Catalogue, { type }: Pick<Change, "type">): boolean {
+  const found = catalogue.find(type);
+  return found?.canDelete === true && !found.softDeletes;
+}
+
 /** A rebuild that still lacks consent counts, since a saved plan can be given that when it is applied. */
 function isRebuild(catalogue: Catalogue, { change, seen, leaves }: PlanItem): boolean {
-  const type = catalogue.find(change.type);
-  const deletes = type?.canDelete === true && !type.softDeletes;
+  const deletes = isReplacedByDeleting(catalogue, change);
   return deletes && !leaves && seen?.state === "present" && (change.action === "replace" || change.data_loss === true);
+}
+
+/** The resources that feed, or may stand in the way of, one that the items make anew. */
+export function neighboursOfRebuilds({ inventory, catalogue }: Records, items: PlanItem[]): Entry[] {
+  return items.flatMap((item) => {
+    const entry = inventory.at(item.spec?.address.identity);
+    if (entry === undefined || item.declaration.lookup) return [];
+    const isBackEmpty = item.change.action === "create" && comesBackEmpty(catalogue, entry);
+    if (!isBackEmpty && !isRebuild(catalogue, item)) return [];
+    return inventory.naming(addressOf(entry).identity).filter((user) => describeRefill(catalogue, user));
+  });
 }
 
 /** Adds to each item what it does to other resources. `isLeaving` ones have a change of their own in the plan. */
 export function withSideEffects(
   planning: Records & { protectionOf: ProtectionOf; consent: Consent },
   items: PlanItem[],
+  neighbours: Neighbours,
   isLeaving: (entry: Entry) => boolean,
 ): PlanItem[] {
   const { inventory, catalogue, protectionOf, consent } = planning;
@@ -117,7 +147,9 @@ export function withSideEffects(
     const entry = change.action === "none" ? undefined : inventory.at(spec?.address.identity);
     if (entry === undefined || declaration.lookup) return item;
     const refills = (): Change[] =>
-      refillsOf(planning, entry, change.key).flatMap((refill) => (isLeaving(refill.entry) ? [] : refill.change));
+      refillsOf(planning, entry, change.key, (feeder) => neighbours.asItWillBe(feeder)).flatMap((refill) =>
+        isLeaving(refill.entry) ? [] : refill.change,
+      );
     if (change.action === "create" && comesBackEmpty(catalogue, entry)) return { ...item, sideEffects: refills() };
     if (!isRebuild(catalogue, item)) return item;
 

@@ -35,11 +35,14 @@ export function clearTheWay(context: RunContext, name: string, rebuilt: Entry): 
   return obstructionsOf(context, rebuilt).map(clearing);
 }
 
-export function refillFeeders(context: RunContext, name: string, rebuilt: Entry): void {
+/** While it is not known that `rebuilt` is there, the refills are skipped, and so stay owed. */
+export function refillFeeders(context: RunContext, name: string, rebuilt: Entry, made: "seen" | "unconfirmed"): void {
   for (const { entry, change } of refillsOf(context, rebuilt, name)) {
     if (context.item(removalName(entry)) !== undefined) continue;
     const item = itemFor(entry, change, { goal: "refill" }, [entry.declaration.key]);
-    context.put(`refill ${name} ${addressOf(entry).identity}`, item);
+    const refilling = `refill ${name} ${addressOf(entry).identity}`;
+    if (made === "seen") context.put(refilling, item);
+    else context.skip(refilling, item, `Stays owed, because ${name} was not seen to be made`);
   }
 }
 

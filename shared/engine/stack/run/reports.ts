@@ -10,7 +10,7 @@ import { scrubOutput } from "../../../planning/secrets/scrubbed.ts";
 import { CANCELLED, type TaskFailure, type TaskReport, type TaskResult } from "../../endpoint/task.ts";
 import { addressOf, declarationOf } from "../inventory.ts";
 import { changeAt, protectionOfSpec, refusal, removalName, type ProtectionOf } from "../planner/rules.ts";
-import { comesBackEmpty, rebuildRefusal } from "../planner/side-effects.ts";
+import { comesBackEmpty, describeRefill, isReplacedByDeleting, rebuildRefusal } from "../planner/side-effects.ts";
 import type { RunContext } from "../run-context.ts";
 import { LOOKUPS, unmendedDrift, type Drift, type Entry } from "../state.ts";
 import { isDispatched, isOpen, newItem, type Converge, type Lookup, type OpenItem, type Remake } from "../work-item.ts";
@@ -46,6 +46,7 @@ export function takeReport(context: RunContext, received: TaskReport): void {
       if (result.kind !== "failed") context.inventory.put(work.entry);
       break;
     case "refill":
+      return takeRefilled(context, name, item, result);
     case "pass":
   }
   closeWith(context, name, item, result);
@@ -57,6 +58,13 @@ function closeWith(context: RunContext, name: string, item: OpenItem, result: Ta
   } else if (wasSpared(result) || (result.error.code === CANCELLED && context.stopping === "superseded")) {
     context.skip(name, item, result.error.message);
   } else context.fail(name, item, result.error);
+}
+
+/** The feeder's own item has ended since this one was made, and may have changed what the refill takes. */
+function takeRefilled(context: RunContext, name: string, item: OpenItem, result: TaskResult): void {
+  const feeder = context.inventory.at(item.identity);
+  const steps = feeder && describeRefill(context.catalogue, feeder);
+  closeWith(context, name, { ...item, change: { ...item.change, steps } }, result);
 }
 
 /** A lookup with a postcondition waits for the resource to appear, and for the condition to hold. */
@@ -217,13 +225,25 @@ function takeConverged(context: RunContext, name: string, sent: OpenItem<Converg
   const retired = written && error && replacesOther ? { retired: true } : undefined;
   recordOutcome(context, item.change, { ...entry, ...retired }, wasSpared(result), error);
 
-  if (result.kind === "failed") return closeWith(context, name, item, result);
-  if (error !== undefined) return context.fail(name, item, error);
-  closeWith(context, name, item, result);
+  if (result.kind === "converged" && error !== undefined) context.fail(name, item, error);
+  else closeWith(context, name, item, result);
   // What an unfinished rename left behind is for an apply to remove, whose plan shows it.
-  if (!context.repairing) removeLeftBehind(context, entry);
-  const isBackEmpty = item.change.action === "create" && comesBackEmpty(context.catalogue, before);
-  if (result.rebuilt || isBackEmpty) refillFeeders(context, name, entry);
+  if (error === undefined && !context.repairing) removeLeftBehind(context, entry);
+  if (!isMadeAnew(context, item.change, before, result)) return;
+  refillFeeders(context, name, entry, result.kind === "failed" && result.left !== "short" ? "unconfirmed" : "seen");
+}
+
+/** Whether an empty resource has, or may have, taken the place of the one that was there. A task that failed counts. */
+function isMadeAnew(
+  { catalogue }: RunContext,
+  change: Change,
+  before: Entry,
+  result: Extract<TaskResult, { kind: "converged" | "failed" }>,
+): boolean {
+  if (result.applied === undefined) return false;
+  if (change.action === "create" && comesBackEmpty(catalogue, before)) return true;
+  if (result.kind === "converged") return result.rebuilt === true;
+  return change.action === "replace" && isReplacedByDeleting(catalogue, change);
 }
 
 function recordOutcome(context: RunContext, change: Change, entry: Entry, spared: boolean, error?: Failure): void {
