@@ -75,3 +75,17 @@ test("a repair does not remove what an unfinished rename left behind", async () 
   expect(await repair()).toEqual(["PUT /synonymmaps('renamed')"]);
   expect(await apply(body, { name: "renamed" })).toEqual(["DELETE /synonymmaps('it')"]);
 });
+
+test("an update shows the ignored hidden member that it cannot help sending again", async () => {
+  const { apply, of } = scenes.search("datasources");
+  const source = (name: string) => ({
+    type: "azureblob",
+    container: { name },
+    credentials: { connectionString: "AccountKey=seeded" },
+  });
+  const ignoring = { lifecycle: { ignore_changes: ["credentials.connectionString"] } };
+  await apply(source("c"), ignoring);
+  const { changes } = await trimtab.plan(of(source("d"), ignoring));
+  expect(changes[0]?.diff.map(({ path }) => path)).toEqual(["container.name", "credentials.connectionString"]);
+  expect(JSON.stringify(changes)).not.toContain("seeded");
+});

@@ -3,8 +3,7 @@ import { readFileSync } from "node:fs";
 import { rootCertificates } from "node:tls";
 import { $OpenApiUtil } from "@alicloud/openapi-core";
 import Client from "@alicloud/ros20190910";
-import type { ServiceError } from "../../../shared/model/driver.ts";
-import { type Call, type ErrorKind } from "../../../shared/model/driver.ts";
+import type { Call, ErrorKind, ServiceError } from "../../../shared/model/driver.ts";
 import type { Toolkit } from "../../../shared/services/toolkit.ts";
 
 type Ask = <T>(

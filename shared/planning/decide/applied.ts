@@ -1,5 +1,5 @@
 import { sameJson, valueAt, type JsonObject, type Path } from "../../core/json.ts";
-import type { DriverStep, ResourceType } from "../../model/driver.ts";
+import type { Catalogue, DriverStep, ResourceType } from "../../model/driver.ts";
 import type { FieldDiff } from "../../model/plan.ts";
 import type { Output, Spec } from "../../model/stack.ts";
 import { secretsOfOutput, secretsOfResource, secretsOfValues } from "../secrets/mask.ts";
@@ -72,4 +72,11 @@ export function formerSecrets(type: ResourceType, earlier: Applied, next: Applie
   return [before, earlier.formerSecrets ?? []]
     .map((secrets) => [...new Set(secrets)].filter((secret) => !kept.has(secret)))
     .find(({ length }) => length > 0);
+}
+
+/** The identities that the resource names. Where changes are ignored, the service may hold others than are declared. */
+export function referencesHeld(catalogue: Catalogue, { spec, baseline }: Applied): string[] | undefined {
+  const body = spec.ignoreChanges?.length && baseline ? baseline : spec.body;
+  const references = catalogue.find(spec.address.type)?.references(spec.address, body);
+  return references?.length ? references : undefined;
 }

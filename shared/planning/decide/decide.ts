@@ -14,15 +14,16 @@ import {
 } from "../../core/json.ts";
 import type { Cost, Difference, Observation, Present, ResourceType } from "../../model/driver.ts";
 import type { Spec } from "../../model/stack.ts";
-import { compare, type Comparison, type Finding } from "../compare/compare.ts";
+import { compare, type Finding } from "../compare/compare.ts";
+import { Mark, type FieldMarks } from "../compare/field-marks.ts";
 import { keepIgnored } from "../compare/ignored.ts";
 import { keepUndeclared, type Update } from "../compare/kept.ts";
-import { Mark, type FieldMarks } from "../compare/field-marks.ts";
 import { childrenOf, isScalar } from "../compare/values.ts";
 import { scrub } from "../secrets/mask.ts";
 import type { Applied } from "./applied.ts";
 import { MEANT_TO_STAY, onDeleteOf, permitDestruction } from "./destruction.ts";
-import { undeclaredContent, undeclaredMembers } from "./undeclared.ts";
+import { differencesIgnored, hiddenResets, lostInRebuild } from "./resets.ts";
+import { undeclaredContent } from "./undeclared.ts";
 
 export { alterations, matchesIntent } from "../compare/intent.ts";
 export { decideRemoval, type Removal } from "./removal.ts";
@@ -43,7 +44,7 @@ export interface Decision {
   reason: string;
   /** On create, the declared members, for showing; a driver is given none. */
   differences: Difference[];
-  /** Ignored places to which a replacement without a delete gives their declared values again. For showing. */
+  /** What the write also undoes: ignored places that are set again, and additions that are lost. For showing. */
   resets?: Difference[];
   /** To send. On update, ignored places hold their live values. */
   body: JsonObject;
@@ -84,26 +85,10 @@ export function decide(situation: Situation): Decision {
   const rebuilds = verdict.requests === "delete-then-write" || (verdict.action === "conflict" && verdict.dataLoss);
   if (rebuilds) return { ...decision, resets: lostInRebuild(comparison, differences) };
   if (verdict.requests !== "write") return decision;
-  if (verdict.action !== "replace") return asUpdate(situation, decision, update);
+  if (verdict.action !== "replace")
+    return { ...asUpdate(situation, decision, update), resets: hiddenResets(comparison, differences, update.body) };
   const rewritten = asUpdate(situation, decision, keepUndeclared(comparison, spec.body, differences));
   return { ...rewritten, resets: differencesIgnored(comparison, differences) };
-}
-
-function differencesIgnored(comparison: Comparison, known: Difference[]): Difference[] {
-  const { spec } = comparison;
-  if (!spec.ignoreChanges?.length) return [];
-  const fields = new Set(known.map(({ field }) => field));
-  return compare({ ...comparison, spec: { ...spec, ignoreChanges: undefined } })
-    .map(({ difference }) => difference)
-    .filter(({ field }) => !fields.has(field));
-}
-
-/** What a resource that is made anew does not get back: others' values at ignored places, and their additions. */
-function lostInRebuild(comparison: Comparison, known: Difference[]): Difference[] {
-  const shown = [...known, ...differencesIgnored(comparison, known)];
-  const isShown = (path: Path): boolean => shown.some((difference) => overlaps(difference.path, path));
-  const additions = undeclaredMembers(comparison).filter(({ path }) => !isShown(path));
-  return [...shown.slice(known.length), ...additions];
 }
 
 function asUpdate({ repairing }: Situation, decision: Decision, { body, losses }: Update): Decision {

@@ -1,5 +1,6 @@
 // Turns the plan of an apply or destroy into the run's work items.
 import { sameJson, type Json } from "../../../core/json.ts";
+import { referencesHeld } from "../../../planning/decide/applied.ts";
 import type { ApplyInstruction } from "../active-run.ts";
 import { addressOf, storedDeclaration } from "../inventory.ts";
 import { staleness, UNREAD } from "../planner/fingerprints.ts";
@@ -37,7 +38,7 @@ export function workItemFor({ inventory, catalogue }: RunContext, planned: PlanI
 function settle(context: RunContext, { declaration, applied, change }: PlanItem): void {
   const entry = context.inventory.at(applied?.spec.address.identity);
   if (entry === undefined || applied === undefined) return;
-  const references = referencesOf(context.catalogue, applied.spec);
+  const references = referencesHeld(context.catalogue, applied);
   const cleared = {
     ...entry,
     applied,

@@ -1,12 +1,11 @@
 // What a check has found about one resource, and how that is noted in its entry.
 import { sameJson, type Json } from "../../../core/json.ts";
 import type { Verdict } from "../../../model/plan.ts";
-import type { Applied } from "../../../planning/decide/applied.ts";
+import { referencesHeld, type Applied } from "../../../planning/decide/applied.ts";
 import { planResource, remembered } from "../../../planning/decide/plan-resource.ts";
 import { CANCELLED } from "../../endpoint/task.ts";
 import { addressOf } from "../inventory.ts";
 import type { PlanItem } from "../planner/plan-item.ts";
-import { referencesOf } from "../planner/rules.ts";
 import type { RunContext } from "../run-context.ts";
 import { unmendedDrift, type Drift, type Entry } from "../state.ts";
 
@@ -46,7 +45,7 @@ export function recordCheck(
     error: isClean && entry.error?.code === CANCELLED ? undefined : entry.error,
     repairs: isClean ? undefined : entry.repairs,
     restored: isClean ? undefined : entry.restored,
-    references: referencesOf(context.catalogue, applied.spec),
+    references: referencesHeld(context.catalogue, applied),
     applied: { ...applied, output, hasRun },
   };
   const isNews =
