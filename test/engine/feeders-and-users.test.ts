@@ -103,6 +103,7 @@ it.concurrent("owes the reset of an indexer whose update landed with no answer",
 it.concurrent.for([
   { stack: "off-rebuilt", change: { title: INTEGER }, key: REFILL, taken: ["reset"] },
   { stack: "off-targeted", change: { title: INTEGER }, target: ["index"], key: REFILL, taken: ["reset"] },
+  { stack: "off-renamed", change: { name: "v2" }, key: "indexer", taken: ["reset"] },
   { stack: "off-on", change: { title: INTEGER, indexer: { disabled: false } }, key: REFILL, taken: ["reset", "run"] },
 ])(
   "plans only the steps that it takes for a disabled indexer: $stack",

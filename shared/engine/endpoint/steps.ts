@@ -30,7 +30,9 @@ export function withDriverSteps({ task, type }: TaskContext, operation: Operatio
   const { step, later, basis } = operation;
   const writing = basis.state === "present" ? "update" : "create";
   const deleting = isReplacement(operation) ? "replace" : "delete";
-  const wanted = driverStepsFor(type, step.kind === "delete" ? deleting : writing, task.spec, basis);
+  const { address, body } = task.spec;
+  const sent = { address, body: step.kind === "write" ? (step.body ?? body) : body };
+  const wanted = driverStepsFor(type, step.kind === "delete" ? deleting : writing, sent, basis);
   if (wanted.length === 0) return operation;
   const planned = ({ name }: DriverStep): Step | undefined =>
     later.find((one) => one.kind === "driver" && one.name === name);

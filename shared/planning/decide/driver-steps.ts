@@ -2,17 +2,16 @@
 import { sameJson, valueAt } from "../../core/json.ts";
 import type { DriverStep, Observation, ResourceType, StepOccasion } from "../../model/driver.ts";
 import type { Spec } from "../../model/stack.ts";
-import { keepIgnored } from "../compare/ignored.ts";
 import type { Applied } from "./applied.ts";
 
+/** For a write, `body` is what is sent. */
 export function driverStepsFor(
   type: ResourceType,
   occasion: StepOccasion,
-  spec: Spec,
+  { address, body }: Pick<Spec, "address" | "body">,
   live: Observation,
 ): DriverStep[] {
-  const body = occasion === "update" && live.state === "present" ? keepIgnored({ type, spec, live }, []) : spec.body;
-  return type.steps({ occasion, address: spec.address, body, live });
+  return type.steps({ occasion, address, body, live });
 }
 
 /** What an earlier change left to do, less what the declaration has since ruled out. */

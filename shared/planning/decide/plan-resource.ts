@@ -64,7 +64,8 @@ export function planResource(facts: ResourceFacts): ResourcePlan {
   );
   if (action === "conflict") return { verdict: { action, reason: shown, diff, data_loss: dataLoss }, decision };
 
-  const own = decision.requests === "none" ? [] : driverStepsFor(type, occasionOf(decision, live), spec, live);
+  const sent = { address: spec.address, body: decision.body };
+  const own = decision.requests === "none" ? [] : driverStepsFor(type, occasionOf(decision, live), sent, live);
   const owed = stepsOwed(applied, spec);
   const steps = describeSteps([...own, ...owed]);
   const isOnlyOwed = decision.requests === "none" && owed.length > 0;
