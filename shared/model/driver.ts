@@ -73,6 +73,8 @@ export interface Present {
   body: JsonObject;
   /** The service's own answer, for outputs. Left out when it is the same as `body`. */
   raw?: JsonObject;
+  /** What is in use, where `body` has settings that are not (a certificate's policy). Both must be as declared. */
+  inEffect?: JsonObject;
   /**
    * ETag or version; left out where the service has none. A vault object's or an agent's moves only with new content,
    * not with tags or attributes, so an equal version does not prove an equal body.

@@ -60,7 +60,16 @@ interface ComparedValues {
   name?: string | undefined;
 }
 
-export function compare({ type, spec, applied, live }: Comparison): Finding[] {
+export function compare(comparison: Comparison): Finding[] {
+  const { live } = comparison;
+  const findings = compareBody(comparison);
+  if (live.inEffect === undefined) return findings;
+  const fields = new Set(findings.map(({ difference }) => difference.field));
+  const inEffect = compareBody({ ...comparison, live: { ...live, body: live.inEffect } });
+  return [...findings, ...inEffect.filter(({ difference }) => !fields.has(difference.field))];
+}
+
+function compareBody({ type, spec, applied, live }: Comparison): Finding[] {
   const untouched =
     applied?.verified === true &&
     applied.unmet === undefined &&

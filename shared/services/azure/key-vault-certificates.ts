@@ -6,6 +6,7 @@ import { objectIn } from "../rest/listing.ts";
 import { touches } from "../rest/patches.ts";
 import { pending } from "../rest/polling.ts";
 import type { Toolkit, TypeLogic } from "../toolkit.ts";
+import { withIssuedNames } from "./key-vault-issued.ts";
 import { vaultObject } from "./key-vault-objects.ts";
 import {
   amendment,
@@ -153,7 +154,7 @@ export function certificates(toolkit: Toolkit): TypeLogic {
         const live = withVersion(found, ["id"]);
         // One that was never issued reads as 200 too, only without `cer`.
         const issued = live.body.cer !== undefined;
-        if (issued && live.body.pending === undefined) return live;
+        if (issued && live.body.pending === undefined) return withIssuedNames(live);
         const operation = await operationOf(call);
         const status = statusOf(operation);
         if (status === "inprogress" && !awaitsMerge(operation)) return { ...live, busy: ISSUING };
@@ -165,7 +166,7 @@ export function certificates(toolkit: Toolkit): TypeLogic {
         // Imports have no issuer either, so a cancelled request without one may be older than the certificate.
         const unfinished = awaitsMerge(operation) ? "inprogress" : "cancelled";
         const unfulfilled = sameIssuer && (status === "failed" || status === unfinished);
-        return issued && !unfulfilled ? live : { ...live, failed: whyNotIssued(operation) };
+        return issued && !unfulfilled ? withIssuedNames(live) : { ...live, failed: whyNotIssued(operation) };
       },
       async addVersion(call, request) {
         const body = withSuitableUsage(withRestoredSections(withInherited(request, ["tags"]), request), request);

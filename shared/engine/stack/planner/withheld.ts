@@ -69,7 +69,7 @@ function ofManaged(facts: ResourceFacts, applied: Applied, recorded: Declaration
       baseline: applied.baseline && masked(applied.baseline),
       otherSecrets: unitePaths(applied.otherSecrets, closed),
     },
-    live: live.state === "present" ? withBody(live, masked(live.body)) : live,
+    live: live.state === "present" ? withMasks(live, masked) : live,
   });
   if (verdict.action === "conflict") return verdict;
   const note = "secrets are compared only at apply, which writes nothing if all is equal";
@@ -93,8 +93,9 @@ function filled(body: JsonObject | undefined, paths: Path[]): Path[] {
 }
 
 /** The service's words for a failure may quote a secret. */
-function withBody(live: Present, body: JsonObject): Present {
-  return { ...live, body, raw: undefined, failed: live.failed && "only the full key is shown why" };
+function withMasks(live: Present, masked: (body: JsonObject) => JsonObject): Present {
+  const failed = live.failed && "only the full key is shown why";
+  return { ...live, body: masked(live.body), inEffect: live.inEffect && masked(live.inEffect), raw: undefined, failed };
 }
 
 /** In its headers, triggers or conditions. */

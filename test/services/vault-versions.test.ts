@@ -1,0 +1,56 @@
+// What the current version of a secret, key or certificate really is, over the HTTP API.
+import { X509Certificate } from "node:crypto";
+import { describe, expect, test } from "vitest";
+import type { Deployment } from "../support/deployment.ts";
+import { useDeployment } from "./end-to-end.ts";
+import { scenesOf, SELF_SIGNED } from "./scene.ts";
+
+let trimtab: Deployment;
+useDeployment((started) => (trimtab = started));
+const scenes = scenesOf(() => trimtab);
+
+describe.concurrent("an issued certificate", () => {
+  const POLICY = "/certificates/it/policy";
+  const issuedTo = (subject: string, ...dns_names: string[]) => ({
+    ...SELF_SIGNED,
+    x509_props: { subject, ...(dns_names.length > 0 && { sans: { dns_names } }) },
+  });
+  const opened = ({ cer }: { cer: string }) => new X509Certificate(Buffer.from(cer, "base64"));
+
+  test.for([
+    ["subject", issuedTo("CN=d", "a.test", "b.test"), ["CN=d", "DNS:a.test, DNS:b.test"]],
+    ["DNS names", issuedTo("CN=c", "a.test"), ["CN=c", "DNS:a.test"]],
+    ["lack of DNS names", issuedTo("CN=c"), ["CN=c", undefined]],
+  ] as const)("is issued again when only its policy has the declared %s", async ([, policy, names]) => {
+    const it = scenes.vault("certificates");
+    await it.apply({ policy: issuedTo("CN=c", "a.test", "b.test") });
+    await it.stranger("PATCH", policy, POLICY);
+    expect(await it.change({ policy })).toMatchObject({ reason: expect.stringContaining("adds a new version") });
+    await it.apply({ policy });
+    const { subject, subjectAltName } = opened(await it.stranger("GET"));
+    expect([subject, subjectAltName]).toEqual(names);
+    expect((await it.change({ policy })).action).toBe("none");
+  });
+
+  test("of a stranger's is drift though the policy was put back, unless the subject is ignored", async () => {
+    const it = scenes.vault("certificates");
+    const policy = issuedTo("CN=ours");
+    await it.apply({ policy });
+    await it.stranger("POST", { policy: issuedTo("CN=theirs") }, "/certificates/it/create");
+    await expect.poll(async () => opened(await it.stranger("GET")).subject).toBe("CN=theirs");
+    await it.stranger("PATCH", policy, POLICY);
+    await it.drift();
+    expect(await it.status()).toMatchObject({ status: "drifted", diff: [{ before: "CN=theirs", after: "CN=ours" }] });
+    const ignoring = { lifecycle: { ignore_changes: ["policy.x509_props.subject"] } };
+    expect((await it.change({ policy }, ignoring)).action).toBe("record");
+    await it.repair();
+    expect(opened(await it.stranger("GET")).subject).toBe("CN=ours");
+  });
+
+  test("may spell its names otherwise than the policy does", async () => {
+    const it = scenes.vault("certificates");
+    const policy = issuedTo('cn=Shop, O="Shop, Inc.", S=Zürich, E=a@shop.test', "*.Shop.test");
+    await it.apply({ policy });
+    expect((await it.change({ policy })).action).toBe("none");
+  });
+});
