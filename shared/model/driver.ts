@@ -80,7 +80,7 @@ export interface Present {
    * not with tags or attributes, so an equal version does not prove an equal body.
    */
   version?: string;
-  /** An id that the service assigned; it comes back in every later `Call`. */
+  /** What the service assigned and a driver needs to find it again, such as an id. It comes back in every later `Call`. */
   remoteId?: string;
   /** Members that exist but could not be read this time (the value of a disabled secret). */
   unreadable?: Path[];

@@ -1,6 +1,7 @@
 // What the current version of a secret, key or certificate really is, over the HTTP API.
 import { X509Certificate } from "node:crypto";
-import { describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test, vi } from "vitest";
+import { Cloud } from "../../local/simulator/cloud.ts";
 import type { Deployment } from "../support/deployment.ts";
 import { useDeployment } from "./end-to-end.ts";
 import { scenesOf, SELF_SIGNED } from "./scene.ts";
@@ -52,5 +53,34 @@ describe.concurrent("an issued certificate", () => {
     const policy = issuedTo('cn=Shop, O="Shop, Inc.", S=Zürich, E=a@shop.test', "*.Shop.test");
     await it.apply({ policy });
     expect((await it.change({ policy })).action).toBe("none");
+  });
+});
+
+describe("disabled versions of one second", () => {
+  const attributes = { enabled: false };
+  const KINDS = [
+    ["secrets", (n: number) => ({ value: `value ${n}` }), "PUT", "/secrets/it"],
+    ["keys", (n: number) => ({ kty: "EC", crv: n % 2 ? "P-256" : "P-384" }), "POST", "/keys/it/create"],
+  ] as const;
+  beforeAll(() => {
+    const clock = vi.spyOn(Cloud.prototype, "now").mockReturnValue(Date.now());
+    return () => clock.mockRestore();
+  });
+
+  test.for(KINDS)("of %s are told apart if they are ours, and not taken on trust otherwise", async (row) => {
+    const [kind, content, method, path] = row;
+    const it = scenes.vault(kind);
+    const version = (n: number) => ({ ...content(n), attributes, tags: { n: String(n) } });
+    for (let n = 0; n < 5; n++) await it.apply(version(n));
+    expect((await it.change(version(4))).action).toBe("none");
+
+    await it.stranger(method, { ...version(4), ...content(5) }, path);
+    await it.drift();
+    expect(await it.status()).toMatchObject({ status: "drifted", reason: expect.stringContaining("is unknown") });
+    await it.repair();
+    expect((await it.change(version(4))).action).toBe("none");
+    await it.stranger("PATCH", { attributes: { enabled: true } }, `/${kind}/it/`);
+    const held = await it.stranger("GET");
+    expect({ ...held, ...held.key }).toMatchObject(content(4));
   });
 });

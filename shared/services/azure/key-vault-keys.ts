@@ -6,7 +6,7 @@ import type { Toolkit, TypeLogic } from "../toolkit.ts";
 import { vaultObject } from "./key-vault-objects.ts";
 import { isDatedByRotation } from "./key-vault-rotation.ts";
 import { amendment, changesAt, clearsDate, DATES, patchCurrent, readCurrent } from "./key-vault-versions.ts";
-import { removesAt, withInherited, withVersion, type VersionChange } from "./key-vault-versions.ts";
+import { removesAt, supersededBy, withInherited, withVersion, type VersionChange } from "./key-vault-versions.ts";
 
 const MATERIAL = ["kty", "key_size", "crv", "public_exponent", "Hsm"];
 const DATE_PLACES = DATES.map((date) => ["attributes", date]);
@@ -107,7 +107,8 @@ export function keys(toolkit: Toolkit): TypeLogic {
           ? ({ method: "PUT", rate: "create" } as const)
           : ({ method: "POST", path: "/keys/{name}/create", rate: inHsm ? "create-hsm-key" : "create-key" } as const);
         const answer = await send(call, { step: "create", ...how, body });
-        return { kind: "done", version: present(objectIn(call, answer)).version };
+        const { version } = present(objectIn(call, answer));
+        return { kind: "done", version, remoteId: supersededBy(call, request) };
       },
       amend(call, request) {
         const patch = amendment(request, [...MATERIAL, "key"]);

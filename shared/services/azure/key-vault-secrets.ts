@@ -10,6 +10,7 @@ import {
   DATES,
   patchCurrent,
   readCurrent,
+  supersededBy,
   withInherited,
   withVersion,
 } from "./key-vault-versions.ts";
@@ -40,7 +41,12 @@ export function secrets(toolkit: Toolkit): TypeLogic {
         const answer = await send(call, { step: "create", method: "PUT", body, rate: "create" });
         const live = present(objectIn(call, answer));
         const readable = valueAt(live.body, ["attributes", "enabled"]) !== false;
-        return { kind: "done", version: live.version, ...(readable && { live }) };
+        return {
+          kind: "done",
+          version: live.version,
+          remoteId: supersededBy(call, request),
+          ...(readable && { live }),
+        };
       },
       amend: (call, request) => patchCurrent(send, call, request.live, amendment(request, ["value"])),
     }),

@@ -17,6 +17,10 @@ import type { Toolkit } from "../toolkit.ts";
 
 export type VersionChange = Omit<WriteRequest, "token">;
 
+/** More versions than one resource's applies can make in a second. */
+const MOST_SUPERSEDED = 32;
+const UNKNOWN_VERSION = "several disabled versions were made in one second, and which is current is unknown";
+
 export function hasCode(error: unknown, ...codes: string[]): error is ServiceError {
   return error instanceof ServiceError && codes.includes(error.details.code ?? "");
 }
@@ -100,13 +104,33 @@ export async function readCurrent(
     for await (const { items } of rest.list(call, { path: `${definition.path}/versions` })) {
       disabled.push(...items.map(({ raw }) => raw).filter((raw) => valueAt(raw, ["attributes", "enabled"]) === false));
     }
-    const time = (version: JsonObject, name: string): number => Number(valueAt(version, ["attributes", name]));
-    const [newest] = disabled.sort(
-      (a, b) => time(b, "created") - time(a, "created") || time(b, "updated") - time(a, "updated"),
-    );
+    const newest = newestOf(disabled.map(present), idsIn(call.remoteId));
     if (!newest) throw new ServiceError("busy", error.message, error.details);
-    return { ...present(newest), unreadable: hiddenWhenDisabled.map((name) => [name]) };
+    return { ...newest, unreadable: hiddenWhenDisabled.map((name) => [name]) };
   }
+}
+
+/** Versions are listed in no order and dated to the second. Of a tie, those that we wrote over are not the newest. */
+function newestOf(versions: Present[], superseded: string[]): Present | undefined {
+  const createdAt = ({ body }: Present): number => Number(valueAt(body, ["attributes", "created"]) ?? 0);
+  const latest = versions.reduce((time, version) => Math.max(time, createdAt(version)), 0);
+  const tied = versions.filter((version) => createdAt(version) === latest);
+  const contenders = tied.filter(({ version = "" }) => !superseded.includes(version));
+  const candidates = contenders.length > 0 ? contenders : tied;
+  const [first] = candidates;
+  if (first === undefined || candidates.length === 1) return first;
+  const ids = candidates.map(({ version }) => version).sort();
+  return { ...first, version: ids.join(), failed: UNKNOWN_VERSION };
+}
+
+/** The `remoteId` after a new version: the disabled versions that were written over lately, for `readCurrent`. */
+export function supersededBy({ remoteId }: Call, { live }: VersionChange): string | undefined {
+  if (live.state !== "present" || valueAt(live.body, ["attributes", "enabled"]) !== false) return undefined;
+  return [...new Set([...idsIn(live.version), ...idsIn(remoteId)])].slice(0, MOST_SUPERSEDED).join();
+}
+
+function idsIn(list: string | undefined): string[] {
+  return list?.split(",") ?? [];
 }
 
 export async function patchCurrent(send: Send, call: Call, live: Present, body: JsonObject): Promise<DriverAnswer> {
