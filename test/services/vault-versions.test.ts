@@ -1,9 +1,9 @@
 // What the current version of a secret, key or certificate really is, over the HTTP API.
 import { X509Certificate } from "node:crypto";
-import { beforeAll, describe, expect, test, vi } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Cloud } from "../../local/simulator/cloud.ts";
 import type { Deployment } from "../support/deployment.ts";
-import { useDeployment } from "./end-to-end.ts";
+import { succeeded, useDeployment } from "./end-to-end.ts";
 import { scenesOf, SELF_SIGNED } from "./scene.ts";
 
 let trimtab: Deployment;
@@ -41,7 +41,8 @@ describe.concurrent("an issued certificate", () => {
     await expect.poll(async () => opened(await it.stranger("GET")).subject).toBe("CN=theirs");
     await it.stranger("PATCH", policy, POLICY);
     await it.drift();
-    expect(await it.status()).toMatchObject({ status: "drifted", diff: [{ before: "CN=theirs", after: "CN=ours" }] });
+    expect(await it.status()).toMatchObject({ status: "drifted" });
+    expect((await it.change({ policy })).diff).toMatchObject([{ before: "CN=theirs", after: "CN=ours" }]);
     const ignoring = { lifecycle: { ignore_changes: ["policy.x509_props.subject"] } };
     expect((await it.change({ policy }, ignoring)).action).toBe("record");
     await it.repair();
@@ -83,4 +84,47 @@ describe("disabled versions of one second", () => {
     const held = await it.stranger("GET");
     expect({ ...held, ...held.key }).toMatchObject(content(4));
   });
+});
+
+describe.concurrent("a recovered name", () => {
+  const SECRET = { value: "a value" };
+  const OFF = { enabled: false };
+  const EXPIRED = { exp: 1_000_000 };
+  const recreated = async (kind: string, body: object, attributes: object, more?: object) => {
+    const it = scenes.vault(kind);
+    await it.apply({ ...body, attributes, tags: { from: "before" } });
+    succeeded(await trimtab.apply({ stack: it.stack, destroy: true }));
+    await it.apply(body, more);
+    return it;
+  };
+
+  test.for([
+    ["secrets", OFF, SECRET],
+    ["secrets", EXPIRED, SECRET],
+    ["secrets", { ...OFF, nbf: 4_000_000_000 }, SECRET],
+    ["keys", { ...OFF, ...EXPIRED }, { kty: "EC" }],
+    ["keys", EXPIRED, { kty: "EC" }],
+    ["certificates", OFF, { policy: SELF_SIGNED }],
+  ] as const)("among %s is in service, though it was deleted with %o", async ([kind, attributes, body]) => {
+    const it = await recreated(kind, body, attributes);
+    expect(await it.status()).toMatchObject({ status: "in_sync" });
+    expect(await it.stranger("GET")).toMatchObject({ attributes: { enabled: true }, tags: { from: "before" } });
+  });
+
+  test("stays disabled where that is left to others", async () => {
+    const ignoring = { lifecycle: { ignore_changes: ["attributes.enabled"] } };
+    const it = await recreated("certificates", { policy: SELF_SIGNED }, OFF, ignoring);
+    expect(await it.stranger("GET")).toMatchObject({ attributes: OFF });
+  });
+});
+
+test("a certificate that expired while it was deleted is issued again", async () => {
+  const it = scenes.vault("certificates");
+  const clock = vi.spyOn(Cloud.prototype, "now").mockReturnValue(Date.parse("2020-01-01"));
+  onTestFinished(() => clock.mockRestore());
+  await it.apply({ policy: SELF_SIGNED, attributes: { enabled: false } });
+  clock.mockRestore();
+  succeeded(await trimtab.apply({ stack: it.stack, destroy: true }));
+  expect(await it.apply({ policy: SELF_SIGNED })).toContain("POST /certificates/it/create");
+  expect(await it.status()).toMatchObject({ status: "in_sync" });
 });

@@ -38,6 +38,12 @@ export function unmendedIn(comparison: Comparison, changing: Difference[] = []):
   return { causes, differences };
 }
 
+/** The outages of which the declaration says nothing. */
+export function undeclaredOutages(comparison: Comparison): Outage[] {
+  const { type, spec, live } = comparison;
+  return type.outages(live).filter(({ path }) => !isDeclared(spec, path) && !isIgnored(comparison, path));
+}
+
 /** Whether a resource that is made stopped has been seen running, since it was last declared stopped. */
 export function hasRun(comparison: Comparison): boolean {
   const { type, spec, applied, live } = comparison;

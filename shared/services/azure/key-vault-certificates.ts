@@ -41,6 +41,11 @@ function whyNotIssued(operation: Answer): string {
 /** The policy governs only the next version, so a change to what a certificate says has to issue one. */
 function needsVersion({ body, differences }: VersionChange): boolean {
   if (touches(differences, "preserveCertOrder")) return true;
+  // Its dates go only with the version that carries them.
+  const dropsDate = differences.some(
+    ({ path: [top, name], after }) => top === "attributes" && DATES.includes(String(name)) && after === undefined,
+  );
+  if (dropsDate) return true;
   if (body.value !== undefined) return touches(differences, "value", "pwd");
   return differences.some(
     ({ path: [top, part] }) => top === "policy" && part !== "lifetime_actions" && part !== "attributes",

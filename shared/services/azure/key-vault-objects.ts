@@ -26,6 +26,8 @@ import {
 
 const SOFT_DELETED: Observation = { state: "soft-deleted" };
 const RECOVER: DriverStep = { name: "recover", description: "recover the soft-deleted one", when: "before" };
+const RECOVERY_NOTE =
+  "it is soft-deleted, so it is recovered and then set, keeping what is not declared unless that puts it out of service";
 const PROBES = 3;
 const FEWEST_TO_LIST = 8;
 /** Pages come one after another while single reads go side by side, so a long list is slower even where it is cheaper. */
@@ -177,8 +179,7 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
     cost(_, body, live, differences): Cost {
       const impossible = object.objection?.({ body, live, differences });
       if (impossible !== undefined) return { impossible };
-      if (live.state === "soft-deleted")
-        return { note: "it is soft-deleted, so it is recovered and then set, keeping what is not declared" };
+      if (live.state === "soft-deleted") return { note: RECOVERY_NOTE };
       if (live.state === "absent") return { impossible: object.lacks?.(body, live) };
       return definition.versioned ? costOfUpdate({ body, live, differences }) : {};
     },

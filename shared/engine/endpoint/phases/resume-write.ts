@@ -1,6 +1,10 @@
 // Decides, from a new read, what to do about a write that was refused, lost or only prepared for.
-import { findAll } from "../../../core/field-patterns.ts";
-import { sameJson } from "../../../core/json.ts";
+import { findAll, replaced } from "../../../core/field-patterns.ts";
+import { formatPath, overlaps, sameJson, type JsonObject } from "../../../core/json.ts";
+import type { Observation, Outage } from "../../../model/driver.ts";
+import type { Spec } from "../../../model/stack.ts";
+import type { Applied } from "../../../planning/decide/applied.ts";
+import { undeclaredOutages } from "../../../planning/decide/unmended.ts";
 import { conflict } from "../giving-up.ts";
 import type { Operation, WriteStep } from "../progress.ts";
 import { isUnchanged } from "../requests.ts";
@@ -57,16 +61,40 @@ function writeOverPrepared(context: TaskContext, before: Operation, read: Read):
   const { spec } = task;
   const live = read.basis;
   const wasMissing = before.basis.state !== "present";
-  const asRecovered = wasMissing && { applied: undefined, spec: { ...spec, adopt: true as const } };
+  const outages = wasMissing ? leftoverOutages(context, live) : [];
+  const asRecovered = wasMissing && { applied: asIfDeclared(spec, outages), spec: { ...spec, adopt: true as const } };
   const planned = planNow(context, live, { ...asRecovered, forceReplace: false });
   if (planned.verdict.action === "conflict") return conflict(context, before, planned.verdict.reason);
 
-  const wanted = writeStepOf(context, planned, live);
+  const wanted = withRemovals(writeStepOf(context, planned, live), outages);
   // A recovered object's hidden content cannot be compared, so it is written anew.
   const hidden = type.rules(spec.address, spec.body).writeOnly.flatMap((pattern) => findAll(spec.body, pattern));
   const anew = wasMissing && hidden.length > 0;
-  const write = anew ? { ...wanted, differences: [] } : wanted;
+  const write = anew && outages.length === 0 ? { ...wanted, differences: [] } : wanted;
   const operation: Operation = { ...before, ...read, step: write, doubt: "none" };
-  if (!anew && planned.decision.requests === "none") return afterWrite(context, operation, { write });
-  return advanceTo(context, sending(withDriverSteps(context, operation)));
+  const isNeeded = anew || outages.length > 0 || planned.decision.requests !== "none";
+  return isNeeded
+    ? advanceTo(context, sending(withDriverSteps(context, operation)))
+    : afterWrite(context, operation, { write });
+}
+
+/** What keeps a recovered resource out of service, and is neither declared nor ignored. */
+function leftoverOutages({ task: { spec }, type }: TaskContext, live: Observation): Outage[] {
+  // One that has failed reports no outages, but would pass them on to its next version.
+  return live.state === "present" ? undeclaredOutages({ type, spec, live: { ...live, failed: undefined } }) : [];
+}
+
+/** A record in which the outages had been declared, so that the write does not keep them as someone else's. */
+function asIfDeclared(spec: Spec, outages: Outage[]): Applied | undefined {
+  if (outages.length === 0) return undefined;
+  const body = outages.reduce<JsonObject>((declared, { path, value }) => replaced(declared, path, value), {});
+  return { spec: { ...spec, body }, output: { value: {} } };
+}
+
+/** The comparison passes over what the service sets, such as a certificate's dates. */
+function withRemovals(write: WriteStep, outages: Outage[]): WriteStep {
+  const removals = outages
+    .filter(({ path }) => !write.differences.some((difference) => overlaps(difference.path, path)))
+    .map(({ path, value }) => ({ path, field: formatPath(path), before: value }));
+  return { ...write, differences: [...write.differences, ...removals] };
 }
