@@ -2,7 +2,7 @@
 import { X509Certificate } from "node:crypto";
 import { domainToASCII } from "node:url";
 import { replaced, textOf } from "../../core/field-patterns.ts";
-import { valueAt, type JsonObject } from "../../core/json.ts";
+import { valueAt } from "../../core/json.ts";
 import { ServiceError, type Present } from "../../model/driver.ts";
 
 const SUBJECT = ["policy", "x509_props", "subject"];
@@ -77,7 +77,7 @@ export function withIssuedNames(live: Present): Present {
   const issued = namesOf(subject, dnsNames);
   const isSelfSigned = textOf(body, ["policy", "issuer", "name"])?.toLowerCase() === "self";
 
-  let inEffect: JsonObject = body;
+  let inEffect = body;
   if (!hasSubject(issued, asked, isSelfSigned)) inEffect = replaced(inEffect, SUBJECT, subject);
   if (!hasDnsNames(issued, asked, isSelfSigned)) inEffect = replaced(inEffect, DNS_NAMES, dnsNames);
   return inEffect === body ? live : { ...live, inEffect };
