@@ -120,7 +120,7 @@ describe.skipIf(missing)("recorded Key Vault", () => {
     const deleting = await secret.remove((await secret.write({ value: "RSA" })).live);
     expect((await secret.type.driver.poll(secret.call, deleting.operation)).kind).toBe("pending");
     expect(await secret.follow(deleting)).toEqual({ kind: "done" });
-    const recovering = await secret.write({ value: "new" }, { state: "soft-deleted" });
+    const recovering: any = await secret.type.driver.perform(secret.call, "recover");
     expect((await secret.type.driver.poll(secret.call, recovering.operation)).kind).toBe("pending");
     expect(await secret.follow(recovering)).toEqual({ kind: "prepared" });
   });
