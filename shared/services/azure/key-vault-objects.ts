@@ -81,10 +81,10 @@ function inheritanceNotes({ enabled, exp, nbf }: JsonObject): string[] {
   return notes;
 }
 
-export function vaultObject({ definition, send, rest }: Toolkit, object: VaultObject): TypeLogic {
+export function vaultObject({ definition, send, rest, now }: Toolkit, object: VaultObject): TypeLogic {
   const deletedPath = definition.path.replace("/", "/deleted");
   const waiting = (step: Waiting["step"], purge = false): DriverAnswer =>
-    pending({ step, purge, since: Date.now() } satisfies Waiting);
+    pending({ step, purge, since: now() } satisfies Waiting);
 
   async function deletedState(call: Call): Promise<"deleted" | "none" | "hidden"> {
     const answer = await send(call, { step: "read", path: deletedPath }).catch(ignoreRefusal);
@@ -216,7 +216,7 @@ export function vaultObject({ definition, send, rest }: Toolkit, object: VaultOb
         return (await object.get(call)).state === "present" ? { kind: "prepared" } : pending(operation);
       const state = await deletedState(call);
       if (step === "purging") return state === "deleted" ? pending(operation) : { kind: "done" };
-      if (state === "none") return Date.now() - since < DELETION_WAIT_MS ? pending(operation) : { kind: "prepared" };
+      if (state === "none") return now() - since < DELETION_WAIT_MS ? pending(operation) : { kind: "prepared" };
       // The purge is a step of its own, or a worker that died after it would wait for a deletion that never shows.
       return purges
         ? { kind: "pending", operation: { step: "purge", purge: true, since }, retryAfterMs: 0 }
