@@ -254,6 +254,8 @@ export interface ResourceType {
   expires?: boolean;
   /** While it exists, the resources that it names cannot be deleted; it is removed and made again around a rebuild. */
   blocksRebuild?: boolean;
+  /** The service refuses to delete it while another resource names it, so a rebuild of one in use is a conflict. */
+  undeletableInUse?: boolean;
   /** Requests a second that one endpoint allows, by class. A class that is missing has no published limit. */
   rates: Record<RateClass, number>;
   /** Whether `resources.<key>.versionless_id` exists: `https://` and the id. */
@@ -278,7 +280,7 @@ export interface ResourceType {
   secretOutputs: PathPattern[];
   /** Identities of the resources that this one names or lives under. Tolerates a partly unknown body. */
   references(address: Address, body: JsonObject): string[];
-  /** In order. Pure, since a plan asks too. */
+  /** In order. Pure, since a plan asks too. For a create or update, `body` is what is sent. */
   steps(change: { occasion: StepOccasion; address: Address; body: JsonObject; live: Observation }): DriverStep[];
   /** `body` is what would be sent. `live` is absent or soft-deleted on create, when `differences` is empty. */
   cost(address: Address, body: JsonObject, live: Observation, differences: Difference[]): Cost;

@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { startDeployment, type Deployment } from "../support/deployment.ts";
 import { eventually } from "./eventually.ts";
-import { index } from "./stacks.ts";
+import { actions, index } from "./stacks.ts";
 
 let app: Deployment;
 beforeAll(async () => void (app = await startDeployment()));
@@ -180,4 +180,28 @@ it.concurrent("plans the stop of a renamed trigger, and says that the new one is
     },
   ]);
   expect([(await app.apply({ plan_id: plan.id })).status, stepsTaken(stack).at(-1)]).toEqual(["succeeded", "stop"]);
+});
+
+it.concurrent("refuses to plan the rebuild of a Synapse artifact for as long as it is in use", async () => {
+  const stack = "in-use";
+  const to = (type: string, referenceName: string) => ({ type, referenceName });
+  const resources = {
+    lake: artifact(stack, "linkedservices", "lake", { type: "AzureBlobFS" }),
+    rows: artifact(stack, "datasets", "rows", { linkedServiceName: to("LinkedServiceReference", "lake") }),
+    load: artifact(stack, "pipelines", "load", { description: "a" }),
+    nightly: artifact(stack, "triggers", "nightly", {
+      pipelines: [{ pipelineReference: to("PipelineReference", "load") }],
+    }),
+  };
+  expect((await app.apply({ stack, resources })).status).toBe("succeeded");
+  for (const [key, user] of Object.entries({ load: "nightly", lake: "rows" })) {
+    const { changes } = await app.plan({ stack, resources }, { replace: [key], target: [key] });
+    expect(changes).toMatchObject([{ key, action: "conflict", reason: expect.stringContaining(`used by ${user};`) }]);
+  }
+
+  const trigger = synapseUrl(stack, "triggers/nightly");
+  await app.simulator.request("DELETE", trigger);
+  await eventually(async () => (await app.simulator.request("GET", trigger)).status).toBe(404);
+  const run = await app.apply({ stack, resources }, { replace: ["load"] });
+  expect([run.status, actions(run)]).toEqual(["succeeded", { load: "replace", nightly: "create" }]);
 });

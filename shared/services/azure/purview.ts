@@ -43,6 +43,7 @@ export const PURVIEW_TYPES = [
     references: [named("parentCollection.referenceName", "Account/collections")],
     service_defaults: [{ field: "parentCollection" }],
     holds_data: "its role assignments",
+    undeletable_in_use: true,
   }),
   define("Account/resourceSetRuleConfigs", {
     ...account,

@@ -308,7 +308,7 @@ export const SEARCH_TYPES = [
     fields: { unordered: MAPPINGS },
     service_defaults: [{ field: "*.*.targetFieldName" }, { field: "schedule.startTime" }],
     out_of_service: [{ field: "disabled", is: true }],
-    notes: "Reset and run after its index is rebuilt.",
+    notes: "Reset and run after its index is rebuilt, or when it gets another.",
     driver: indexers,
   }),
   collection("skillsets", [...WEB_API_SECRETS, "cognitiveServices.key", "knowledgeStore.storageConnectionString"], {

@@ -214,6 +214,7 @@ function artifact(name: string, own: Partial<TypeParticulars> = {}): AzureType {
     version_field: "etag",
     conditional: ["update"],
     references: REFERENCES,
+    undeletable_in_use: true,
     driver: artifacts,
     ...own,
     fields: { read_only: SERVER_FIELDS, ...own.fields },

@@ -211,6 +211,7 @@ export const definitionSchema = z.strictObject({
   versioned: z.boolean().default(false),
   expires: z.boolean().default(false),
   blocks_rebuild: z.boolean().default(false),
+  undeletable_in_use: z.boolean().default(false),
 });
 
 export type DefinitionInput = z.input<typeof definitionSchema>;

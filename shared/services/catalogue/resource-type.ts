@@ -140,6 +140,7 @@ export function createResourceType(
     },
     expires: definition.expires,
     blocksRebuild: definition.blocks_rebuild,
+    undeletableInUse: definition.undeletable_in_use,
     rates: definition.rates,
     versioned: definition.versioned,
     keyHeader: definition.auth.kind === "api_key" ? definition.auth.header.toLowerCase() : undefined,

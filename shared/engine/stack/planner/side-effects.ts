@@ -11,7 +11,7 @@ import { addressOf, type Inventory } from "../inventory.ts";
 import type { Entry } from "../state.ts";
 import type { Neighbours } from "./neighbours.ts";
 import type { PlanItem } from "./plan-item.ts";
-import { changeAt, isChildOf, type Consent, type ProtectionOf } from "./rules.ts";
+import { changeAt, isChildOf, refusal, type Consent, type ProtectionOf } from "./rules.ts";
 
 interface Records {
   inventory: Inventory;
@@ -116,6 +116,19 @@ export function isReplacedByDeleting(catalogue: Catalogue, { type }: Pick<Change
   return found?.canDelete === true && !found.softDeletes;
 }
 
+/** Why the service would refuse the delete. Only what steps aside is sure to be out of the way by then. */
+function refusalInUse(records: Records, neighbours: Neighbours, rebuilt: Entry): string | undefined {
+  if (!typeOf(records.catalogue, rebuilt)?.undeletableInUse) return undefined;
+  const { identity } = addressOf(rebuilt);
+  const aside = new Set(allObstructions(records, rebuilt));
+  const users = records.inventory
+    .naming(identity)
+    .filter((user) => !aside.has(user) && neighbours.stillNames(user, identity));
+  if (users.length === 0) return undefined;
+  const named = nameSome(users.map(({ declaration }) => declaration.key));
+  return `the service refuses to delete it while it is used by ${named}; give it a new name, or change or remove that in an apply of its own first`;
+}
+
 /** A rebuild that still lacks consent counts, since a saved plan can be given that when it is applied. */
 function isRebuild(catalogue: Catalogue, { change, seen, leaves }: PlanItem): boolean {
   const deletes = isReplacedByDeleting(catalogue, change);
@@ -129,7 +142,8 @@ export function neighboursOfRebuilds({ inventory, catalogue }: Records, items: P
     if (entry === undefined || item.declaration.lookup) return [];
     const isBackEmpty = item.change.action === "create" && comesBackEmpty(catalogue, entry);
     if (!isBackEmpty && !isRebuild(catalogue, item)) return [];
-    return inventory.naming(addressOf(entry).identity).filter((user) => describeRefill(catalogue, user));
+    const isGuarded = typeOf(catalogue, entry)?.undeletableInUse === true;
+    return inventory.naming(addressOf(entry).identity).filter((user) => isGuarded || describeRefill(catalogue, user));
   });
 }
 
@@ -152,6 +166,12 @@ export function withSideEffects(
       );
     if (change.action === "create" && comesBackEmpty(catalogue, entry)) return { ...item, sideEffects: refills() };
     if (!isRebuild(catalogue, item)) return item;
+
+    const inUse = refusalInUse(planning, neighbours, entry);
+    if (inUse !== undefined) {
+      const verdict = { ...refusal(`${change.reason}; ${inUse}`), diff: change.diff };
+      return { ...item, change: changeAt(change.key, addressOf(entry), verdict) };
+    }
 
     const blockers = allObstructions(planning, entry).filter((blocker) => !isLeaving(blocker));
     const sideEffects = [
