@@ -21,7 +21,7 @@ const documentsIn = async (stack: string, name: string) =>
 const changeOf = (changes: any[], name: string) => changes.find(({ key }) => key === name);
 const stepsTaken = (stack: string) =>
   app.simulator.log
-    .filter(({ host, method, status }) => host.startsWith(`${stack}.`) && method === "POST" && Number(status) < 300)
+    .filter(({ host, method, status }) => host.startsWith(`${stack}.`) && method === "POST" && status < 300)
     .map(({ path }) => /\w+$/.exec(path)?.[0]);
 
 function search(stack: string, { name = "v1", title = {}, indexer = {}, around = {} } = {}) {

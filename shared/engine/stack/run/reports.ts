@@ -33,10 +33,14 @@ export function takeReport(context: RunContext, received: TaskReport): void {
   const { work } = item;
   switch (work.goal) {
     case "converge":
-    case "remake":
-      return takeConverged(context, name, { ...item, work }, result);
-    case "lookup":
-      return takeLookup(context, name, { ...item, work }, result);
+    case "remake": {
+      takeConverged(context, name, { ...item, work }, result);
+      return;
+    }
+    case "lookup": {
+      takeLookup(context, name, { ...item, work }, result);
+      return;
+    }
     case "remove":
     case "remove-replaced":
     case "make-way":
@@ -45,8 +49,10 @@ export function takeReport(context: RunContext, received: TaskReport): void {
     case "claim":
       if (result.kind !== "failed") context.inventory.put(work.entry);
       break;
-    case "refill":
-      return takeRefilled(context, name, item, result);
+    case "refill": {
+      takeRefilled(context, name, item, result);
+      return;
+    }
     case "pass":
   }
   closeWith(context, name, item, result);
@@ -73,21 +79,24 @@ function takeLookup(context: RunContext, name: string, item: OpenItem<Lookup>, r
   const { declaration, tries } = item.work;
   const resolution = resolve(declaration, inventory, catalogue);
   if (result.kind !== "done" || resolution.kind !== "resolved") {
-    return closeWith(context, name, item, result);
+    closeWith(context, name, item, result);
+    return;
   }
   const { address } = resolution.spec;
   const output = result.output && scrubOutput(result.output, address, context.scrubbers.all);
   const postcondition = checkConditions(declaration, "postcondition", inventory, { address, output });
   if (output !== undefined && postcondition.kind !== "fails") {
     inventory.state.set(LOOKUPS, declaration.key, { declaration, address, output });
-    return context.succeed(name, item, { action: "none", reason: "Read" });
+    context.succeed(name, item, { action: "none", reason: "Read" });
+    return;
   }
   const reason = postcondition.kind === "fails" ? postcondition.message : `${address.id} does not exist`;
   const now = context.clock.now();
   const { deadline = 0 } = item;
   if (postcondition.kind === "holds" || now >= deadline || context.stopping) {
     const code = postcondition.kind === "fails" ? "Postcondition" : "NotFound";
-    return context.fail(name, item, { message: reason, code }, { action: "unknown", reason });
+    context.fail(name, item, { message: reason, code }, { action: "unknown", reason });
+    return;
   }
   const at = Math.min(now + backOff(tries), deadline);
   context.put(name, { ...item, work: { ...item.work, tries: tries + 1 }, state: { status: "retrying", reason, at } });
@@ -160,7 +169,10 @@ function takeObstructed(context: RunContext, name: string, item: OpenItem<Conver
     return other && isOpen(other) && other.work.goal === "converge" ? other.work.protection : undefined;
   };
   const refused = rebuildRefusal(context, entry, protectionOf, context.consent);
-  if (refused !== undefined) return context.refuse(name, item, { ...refusal(refused.reason), ...refused });
+  if (refused !== undefined) {
+    context.refuse(name, item, { ...refusal(refused.reason), ...refused });
+    return;
+  }
   const declaration = work.fixed ? { ...work.declaration, spec } : work.declaration;
   const after = clearTheWay(context, name, entry);
   context.put(name, { ...item, after, work: { ...work, declaration, wayCleared: true }, state: { status: "pending" } });
@@ -214,8 +226,10 @@ function takeConverged(context: RunContext, name: string, sent: OpenItem<Converg
   const item = { ...sent, change: { ...sent.change, ...verdict } };
   const reason = reasonKnownHere(sent, before, item.change.action);
   if (reason !== undefined) item.change.reason = reason;
-  if (result.kind === "obstructed" && work.goal === "converge")
-    return takeObstructed(context, name, { ...item, work }, result.spec);
+  if (result.kind === "obstructed" && work.goal === "converge") {
+    takeObstructed(context, name, { ...item, work }, result.spec);
+    return;
+  }
   if (result.kind !== "converged" && result.kind !== "failed") throw new Error(`A write ended as ${result.kind}.`);
 
   const written = result.applied && writtenEntry(context, item, before, result.applied);
@@ -249,8 +263,14 @@ function isMadeAnew(
 function recordOutcome(context: RunContext, change: Change, entry: Entry, spared: boolean, error?: Failure): void {
   const { inventory, repairing } = context;
   const { action, diff } = change;
-  if (entry.applied === undefined && (spared || action === "conflict")) return inventory.remove(entry);
-  if (spared) return inventory.put(entry);
+  if (entry.applied === undefined && (spared || action === "conflict")) {
+    inventory.remove(entry);
+    return;
+  }
+  if (spared) {
+    inventory.put(entry);
+    return;
+  }
   const noted: Entry =
     repairing && error && entry.drift
       ? { ...entry, drift: { ...entry.drift, reason: `Repair failed: ${error.message}` } }
