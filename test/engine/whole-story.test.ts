@@ -241,3 +241,22 @@ it.concurrent("ends a failure when a saved plan takes the failed declaration bac
   await applySaved((await app.plan({ stack, resources: { k: key(stack, "k", "1") } })).id);
   expect(await statusesIn(stack)).toEqual({ k: "in_sync" });
 });
+
+it.concurrent("plans the detour of an alias that someone moved to the index, once the file agrees", async () => {
+  const stack = "agreed";
+  const { alias } = pipeline(stack);
+  const declared = (target: string) => ({
+    stack,
+    resources: {
+      goods: index(stack, "goods"),
+      spare: index(stack, "spare"),
+      alias: { ...alias, body: { indexes: [target] } },
+    },
+  });
+  await app.apply(declared("goods"));
+  const url = `https://${stack}.search.windows.net/aliases/current?api-version=2024-05-01-preview`;
+  await app.simulator.request("PUT", url, { body: { name: "current", indexes: ["spare"] } });
+  const plan = await app.plan(declared("spare"), { replace: ["spare"], ...everything });
+  expect(actions(plan)).toMatchObject({ "alias (stepping aside)": "delete", "alias (made again)": "create" });
+  expect(actions(await applySaved(plan.id))).toEqual(actions(plan));
+});

@@ -18,7 +18,7 @@ import type { PlanItem } from "./plan-item.ts";
 import { planRemovals, readingOf } from "./plan-removals.ts";
 import { Planner, type PlannerOptions } from "./planner.ts";
 import { referencesOf } from "./rules.ts";
-import { neighboursOfRebuilds, withSideEffects } from "./side-effects.ts";
+import { neighboursOfRebuilds, withReferencesAsRead, withSideEffects } from "./side-effects.ts";
 import { writtenProtections } from "./written-protections.ts";
 
 export interface Planned {
@@ -107,9 +107,10 @@ export async function planStack(
   const planning = { inventory, catalogue, reads, consent, protectionOf, vacant: instruction.stack?.vacant ?? [] };
   const going = new Set(doomed);
   const isLeaving = (entry: Entry): boolean => going.has(entry) && unclaimed(entry);
-  const neighbours = await readNeighbours(planning, compared, neighboursOfRebuilds(planning, compared));
+  const atStart = { ...planning, inventory: withReferencesAsRead(planning, compared) };
+  const neighbours = await readNeighbours(planning, compared, neighboursOfRebuilds(atStart, compared));
   const declaredItems = withSideEffects(
-    planning,
+    atStart,
     await readLeftBehind(catalogue, reads, compared),
     neighbours,
     isLeaving,

@@ -1,14 +1,16 @@
 // What a rebuild does to other resources. The plan shows these changes and the run makes them, from the same list.
 import { closure } from "../../../core/collections.ts";
 import { isSelected } from "../../../core/glob.ts";
-import type { JsonObject } from "../../../core/json.ts";
+import { sameJson, type JsonObject } from "../../../core/json.ts";
 import type { Catalogue, DriverStep, ResourceType } from "../../../model/driver.ts";
 import type { Change, Verdict } from "../../../model/plan.ts";
 import type { Spec } from "../../../model/stack.ts";
+import { referencesHeld } from "../../../planning/decide/applied.ts";
 import { MEANT_TO_STAY, nameSome, onDeleteOf, permitDestruction } from "../../../planning/decide/destruction.ts";
 import { describeSteps, driverStepsFor } from "../../../planning/decide/driver-steps.ts";
-import { addressOf, type Inventory } from "../inventory.ts";
-import type { Entry } from "../state.ts";
+import { State } from "../../../storage/state.ts";
+import { addressOf, Inventory } from "../inventory.ts";
+import { ENTRIES, type Entry } from "../state.ts";
 import type { Neighbours } from "./neighbours.ts";
 import type { PlanItem } from "./plan-item.ts";
 import { changeAt, isChildOf, refusal, type Consent, type ProtectionOf } from "./rules.ts";
@@ -133,6 +135,20 @@ function refusalInUse(records: Records, neighbours: Neighbours, rebuilt: Entry):
 function isRebuild(catalogue: Catalogue, { change, seen, leaves }: PlanItem): boolean {
   const deletes = isReplacedByDeleting(catalogue, change);
   return deletes && !leaves && seen?.state === "present" && (change.action === "replace" || change.data_loss === true);
+}
+
+/** A run begins by recording what needs no request, and that may have come to name other resources. */
+export function withReferencesAsRead({ inventory, catalogue }: Records, items: PlanItem[]): Inventory {
+  const draft = new Inventory(inventory.name, new State(new Map([[ENTRIES.name, inventory.state.all(ENTRIES)]])));
+  let differs = false;
+  for (const { applied } of items) {
+    const entry = inventory.at(applied?.spec.address.identity);
+    const references = applied && referencesHeld(catalogue, applied);
+    if (entry === undefined || sameJson(entry.references, references)) continue;
+    draft.put({ ...entry, references });
+    differs = true;
+  }
+  return differs ? draft : inventory;
 }
 
 /** The resources that feed, or may stand in the way of, one that the items make anew. */

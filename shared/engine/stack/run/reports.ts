@@ -5,7 +5,7 @@ import { resolve } from "../../../language/resolve/resolve.ts";
 import type { Action, Change } from "../../../model/plan.ts";
 import type { Failure } from "../../../model/run.ts";
 import type { Spec } from "../../../model/stack.ts";
-import type { Applied } from "../../../planning/decide/applied.ts";
+import { referencesHeld, type Applied } from "../../../planning/decide/applied.ts";
 import { scrubOutput } from "../../../planning/secrets/scrubbed.ts";
 import { CANCELLED, type TaskFailure, type TaskReport, type TaskResult } from "../../endpoint/task.ts";
 import { addressOf, declarationOf } from "../inventory.ts";
@@ -193,7 +193,7 @@ function writtenEntry(
     fixed: declared.fixed,
     applied,
     drift: unmendedDrift(applied),
-    references: declared.references,
+    references: referencesHeld(context.catalogue, applied),
     generation: repairing || work.goal === "remake" ? before.generation : run.generation,
     edits: before.edits + 1,
     repairs: repairing ? { count: (before.repairs?.count ?? 0) + 1, at: context.clock.now() } : undefined,
