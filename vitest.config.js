@@ -1,9 +1,19 @@
 import { defineConfig } from "vitest/config";
 import { SlowestFirst } from "./test/support/slowest-first.ts";
 
-export default defineConfig({
+/** These start many processes, drive a browser or move many megabytes. `npm run test:slow` runs them. */
+const SLOW = [
+  "test/dashboard/dashboard.test.ts",
+  "test/engine/export.test.ts",
+  "test/faults/processes.test.ts",
+  "test/live/live.test.ts",
+  "test/local/interruptions.test.ts",
+];
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ["test/**/*.test.ts"],
+    include: mode === "slow" ? SLOW : ["test/**/*.test.ts"],
+    exclude: mode === "slow" ? [] : SLOW,
     // Most tests wait for other processes, so there is room for more workers than cores.
     maxWorkers: 4,
     // A worker keeps its modules from file to file, since loading the Azure SDKs takes longer than most files' tests.
@@ -18,4 +28,4 @@ export default defineConfig({
     hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000, interval: 25 } },
   },
-});
+}));

@@ -6,7 +6,10 @@ import type { Metafile } from "esbuild";
 import { startAzurite, type Azurite } from "../../local/azurite.ts";
 import { buildApp, buildAppDashboard, buildAzurite, buildCli, buildClient, bundle } from "../../scripts/bundles.ts";
 
-const ACCOUNTS = 5000;
+/** Azurite slows down with all that it holds, and nothing here is ever deleted, so each serves only so many. */
+const ACCOUNTS_EACH = 16;
+/** More than a test run starts. The fault schedules go on to new accounts, and leave the oldest behind. */
+const MOST_AZURITES = 12;
 
 const PARTS = {
   app: buildApp,
@@ -21,7 +24,7 @@ export type Part = keyof typeof PARTS;
 export async function openWorkshop() {
   const out = await mkdtemp(join(tmpdir(), "trimtab-test-"));
   const builds = new Map<Part, Promise<Metafile>>();
-  let azurite: Promise<Azurite> | undefined;
+  const azurites: Promise<Azurite>[] = [];
   let accountsTaken = 0;
 
   function buildOnce(part: Part) {
@@ -38,13 +41,16 @@ export async function openWorkshop() {
     build,
     metafile: async (part: Part) => JSON.stringify(await buildOnce(part)),
     async storage() {
-      azurite ??= build(["azurite"]).then(() =>
-        startAzurite({ program: join(out, "azurite/main.js"), accounts: ACCOUNTS }),
-      );
-      return (await azurite).connectionString(accountsTaken++);
+      const account = accountsTaken++ % ACCOUNTS_EACH;
+      if (account === 0) {
+        const program = join(out, "azurite/main.js");
+        azurites.push(build(["azurite"]).then(() => startAzurite({ program, accounts: ACCOUNTS_EACH })));
+        if (azurites.length > MOST_AZURITES) await (await azurites.shift())?.close();
+      }
+      return (await azurites.at(-1)!).connectionString(account);
     },
     async close() {
-      await (await azurite?.catch(() => undefined))?.close();
+      await Promise.allSettled(azurites.map(async (azurite) => (await azurite).close()));
       await rm(out, { recursive: true, force: true });
     },
   };
