@@ -66,6 +66,8 @@ export function* findCredentials(text: string): Generator<Span> {
   // Every shape has one of these, and most texts have none.
   if (!/[=: ]/.test(text)) return;
   for (const shape of SHAPES) {
+    // `matchAll` copies its pattern, which costs far more than a search that finds nothing.
+    if (text.search(shape) === -1) continue;
     for (const { indices } of text.matchAll(shape)) {
       const groups: Record<string, Span | undefined> = indices?.groups ?? {};
       const span = Object.values(groups).find((group) => group !== undefined);

@@ -1,4 +1,4 @@
-import { sameJson, valueAt, type JsonObject, type Path } from "../../core/json.ts";
+import { sameJson, valueAt, type Json, type JsonObject, type Path } from "../../core/json.ts";
 import type { Catalogue, DriverStep, ResourceType } from "../../model/driver.ts";
 import type { FieldDiff } from "../../model/plan.ts";
 import type { Output, Spec } from "../../model/stack.ts";
@@ -66,6 +66,9 @@ export function secretsOfApplied(type: ResourceType | undefined, { spec, baselin
 
 /** What `next` replaces, or else what was replaced before. A text that is now declared openly is no longer secret. */
 export function formerSecrets(type: ResourceType, earlier: Applied, next: Applied): string[] | undefined {
+  const holdings = ({ spec, baseline, once, output }: Applied): Json =>
+    [spec, baseline, once, output] as unknown as Json;
+  if (sameJson(holdings(earlier), holdings(next))) return earlier.formerSecrets;
   const before = secretsOfApplied(type, earlier);
   if (before.length === 0 && earlier.formerSecrets === undefined) return undefined;
   const kept = new Set([...secretsOfApplied(type, next), ...secretsOfValues([next.spec.body])]);
