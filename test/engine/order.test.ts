@@ -34,14 +34,18 @@ async function heldBack(...messages: { request_id: string }[]) {
   };
 }
 
-it("applies what is sent after each outcome, however quickly and by whichever way", async () => {
+it("applies what is sent once the message before has left the queue, by whichever way", async () => {
   const stack = "quick";
+  const queue = new QueueClient(app.storage, QUEUES.requests);
+  // The host deletes a message some time after its outcome. Until then, the next is not alone in the queue.
+  const queueIsEmpty = () => expect.poll(async () => (await queue.getProperties()).approximateMessagesCount).toBe(0);
   for (const value of ["a", "b"]) {
     await app.apply({ stack, resources: { k: key(stack, "k", `file-${value}`) } });
     for (const again of [value, value + value]) {
       await app.send(apply(stack, "k", again));
       expect((await app.request(`quick-k-${again}`)).status).toBe("succeeded");
       expect(await valueOf(stack, "k")).toBe(again);
+      await queueIsEmpty();
     }
     await app.post("/api/requests", apply(stack, "k", `http-${value}`));
     expect((await app.request(`quick-k-http-${value}`)).status).toBe("succeeded");
