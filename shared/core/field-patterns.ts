@@ -1,4 +1,4 @@
-import { isObject, member, type Json, type Path } from "./json.ts";
+import { isObject, member, setMember, type Json, type Path } from "./json.ts";
 
 /** Paths into a body in its write shape. A step `*` is any one member or item; `**` is any depth. */
 export type PathPattern = string[];
@@ -57,10 +57,16 @@ export function replaced<T extends Json>(value: T, [step, ...rest]: Path, next: 
   return Object.fromEntries(members) as T;
 }
 
+function membersWhere<T>(object: Record<string, T>, isKept: (name: string) => boolean): Record<string, T> {
+  const kept: Record<string, T> = {};
+  for (const name of Object.keys(object)) if (isKept(name)) setMember(kept, name, object[name] as T);
+  return kept;
+}
+
 export function without<T>(object: Record<string, T>, names: string[]): Record<string, T> {
-  return Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));
+  return membersWhere(object, (name) => !names.includes(name));
 }
 
 export function only<T>(object: Record<string, T>, names: string[]): Record<string, T> {
-  return Object.fromEntries(Object.entries(object).filter(([name]) => names.includes(name)));
+  return membersWhere(object, (name) => names.includes(name));
 }

@@ -62,22 +62,24 @@ function mayBeSecret(text: string): boolean {
   return !STAND_IN.test(text) && !NO_CREDENTIAL.test(text) && !VAULT_ADDRESS.test(text);
 }
 
-export function* findCredentials(text: string): Generator<Span> {
+export function findCredentials(text: string): Span[] {
+  const spans: Span[] = [];
   // Every shape has one of these, and most texts have none.
-  if (!/[=: ]/.test(text)) return;
+  if (!/[=: ]/.test(text)) return spans;
   for (const shape of SHAPES) {
     // `matchAll` copies its pattern, which costs far more than a search that finds nothing.
     if (text.search(shape) === -1) continue;
     for (const { indices } of text.matchAll(shape)) {
       const groups: Record<string, Span | undefined> = indices?.groups ?? {};
       const span = Object.values(groups).find((group) => group !== undefined);
-      if (span && mayBeSecret(text.slice(...span))) yield span;
+      if (span && mayBeSecret(text.slice(...span))) spans.push(span);
     }
   }
+  return spans;
 }
 
 export function credentialsIn(text: string): string[] {
-  return Array.from(findCredentials(text), (span) => text.slice(...span));
+  return findCredentials(text).map((span) => text.slice(...span));
 }
 
 const MAY_NAME_CREDENTIAL = /key|token|secret|pass|pwd|auth|cred|conn|sig|sas|cert|cookie|(?:^|_)pat$/i;

@@ -21,6 +21,7 @@ export class Lease {
   readonly #ended = new AbortController();
   readonly #inOrder = pLimit(1);
   #callOffTimers: (() => void)[] = [];
+  #isRequested = false;
   #renewal: Promise<void> | undefined;
   #hasCalledOut = false;
   #isReleased = false;
@@ -46,10 +47,14 @@ export class Lease {
       ...this.head,
       watchAt: await alarms.watch(this.#actor, this.#parts.clock.now() + leaseMs, this.head.watchAt),
     };
-    this.#callOffTimers = [this.#parts.clock.after(UNLEASED_MS, () => this.#renewQuietly())];
+    const take = (): void => {
+      if (!this.#isRequested) this.#renewQuietly();
+    };
+    this.#callOffTimers = [this.#parts.clock.after(UNLEASED_MS, take)];
   }
 
   write(changes: Partial<Head> = {}, add?: Row[], remove?: string[]): Promise<void> {
+    this.#isRequested = true;
     return this.#inOrder(async () => {
       this.#endIfLapsed();
       this.signal.throwIfAborted();

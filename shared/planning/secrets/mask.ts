@@ -73,12 +73,13 @@ export function secretsOfResource(
   { live, answer }: { live?: JsonObject; answer?: JsonObject } = {},
 ): string[] {
   const places = type ? secretMarks(type, [spec], [live]) : new FieldMarkIndex().sensitive(spec);
-  const inBodies = secretTexts(places.root(), [spec], [live]);
+  const texts = secretTexts(places.root(), [spec], [live]);
   const inAnswer = answer
     ? secretTexts(places.patterns(Mark.secret, type?.secretOutputs ?? []).root(), [], [answer])
     : [];
-  const secrets = withParts([...inBodies, ...inAnswer]);
-  if (secrets.length === 0) return secrets;
+  for (const text of inAnswer) texts.add(text);
+  if (texts.size === 0) return [];
+  const secrets = withParts(texts);
   const marked = new Set(spec.secretTexts);
   const settings = [spec.body, live].flatMap(plainSettingsIn).filter((text) => !marked.has(text));
   const harmless = new Set([...[spec.body, live].flatMap(labelsIn), ...settings]);
@@ -215,11 +216,9 @@ function secretMarks(type: ResourceType, specs: Spec[], lives: (JsonObject | und
   const places = new FieldMarkIndex();
   for (const spec of specs) places.patterns(Mark.secret, type.rules(spec.address, spec.body).secret).sensitive(spec);
   const name = specs[0]?.address.name;
-  const bodies = [...specs.map(({ body }) => body), ...lives];
-  return places.paths(
-    Mark.secret,
-    bodies.flatMap((body) => secretByName(name, body)),
-  );
+  for (const { body } of specs) places.paths(Mark.secret, secretByName(name, body));
+  for (const live of lives) places.paths(Mark.secret, secretByName(name, live));
+  return places;
 }
 
 function placeOfChild(place: FieldMarks, step: string | number, child: Json): FieldMarks {
@@ -246,7 +245,8 @@ function hasSecretKey(value: Json, holdsSecret: Detector): boolean {
 }
 
 function secretTexts(root: FieldMarks, specs: Spec[], bodies: (Json | undefined)[] = []): Set<string> {
-  const texts = new Set(specs.flatMap((spec) => spec.secretTexts ?? []));
+  const texts = new Set<string>();
+  for (const spec of specs) for (const text of spec.secretTexts ?? []) texts.add(text);
   const collect = (value: Json | undefined, place: FieldMarks): void => {
     if (place.is(ANY_SECRET)) {
       for (const text of textsIn(withPlainNumbers(value ?? null))) texts.add(text);
@@ -259,7 +259,8 @@ function secretTexts(root: FieldMarks, specs: Spec[], bodies: (Json | undefined)
       if (child !== null && typeof child !== "boolean") collect(child, placeOfChild(place, step, child));
     }
   };
-  for (const body of [...specs.map((spec) => spec.body), ...bodies]) collect(body, root);
+  for (const { body } of specs) collect(body, root);
+  for (const body of bodies) collect(body, root);
   return texts;
 }
 

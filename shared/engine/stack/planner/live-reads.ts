@@ -21,7 +21,9 @@ const ONLY_READER = { stack: "", run: "" };
 
 export type KeyedRead = ReadRequest & { key: string };
 
-const nameOf = ({ key, spec }: KeyedRead): string => `${key} ${spec.address.identity}`;
+type NamedRead = Pick<KeyedRead, "key" | "spec">;
+
+const nameOf = ({ key, spec }: NamedRead): string => `${key} ${spec.address.identity}`;
 
 export type ReadDependencies = Needs<"partitions" | "runner" | "clock" | "pacerFor" | "directory">;
 
@@ -92,7 +94,7 @@ export class LiveReads {
     ]);
   }
 
-  result(request: KeyedRead): Observation | { state: "failed"; error: unknown } {
+  result(request: NamedRead): Observation | { state: "failed"; error: unknown } {
     const name = nameOf(request);
     return this.seen.get(name) ?? { state: "failed", error: this.#failed.get(name)?.error };
   }

@@ -17,7 +17,7 @@ function ownReadOf({ applied }: Entry, catalogue: Catalogue): KeyedRead | undefi
 }
 
 function seenOf({ declaration }: Entry, read: KeyedRead, reads: LiveReads): Observation | undefined {
-  const declared = reads.result({ ...read, key: declaration.key });
+  const declared = reads.result({ key: declaration.key, spec: read.spec });
   const result = declared.state === "failed" ? reads.result(read) : declared;
   return result.state === "failed" ? undefined : result;
 }
@@ -33,11 +33,14 @@ export async function readOtherSecrets(inventory: Inventory, catalogue: Catalogu
 
 /** The stack's records say which places are secret, so a caller has no say in what counts. */
 export function liveSecrets(inventory: Inventory, catalogue: Catalogue, reads: LiveReads): string[] {
-  const entries = [...reads.identities].flatMap((identity) => inventory.at(identity) ?? []);
-  return entries.flatMap((entry) => {
-    const read = ownReadOf(entry, catalogue);
+  const secrets: string[] = [];
+  for (const identity of reads.identities) {
+    const entry = inventory.at(identity);
+    const read = entry && ownReadOf(entry, catalogue);
     const seen = read && seenOf(entry, read, reads);
-    if (!read || !entry.applied || seen?.state !== "present" || sameJson(seen.body, entry.applied.baseline)) return [];
-    return secretsOfResource(read.type, forMasking(entry.applied), { live: seen.body });
-  });
+    if (!read || !entry.applied || seen?.state !== "present" || sameJson(seen.body, entry.applied.baseline)) continue;
+    for (const secret of secretsOfResource(read.type, forMasking(entry.applied), { live: seen.body }))
+      secrets.push(secret);
+  }
+  return secrets;
 }
