@@ -49,8 +49,13 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 });
 
 const program = createProgram();
-try {
-  await program.parseAsync(withDoubleDashes(program, process.argv));
-} catch (error) {
-  process.exitCode = report(error, program.opts());
+
+async function main(): Promise<void> {
+  try {
+    await program.parseAsync(withDoubleDashes(program, process.argv));
+  } catch (error) {
+    process.exitCode = report(error, program.opts());
+  }
 }
+
+void main();

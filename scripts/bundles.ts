@@ -1,7 +1,8 @@
 // The parts of a build. Each writes into its own folder under `out`, which is `dist/` or a test run's scratch folder.
 import { chmod, cp, mkdir, readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { build, type BuildOptions, type Metafile, type Plugin } from "esbuild";
+import { convertToCommonJs } from "./commonjs.ts";
 
 export const ROOT = join(import.meta.dirname, "..");
 
@@ -11,10 +12,12 @@ const REQUIRE = `import { createRequire as requireFrom } from "node:module"; con
 const APP_ENTRIES = ["functions/index.ts", "functions/exporters.ts"];
 
 const LAUNCHER = `#!/usr/bin/env node
-import module from "node:module";
-module.enableCompileCache?.();
-await import("./trimtab.js");
+require("node:module").enableCompileCache?.();
+require("./trimtab.js");
 `;
+
+/** A third less to parse at each start. Names stay, for stack traces. */
+const COMPACT = { minifyWhitespace: true, lineLimit: 200 };
 
 type Replacement = [file: RegExp, contents: string];
 
@@ -45,9 +48,7 @@ export async function bundle(options: BuildOptions): Promise<Metafile> {
     external: ["@azure/functions-core"],
     banner: { js: REQUIRE },
     legalComments: "none",
-    // A third less to parse at each start. Names stay, for stack traces.
-    minifyWhitespace: true,
-    lineLimit: 200,
+    ...COMPACT,
     plugins: [replacing([ZOD_LOCALES])],
     logLevel: "error",
     ...options,
@@ -79,14 +80,18 @@ export async function buildAppDashboard(out: string): Promise<Metafile> {
 /** Split, so that a command loads only what it uses. Chunks stay flat: code finds `../app` from any of them. */
 export async function buildCli(out: string): Promise<Metafile> {
   const folder = join(out, "cli");
-  await writeManifest(folder);
+  await writeManifest(folder, { type: "commonjs" });
   await writeFile(join(folder, "main.js"), LAUNCHER);
   await chmod(join(folder, "main.js"), 0o755);
-  return bundle({
+  const metafile = await bundle({
     entryPoints: { trimtab: "cli/main.ts", instance: "local/host/instance-process.ts" },
     outdir: folder,
     splitting: true,
+    banner: {},
+    lineLimit: 0,
   });
+  await Promise.all(Object.keys(metafile.outputs).map((chunk) => convertToCommonJs(resolve(ROOT, chunk), COMPACT)));
+  return metafile;
 }
 
 /** The typed client, without its declarations. It holds no other package, and imports what it needs. */

@@ -9,7 +9,7 @@ import { Terminal } from "../terminal.ts";
 /** Calls this folder's simulator, which another command such as `serve` may be running. */
 async function callSimulator(method: string, url: string, body: Json | undefined): Promise<SimulatorResponse> {
   const { serve } = await import("../../local/serve.ts");
-  const { controlAt } = await import("../../local/simulator/remote.ts");
+  const { controlAt } = await import("../../local/simulator/control-client.ts");
   const folder = { directory: resolve(STATE_FOLDER), environment: { ...process.env } };
   const host = await serve({ ...folder, simulate: true, port: 0, quiet: true, sweep: false });
   try {

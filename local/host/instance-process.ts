@@ -2,17 +2,13 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { setHold } from "./hold.ts";
 import type { InstanceReport, InstanceRequest } from "./instance.ts";
-import { loadApp } from "./worker.ts";
+import { loadApp, type LoadedApp } from "./worker.ts";
 
 function report(message: InstanceReport, then?: () => void): void {
   process.send?.(message, () => then?.());
 }
 
-process.once("disconnect", () => process.exit(1));
-const app = await loadApp(process.argv[2] ?? "", (...entry) => report({ kind: "log", entry }));
-await app.start();
-
-async function carryOut(request: InstanceRequest): Promise<void> {
+async function carryOut(app: LoadedApp, request: InstanceRequest): Promise<void> {
   if (request.kind === "terminate") {
     await app.terminate();
     // Lets the invocations that the app has just ended say so.
@@ -30,5 +26,12 @@ async function carryOut(request: InstanceRequest): Promise<void> {
   }
 }
 
-process.on("message", (request: InstanceRequest) => void carryOut(request));
-report({ kind: "started" });
+async function start(): Promise<void> {
+  const app = await loadApp(process.argv[2] ?? "", (...entry) => report({ kind: "log", entry }));
+  await app.start();
+  process.on("message", (request: InstanceRequest) => void carryOut(app, request));
+  report({ kind: "started" });
+}
+
+process.once("disconnect", () => process.exit(1));
+void start();

@@ -3,50 +3,14 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import type { Commands } from "./control.ts";
+import { controlAt, type Control } from "./control-client.ts";
 import type { SimulatorEnvironment, SimulatorOptions } from "./simulator.ts";
-
-export type Control = {
-  [Name in keyof Commands]: (...given: Parameters<Commands[Name]>) => Promise<Awaited<ReturnType<Commands[Name]>>>;
-};
 
 export interface SimulatorProcess extends Control {
   environment: SimulatorEnvironment;
   controlUrl: string;
   /** Stops the process and waits until it has saved its contents. */
   close(): Promise<void>;
-}
-
-/** A client for the control API of a simulator that is already running. */
-export function controlAt(controlUrl: string): Control {
-  const command =
-    <Result>(name: keyof Commands) =>
-    async (...given: unknown[]): Promise<Result> => {
-      // JSON would turn an omitted last argument into null.
-      const body = JSON.stringify(
-        given.slice(0, given.findLastIndex((value) => value !== undefined) + 1),
-        (_key, value: unknown) => (value instanceof RegExp ? { $regex: value.source, flags: value.flags } : value),
-      );
-      const response = await fetch(`${controlUrl}/${name}`, { method: "POST", body });
-      const { result, error } = (await response.json()) as { result: Result; error?: string };
-      if (!response.ok) throw new Error(`The simulator refused ${name}: ${error ?? ""}`);
-      return result;
-    };
-  return {
-    request: command("request"),
-    log: command("log"),
-    counts: command("counts"),
-    clearLog: command("clearLog"),
-    addFault: command("addFault"),
-    faultHits: command("faultHits"),
-    removeFault: command("removeFault"),
-    clearFaults: command("clearFaults"),
-    configure: command("configure"),
-    advance: command("advance"),
-    listenAs: command("listenAs"),
-    usage: command("usage"),
-    stop: command("stop"),
-  };
 }
 
 /** Runs the simulator from source in a process of its own, which ends when this one does. */
