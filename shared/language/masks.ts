@@ -30,7 +30,8 @@ export function holdsMask(value: Json): boolean {
 
 export function maskedPaths(value: Json): Path[] {
   if (typeof value === "string") return holdsMask(value) ? [[]] : [];
-  const below = (step: string | number, child: Json): Path[] => maskedPaths(child).map((path) => [step, ...path]);
-  if (Array.isArray(value)) return value.flatMap((item, index) => below(index, item));
-  return isObject(value) ? Object.entries(value).flatMap(([key, item]) => below(key, item)) : [];
+  const children = Array.isArray(value) ? value.entries() : isObject(value) ? Object.entries(value) : [];
+  const paths: Path[] = [];
+  for (const [step, child] of children) for (const path of maskedPaths(child)) paths.push([step, ...path]);
+  return paths;
 }

@@ -18,6 +18,7 @@ export interface ChangeNotice {
 
 /** The highest of each id. */
 export function newestTokens(tokens: ReadToken[]): ReadToken[] {
-  const oldestFirst = tokens.toSorted((a, b) => a.sequence - b.sequence);
-  return [...new Map(oldestFirst.map((token) => [token.id, token])).values()];
+  const newest = new Map<string, ReadToken>();
+  for (const token of tokens) if (token.sequence >= (newest.get(token.id)?.sequence ?? 0)) newest.set(token.id, token);
+  return [...newest.values()];
 }

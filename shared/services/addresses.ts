@@ -139,11 +139,13 @@ export function createLocator(
     }
     const { parent } = last;
     const label = input.label === "" || input.label === "\0" ? undefined : input.label;
-    const problems: InputProblem[] = Object.entries({
-      parent_id: typeof parent === "string" ? parent : undefined,
-      name: nameObjection(definition, input),
-      label: labelObjection(definition, label),
-    }).flatMap(([key, message]) => (message === undefined ? [] : [{ path: [key], message }]));
+    const problems: InputProblem[] = [];
+    const report = (argument: string, message: string | undefined): void => {
+      if (message !== undefined) problems.push({ path: [argument], message });
+    };
+    if (typeof parent === "string") report("parent_id", parent);
+    report("name", nameObjection(definition, input));
+    report("label", labelObjection(definition, label));
     if (typeof parent === "string" || problems.length > 0) throw new InputError(problems);
 
     const { endpoint } = parent;

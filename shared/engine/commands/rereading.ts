@@ -5,6 +5,7 @@ import type { Needs } from "../parts.ts";
 import { openInventory } from "../stack/inventory.ts";
 import { scrubRun, scrubSavedPlan, withoutUnmanaged } from "../stack/report/reread.ts";
 import { stackScrubber } from "../stack/secrets.ts";
+import type { SeenRun } from "./runs.ts";
 
 export type RereadDependencies = Needs<"partitions" | "catalogue">;
 
@@ -12,10 +13,12 @@ export interface Viewer {
   maySeeSecrets: boolean;
 }
 
-export async function rereadRun(parts: RereadDependencies, run: Run, { maySeeSecrets }: Viewer): Promise<Run> {
+export async function rereadRun(parts: RereadDependencies, seen: SeenRun, { maySeeSecrets }: Viewer): Promise<Run> {
+  const { run } = seen;
   // Following a run's progress, or a message's outcome, must not cost a pass over the stack's secrets.
   if (maySeeSecrets && (!run.done || run.kind === "request")) return run;
-  const shown = scrubRun(run, stackScrubber(await openInventory(parts.partitions, run.stack), parts.catalogue));
+  const inventory = seen.inventory ?? (await openInventory(parts.partitions, run.stack));
+  const shown = scrubRun(run, stackScrubber(inventory, parts.catalogue));
   return maySeeSecrets ? shown : { ...shown, resources: shown.resources.map(withoutUnmanaged) };
 }
 

@@ -24,6 +24,12 @@ const INTAKE_PATIENCE = 10 * SECOND;
 export type SubmitDependencies = RecordDependencies & VettingDependencies & Needs<"runner" | "queues" | "alarms">;
 export type FollowDependencies = Needs<"caller" | "records" | "partitions" | "runner" | "clock">;
 
+export interface SeenRun {
+  run: Run;
+  /** Its stack as it stands, if the run was read from there. */
+  inventory?: Inventory;
+}
+
 export function newSubmission(clock: Clock, about: Partial<Submission> = {}): Submission {
   return { id: randomId(), createdAt: clock.now(), trace: currentTrace(), ...about };
 }
@@ -90,13 +96,17 @@ export async function cancelRun(parts: FollowDependencies & VettingDependencies,
   return run;
 }
 
+export async function followRun(...asked: Parameters<typeof watchRun>): Promise<Run | undefined> {
+  return (await watchRun(...asked))?.run;
+}
+
 /** Answers once the run is done, or its revision is above `after`, or `waitMs` have passed. */
-export async function followRun(
+export async function watchRun(
   parts: FollowDependencies,
   id: string,
   waitMs = 0,
   after = Infinity,
-): Promise<Run | undefined> {
+): Promise<SeenRun | undefined> {
   const { partitions, clock } = parts;
   const until = clock.now() + waitMs;
   let record = await readRunInSight(parts, id);
@@ -105,7 +115,7 @@ export async function followRun(
     await clock.sleep(Math.min(pause, POLL_MS));
     record = await readRunInSight(parts, id);
   }
-  if (record === undefined || record.view.done) return record?.view;
+  if (record === undefined || record.view.done) return record && { run: record.view };
   const { stack } = record.view;
   const actor = stackActor(stack);
   // While this process is the one that commits, storage has nothing newer to tell.
@@ -120,7 +130,9 @@ export async function followRun(
       if (run === undefined) record = (await readRun(parts, id)) ?? record;
       const done = run === undefined ? record.view.done : run.stage.name === "ended";
       if (done || (run?.revision ?? 0) > after || clock.now() >= until || parts.runner.draining) {
-        return run === undefined ? record.view : showRun(new Inventory(stack, state), run);
+        if (run === undefined) return { run: record.view };
+        const inventory = new Inventory(stack, state);
+        return { run: showRun(inventory, run), inventory };
       }
       justCommitted = undefined;
       const noted = change.then(() => (justCommitted = partitions.lastSeen(actor)));

@@ -121,7 +121,7 @@ export function findAddress(
     });
     return undefined;
   }
-  const queries = QUERIES.flatMap((key) => readings.get(key) ?? []);
+  const queries = QUERIES.map((key) => readings.get(key)).filter((reading) => reading !== undefined);
   if (queries.length > 0 && !Array.isArray(tryLocating(catalogue, { ...input, label: "any" }))) {
     const mayNameLabel = ([first = "label"]: (string | number)[]): boolean => /^label$/i.test(String(first));
     if (queries.some(({ unknownPaths }) => unknownPaths.some(mayNameLabel))) return undefined;

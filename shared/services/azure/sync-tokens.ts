@@ -15,13 +15,19 @@ export function parseSyncToken(text: string): ReadToken | undefined {
 
 /** The session keeps each as `<id>=<value>;<sequence>`. */
 function remembered({ session }: Call): ReadToken[] {
-  return Object.entries(session.memory).flatMap(([name, text]) =>
-    name.startsWith(MEMORY_PREFIX) ? (parseSyncToken(text.replace(";", ";sn=")) ?? []) : [],
-  );
+  const tokens: ReadToken[] = [];
+  for (const [name, text] of Object.entries(session.memory)) {
+    if (!name.startsWith(MEMORY_PREFIX)) continue;
+    const [idEnd, valueEnd] = [text.indexOf("="), text.indexOf(";")];
+    const sequence = Number(text.slice(valueEnd + 1));
+    tokens.push({ id: text.slice(0, idEnd), value: text.slice(idEnd + 1, valueEnd), sequence });
+  }
+  return tokens;
 }
 
 function tokensIn(answer: Answer): ReadToken[] {
-  return (answer.headers.get("sync-token")?.split(",") ?? []).flatMap((text) => parseSyncToken(text) ?? []);
+  const texts = answer.headers.get("sync-token")?.split(",") ?? [];
+  return texts.map(parseSyncToken).filter((token) => token !== undefined);
 }
 
 function remember(call: Call, answer: Answer): void {

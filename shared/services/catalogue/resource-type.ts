@@ -12,13 +12,15 @@ import type { RestDriver, TypeLogic } from "../toolkit.ts";
 function prepareBody(definition: Definition, address: Address, declared: JsonObject): JsonObject {
   const { names, fields, defaults } = definition;
   const problems: InputProblem[] = [];
-  for (const { path, value } of fields.text.flatMap((pattern) => findAll(declared, pattern))) {
-    if (value === null || typeof value === "string") continue;
-    const message =
-      typeof value === "object"
-        ? "must be a string; to store JSON, write {$json: …}"
-        : `must be a string, not a ${typeof value}; put it in quotes, or use to_string() in an expression`;
-    problems.push({ path, message });
+  for (const pattern of fields.text) {
+    for (const { path, value } of findAll(declared, pattern)) {
+      if (value === null || typeof value === "string") continue;
+      const message =
+        typeof value === "object"
+          ? "must be a string; to store JSON, write {$json: …}"
+          : `must be a string, not a ${typeof value}; put it in quotes, or use to_string() in an expression`;
+      problems.push({ path, message });
+    }
   }
   let body = defaults ? { ...defaults, ...declared } : declared;
   if (names.in_body !== undefined) {
