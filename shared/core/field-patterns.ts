@@ -23,8 +23,9 @@ export interface FieldMatch {
 export function findAll(value: Json, pattern: PathPattern): FieldMatch[] {
   const matches: FieldMatch[] = [];
   const path: Path = [];
+  const lastStepDown = pattern.findLastIndex((step) => step !== "**");
   function enter(step: string | number, inner: Json | undefined, at: number): void {
-    if (inner === undefined) return;
+    if (inner === undefined || (typeof inner !== "object" && at <= lastStepDown)) return;
     path.push(step);
     visit(inner, at);
     path.pop();
@@ -35,8 +36,9 @@ export function findAll(value: Json, pattern: PathPattern): FieldMatch[] {
       matches.push({ path: [...path], value: inner });
     } else if (step === "*" || step === "**") {
       if (step === "**") visit(inner, at + 1);
-      const children = Array.isArray(inner) ? inner.entries() : isObject(inner) ? Object.entries(inner) : [];
-      for (const [key, child] of children) enter(key, child, step === "*" ? at + 1 : at);
+      const next = step === "*" ? at + 1 : at;
+      if (Array.isArray(inner)) inner.forEach((item, index) => enter(index, item, next));
+      else if (isObject(inner)) for (const key in inner) enter(key, inner[key], next);
     } else {
       const key = Array.isArray(inner) ? Number(step) : step;
       enter(key, member(inner, key), at + 1);

@@ -42,9 +42,15 @@ export function sameJson(a: Json | undefined, b: Json | undefined): boolean {
   if (a === b) return true;
   if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]));
   if (!isObject(a) || !isObject(b)) return false;
-  for (const key in a) if (!sameJson(a[key], member(b, key))) return false;
-  for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
-  return true;
+  // Counting what each defines saves looking up all of `b`'s members in `a`.
+  let surplus = 0;
+  for (const key in a) {
+    if (a[key] === undefined) continue;
+    if (!Object.hasOwn(b, key) || !sameJson(a[key], b[key])) return false;
+    surplus--;
+  }
+  for (const key in b) if (b[key] !== undefined) surplus++;
+  return surplus === 0;
 }
 
 /** RFC 7396. */
