@@ -50,9 +50,14 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 
 const program = createProgram();
 
+/** Node exits once nothing is left to wait for. Without this, a command that is stuck would count as a success. */
+const stuck = new Promise<never>((_, reject) => {
+  process.once("beforeExit", () => reject(new Error("the command did not finish: what it waited for can never come")));
+});
+
 async function main(): Promise<void> {
   try {
-    await program.parseAsync(withDoubleDashes(program, process.argv));
+    await Promise.race([stuck, program.parseAsync(withDoubleDashes(program, process.argv))]);
   } catch (error) {
     process.exitCode = report(error, program.opts());
   }

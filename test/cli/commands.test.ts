@@ -189,6 +189,30 @@ describe("operating", () => {
     });
   });
 
+  test("a command that is stuck for good fails", async () => {
+    const folder = await folderWith(settings("stuck", { a: "1" }));
+    await folder.write("stuck.cjs", `require("node:fs/promises").readFile = () => new Promise(() => {});`);
+    expect(await folder.run("validate stack.yaml", { environment: { NODE_OPTIONS: "-r ./stuck.cjs" } })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("the command did not finish"),
+    });
+  });
+
+  test.each([
+    ["by hand", "module.exports = () => ({});"],
+    ["by tsc", `Object.defineProperty(exports, "__esModule", { value: true }); exports.default = () => ({});`],
+  ])("a CommonJS driver that was written %s loads", async (_, source) => {
+    const folder = await openFolder();
+    const thing = { name: "Acme/things", hosts: ["acme.example"], auth: { kind: "none" }, path: "/things/{name}" };
+    await folder.write("thing.json", { ...thing, driver: "driver.cjs" });
+    await folder.write("driver.cjs", source);
+    await folder.write("stack.txt", {
+      stack: "things",
+      resources: { a: { type: "Acme/things@1", parent_id: "acme.example", name: "a", body: {} } },
+    });
+    expect(await folder.run("validate stack.txt", { environment: { TRIMTAB_TYPES: "." } })).toMatchObject({ code: 0 });
+  });
+
   test("a terminal shows what is waiting; Ctrl-C leaves the run to attach and cancel", async () => {
     const folder = await folderWith(settings("slow", { a: "1" }));
     deployment.simulator.fault({ kind: "role", host: "slow.azconfig.io", method: "PUT" });

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { startSimulator } from "../../local/simulator/simulator.ts";
 import {
   ABSENT,
@@ -244,5 +244,18 @@ describe("drivers", () => {
     };
     const { it, url } = await thing({ driver }, () => ({}), files);
     expect((await it.read()).body).toEqual({ answer: 42, at: url });
+  });
+
+  test("one that never finishes loading is an error that names it", async () => {
+    const typesFolder = await folderOf({
+      "thing.json": { ...THING, driver: "stuck.mjs" },
+      "stuck.mjs": "await new Promise(() => {}); export default () => ({});",
+    });
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const failure = failureOf(catalogueFor({ typesFolder }));
+    await vi.waitUntil(() => vi.getTimerCount() > 0, { timeout: 20_000 });
+    await vi.advanceTimersByTimeAsync(30_000);
+    expect((await failure).message).toMatch(/cannot load .*stuck\.mjs: no answer within 30 s/);
   });
 });

@@ -5,10 +5,15 @@ import { createRequire } from "node:module";
 import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
+import { systemClock } from "../../core/clock.ts";
+import { withDeadline } from "../../core/deadlines.ts";
 import { messageOf } from "../../core/problems.ts";
+import { SECOND } from "../../core/time.ts";
 import type { DriverFactory } from "../toolkit.ts";
 
 const TYPESCRIPT = /\.[cm]?ts$/;
+/** A top-level `await` may never end. Flex Consumption gives a worker this long to start. */
+const LOAD_LIMIT_MS = 30 * SECOND;
 
 interface Module {
   exports: unknown;
@@ -43,10 +48,18 @@ async function loadTypeScript(entry: string): Promise<unknown> {
   return load(entry);
 }
 
+function defaultExportOf(module: unknown): unknown {
+  const exported = (module as { default?: { default?: unknown } }).default;
+  // Node takes all of a CommonJS module's exports as its default, and `tsc` puts the real one among them.
+  return typeof exported === "function" ? exported : exported?.default;
+}
+
 export async function loadDriver(file: string): Promise<DriverFactory> {
   try {
-    const loaded: unknown = await (TYPESCRIPT.test(file) ? loadTypeScript(file) : import(pathToFileURL(file).href));
-    const factory = (loaded as { default?: unknown }).default;
+    const loaded: unknown = await withDeadline(systemClock, LOAD_LIMIT_MS, () =>
+      TYPESCRIPT.test(file) ? loadTypeScript(file) : import(pathToFileURL(file).href),
+    );
+    const factory = defaultExportOf(loaded);
     if (typeof factory !== "function") throw new Error("its default export must be a function that takes the toolkit");
     return factory as DriverFactory;
   } catch (cause) {
