@@ -25,6 +25,7 @@ export function findAll(value: Json, pattern: PathPattern): FieldMatch[] {
   const path: Path = [];
   const lastStepDown = pattern.findLastIndex((step) => step !== "**");
   function enter(step: string | number, inner: Json | undefined, at: number): void {
+    // A scalar has no members, so it cannot match while the pattern still has to step down.
     if (inner === undefined || (typeof inner !== "object" && at <= lastStepDown)) return;
     path.push(step);
     visit(inner, at);

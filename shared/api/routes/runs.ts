@@ -3,7 +3,7 @@ import { SECOND } from "../../core/time.ts";
 import { takeDirectRequest, type IntakeDependencies } from "../../engine/commands/intake.ts";
 import { findRunIdOfRequest } from "../../engine/commands/request-ids.ts";
 import { rereadRun, type RereadDependencies } from "../../engine/commands/rereading.ts";
-import { cancelRun, watchRun, type FollowDependencies } from "../../engine/commands/runs.ts";
+import { cancelRun, followRunWithInventory, type FollowDependencies } from "../../engine/commands/runs.ts";
 import type { VettingDependencies } from "../../engine/commands/vetting.ts";
 import { audit, type AuditDependencies } from "../../engine/history/audit.ts";
 import type { Needs } from "../../engine/parts.ts";
@@ -30,7 +30,7 @@ interface Asked {
 
 async function follow(parts: Dependencies, id: string, { query, caller }: Asked, what = "run"): Promise<Run> {
   const { wait = 0, after } = query;
-  const found = await watchRun(parts, id, Math.min(wait, LONGEST_WAIT_SECONDS) * SECOND, after);
+  const found = await followRunWithInventory(parts, id, Math.min(wait, LONGEST_WAIT_SECONDS) * SECOND, after);
   if (found === undefined) throw new HttpError(404, `There is no such ${what}. Outcomes are kept for 30 days.`);
   return rereadRun(parts, found, { maySeeSecrets: maySeeSecretsOfStack(caller, found.run.stack) });
 }

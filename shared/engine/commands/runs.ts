@@ -96,12 +96,12 @@ export async function cancelRun(parts: FollowDependencies & VettingDependencies,
   return run;
 }
 
-export async function followRun(...asked: Parameters<typeof watchRun>): Promise<Run | undefined> {
-  return (await watchRun(...asked))?.run;
+export async function followRun(...asked: Parameters<typeof followRunWithInventory>): Promise<Run | undefined> {
+  return (await followRunWithInventory(...asked))?.run;
 }
 
 /** Answers once the run is done, or its revision is above `after`, or `waitMs` have passed. */
-export async function watchRun(
+export async function followRunWithInventory(
   parts: FollowDependencies,
   id: string,
   waitMs = 0,

@@ -15,14 +15,10 @@ export function parseSyncToken(text: string): ReadToken | undefined {
 
 /** The session keeps each as `<id>=<value>;<sequence>`. */
 function remembered({ session }: Call): ReadToken[] {
-  const tokens: ReadToken[] = [];
-  for (const [name, text] of Object.entries(session.memory)) {
-    if (!name.startsWith(MEMORY_PREFIX)) continue;
-    const [idEnd, valueEnd] = [text.indexOf("="), text.indexOf(";")];
-    const sequence = Number(text.slice(valueEnd + 1));
-    tokens.push({ id: text.slice(0, idEnd), value: text.slice(idEnd + 1, valueEnd), sequence });
-  }
-  return tokens;
+  return Object.entries(session.memory)
+    .filter(([name]) => name.startsWith(MEMORY_PREFIX))
+    .map(([, text]) => parseSyncToken(text.replace(";", ";sn=")))
+    .filter((token) => token !== undefined);
 }
 
 function tokensIn(answer: Answer): ReadToken[] {
