@@ -1,4 +1,4 @@
-import { beforeAll, expect, it } from "vitest";
+import { beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import type { Clock } from "../../shared/core/clock.ts";
 import { randomId } from "../../shared/core/ids.ts";
 import { Alarms } from "../../shared/engine/runtime/alarms.ts";
@@ -64,6 +64,18 @@ it("sends a watchdog before it writes, and takes the lease with its first commit
   await lease.write({ revision: 1 });
   expect(await stored()).toMatchObject({ revision: 1, leasedUntil: LEASE_MS, watchAt: 1.5 * LEASE_MS });
   expect(watchdogs).toHaveLength(1);
+});
+
+it("does not take the lease again while its first commit is on the way", async () => {
+  const { begin, clock } = newActor();
+  const lease = await begin();
+  const writes = vi.spyOn(partitions, "write");
+  onTestFinished(() => writes.mockRestore());
+  const firstCommit = lease.write({ revision: 1 });
+  clock.advance(100);
+  await firstCommit;
+  await lease.release({ revision: 2 });
+  expect(writes.mock.calls.map(([, head]) => head.revision)).toEqual([1, 2]);
 });
 
 it("takes and renews the lease unasked, with a watchdog always due soon after its end", async () => {
